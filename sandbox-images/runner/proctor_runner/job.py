@@ -1,0 +1,19 @@
+"""What the supervisor hands to a runner.
+
+A runner is a module of this package with two functions. `preload()` is called in the supervisor before any
+task material exists, to import what is slow. `run(job)` is called in a forked child, as the sandbox user, in
+the working directory, with the tree laid, the environment set, no standard input, and standard output and
+error going to the log. It returns the child's exit status.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+class Job:
+    def __init__(self, workdir: str, params: dict[str, Any], events_fd: int) -> None:
+        self.workdir = workdir
+        self.params = params
+        # A pipe that is not inherited across exec. The service gets exactly the bytes written to it.
+        self.events_fd = events_fd

@@ -1,0 +1,74 @@
+//! One run in one container: what a verifier asks of a sandbox, and what comes back.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{tree::Tree, words};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Limits {
+    pub timeout_seconds: f64,
+    pub memory_mb: u32,
+    pub cpus: f64,
+    pub pids: u32,
+    pub disk_mb: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { timeout_seconds: 60.0, memory_mb: 1024, cpus: 1.0, pids: 256, disk_mb: 1024 }
+    }
+}
+
+words! {
+    /// The in-container program that does a job: the module of that name in `sandbox-images/runner`.
+    Runner {
+        Pytest = "pytest_shared",
+        Cargo = "cargo",
+    }
+}
+
+/// All that is fixed when a container starts. It holds no task material.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ContainerSpec {
+    pub image_id: String,
+    pub workdir: String,
+    pub limits: Limits,
+    pub runner: Runner,
+}
+
+/// All that is sent to a started container.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// Laid at the working directory.
+    pub tree: Tree,
+    /// Added to the image's environment.
+    pub env: BTreeMap<String, String>,
+    /// For the runner, which defines its shape.
+    pub params: serde_json::Value,
+    /// The most bytes of console output to keep, as head and tail.
+    pub log_limit: usize,
+}
+
+/// How a run ended. Each of these is the submission's doing; the sandbox's own failures are errors instead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// The runner's exit status, or 128 plus the signal that ended it.
+    Exited(i32),
+    Timeout,
+    OutOfMemory,
+    /// The container stopped answering while the engine was sound.
+    Lost,
+}
+
+#[derive(Clone, Debug)]
+pub struct Output {
+    pub ending: Ending,
+    /// What the runner wrote to its event channel, which console output never reaches.
+    pub events: Vec<u8>,
+    /// Console output: the head and the tail, with any cut marked.
+    pub log: Vec<u8>,
+    /// The time counted against the limit.
+    pub elapsed: Duration,
+}

@@ -1,0 +1,68 @@
+//! Small helpers for text that people and submissions supply.
+
+/// Decodes a text file as editors save it: UTF-8 with or without a byte order mark, or UTF-16 with one.
+pub fn decode(bytes: &[u8]) -> Result<String, String> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, odd) = rest.as_chunks::<2>();
+        let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+        String::from_utf16(&units).ok().filter(|_| odd.is_empty()).ok_or_else(|| "it is not valid UTF-16".to_owned())
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => std::str::from_utf8(rest).map(str::to_owned).map_err(|error| {
+            let line = 1 + rest[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();
+            format!("line {line} is not UTF-8; save the file as UTF-8")
+        }),
+    }
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(word, candidate), candidate));
+    scored.filter(|(score, _)| *score > 0.7).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+}
+
+/// Adds "did you mean" to serde's message about an unknown field or variant.
+pub fn suggest(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let unknown = message.contains("unknown field") || message.contains("unknown variant");
+    match quoted.next().filter(|_| unknown).and_then(|word| Some((word, nearest(word, quoted)?))) {
+        Some((word, meant)) => format!("unknown `{word}`; did you mean `{meant}`?"),
+        None => message.to_owned(),
+    }
+}
+
+/// Names the first ten items and counts the rest.
+pub fn some_of<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let named = items.by_ref().take(10).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => named,
+        rest => format!("{named} and {rest} more"),
+    }
+}
+
+/// At most `limit` bytes of `text`, with any cut marked and NUL, which PostgreSQL cannot hold, replaced.
+pub fn clip(text: &str, limit: usize) -> String {
+    let kept = text[..text.floor_char_boundary(limit)].replace('\0', "\u{fffd}");
+    if text.len() > limit { kept + "…" } else { kept }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn byte_order_marks_are_not_text() {
+        assert_eq!(decode(b"\xef\xbb\xbfa").unwrap(), "a");
+        assert_eq!(decode(b"\xff\xfea\0").unwrap(), "a");
+        assert_eq!(decode(b"\xfe\xff\0a").unwrap(), "a");
+        assert!(decode(b"a\n\xe9").unwrap_err().contains("line 2"));
+    }
+
+    #[test]
+    fn a_clip_never_splits_a_character() {
+        assert_eq!(clip("a\0값", 3), "a\u{fffd}…");
+    }
+}

@@ -1,0 +1,68 @@
+//! The words of a verdict.
+
+use super::words;
+
+words! {
+    /// Who judged. The service derives it; no request can set it. Ordered from the weakest to the best.
+    Class {
+        SelfReported = "self",
+        Loose = "loose",
+        Strict = "strict",
+    }
+}
+
+words! {
+    Outcome {
+        Pass = "pass",
+        Fail = "fail",
+        /// Not the submission's doing, and never scored.
+        Error = "error",
+    }
+}
+
+words! {
+    /// What an agent says of its own work, or a reviewer of another's.
+    Claim {
+        Pass = "pass",
+        Fail = "fail",
+    }
+}
+
+words! {
+    Reason {
+        TestsFailed = "tests_failed",
+        TestsMissing = "tests_missing",
+        BuildFailed = "build_failed",
+        WrongAnswer = "wrong_answer",
+        Crashed = "crashed",
+        Timeout = "timeout",
+        OutOfMemory = "out_of_memory",
+        EmptySubmission = "empty_submission",
+        InvalidSubmission = "invalid_submission",
+        OutOfScope = "out_of_scope",
+        Tampering = "tampering",
+        Infrastructure = "infrastructure",
+        Aborted = "aborted",
+        Cancelled = "cancelled",
+    }
+}
+
+impl Outcome {
+    /// The outcome that goes with a reason; no reason is a pass.
+    pub fn of(reason: Option<Reason>) -> Self {
+        match reason {
+            None => Self::Pass,
+            Some(Reason::Infrastructure | Reason::Aborted | Reason::Cancelled) => Self::Error,
+            Some(_) => Self::Fail,
+        }
+    }
+}
+
+words! {
+    /// Where the submission ran, relative to the code that judged it.
+    Isolation {
+        NoCode = "no_code",
+        Separate = "separate",
+        Shared = "shared",
+    }
+}

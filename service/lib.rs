@@ -1,0 +1,11 @@
+//! Proctor grades an agent's work with tests the agent cannot see, and records the verdicts.
+//!
+//! Modules are listed from the edge to the core, and each imports only from those below it.
+
+pub mod sandbox;
+
+pub mod verifier;
+
+pub mod formats;
+
+pub mod domain;

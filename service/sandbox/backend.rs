@@ -1,0 +1,77 @@
+//! What a container engine must offer.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+
+use crate::domain::{
+    run::{ContainerSpec, Job, Output},
+    tree::Tree,
+};
+
+/// The sandbox's own failure. Nothing a submission does is ever reported as one.
+#[derive(Debug, thiserror::Error)]
+pub enum SandboxError {
+    /// The engine cannot be reached. Waiting may cure it.
+    #[error("the container engine is unavailable: {0}")]
+    Unavailable(String),
+    #[error("the image {0} is missing from the container engine")]
+    MissingImage(String),
+    /// The task asks for what cannot be had: an unknown image, a failing setup line, a limit that cannot be enforced.
+    #[error("{0}")]
+    Refused(String),
+    #[error("the sandbox failed: {0}")]
+    Failed(String),
+}
+
+/// A sound engine, which can enforce every limit.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Engine {
+    /// Its name and version, for people.
+    pub description: String,
+    pub cpus: f64,
+    pub memory_mb: u64,
+}
+
+#[derive(Clone, Debug)]
+pub enum BaseImage {
+    /// `python`, `rust`, or any image name.
+    Named(String),
+    /// The image of an earlier task version, which is already prepared.
+    Prepared(String),
+    /// A Dockerfile's text and the files that it may copy.
+    Dockerfile { text: String, context: Tree },
+}
+
+/// How a task's image is made. It holds no hidden or reference material.
+#[derive(Clone, Debug)]
+pub struct Recipe {
+    pub base: BaseImage,
+    pub setup: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub workdir: String,
+    pub workspace: Tree,
+}
+
+/// Receives one line for people at each step of long work.
+pub type Progress<'a> = &'a (dyn Fn(&str) + Send + Sync);
+
+#[async_trait]
+pub trait Sandbox: Send + Sync {
+    /// Fails unless the engine answers and can enforce every limit.
+    async fn check(&self) -> Result<Engine, SandboxError>;
+
+    /// Builds the recipe's image unless it exists, and gives its id.
+    async fn prepare(&self, recipe: &Recipe, progress: Progress<'_>) -> Result<String, SandboxError>;
+
+    /// Runs one job in a container of its own. `attempt` names the trial and its attempt on the container.
+    ///
+    /// The container is removed afterwards, even if this future is dropped.
+    async fn run(&self, spec: &ContainerSpec, job: Job, attempt: &str) -> Result<Output, SandboxError>;
+
+    /// Removes this installation's containers that have stopped or are past their deadline, and counts them.
+    async fn sweep(&self) -> Result<usize, SandboxError>;
+
+    /// Removes every container that this process started, and waits until they are gone.
+    async fn shutdown(&self);
+}
