@@ -1,0 +1,126 @@
+//! Folders on the user's own machine, to and from trees.
+
+use std::{
+    ffi::OsStr,
+    fs,
+    io::{self, Read, Write},
+    os::unix::{
+        ffi::{OsStrExt, OsStringExt},
+        fs::{OpenOptionsExt, PermissionsExt, symlink},
+    },
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::archive::is_litter;
+use crate::domain::tree::{File, FileKind, Tree, TreeLimit, TreePath};
+
+const TOOL_FOLDERS: &[&str] = &[
+    ".hg",
+    ".svn",
+    ".jj",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".tox",
+    ".nox",
+];
+
+/// Reads the files below `dir`, leaving out version control, caches, virtualenvs and build output. Links stay links.
+pub fn read(dir: &Path, limit: TreeLimit) -> Result<Tree> {
+    let load = |(path, kind): (TreePath, FileKind)| {
+        let place = dir.join(path.as_str());
+        let content = match kind {
+            FileKind::Link => fs::read_link(&place).map(|target| target.into_os_string().into_vec()),
+            _ => fs::read(&place),
+        };
+        Ok((path, File::new(kind, content.with_context(|| format!("cannot read {}", place.display()))?)))
+    };
+    list(dir, limit)?.into_iter().map(load).collect()
+}
+
+/// Finds every file before any is read, so that a folder past the limit is refused at once.
+fn list(dir: &Path, limit: TreeLimit) -> Result<Vec<(TreePath, FileKind)>> {
+    let (mut found, mut bytes) = (Vec::new(), 0u64);
+    let mut pending = vec![dir.to_owned()];
+    while let Some(folder) = pending.pop() {
+        let unreadable = || format!("cannot read the folder {}", folder.display());
+        for entry in fs::read_dir(&folder).with_context(unreadable)? {
+            let entry = entry.with_context(unreadable)?;
+            let (place, metadata) = (entry.path(), entry.metadata().with_context(unreadable)?);
+            let name = entry.file_name();
+            let name = name.to_string_lossy();
+            // In a worktree or a submodule, `.git` is a file.
+            if name == ".git" || is_litter(&name) || (metadata.is_dir() && is_made_by_a_tool(&place, &name)) {
+                continue;
+            }
+            let kind = match metadata.file_type() {
+                kind if kind.is_dir() => {
+                    pending.push(place);
+                    continue;
+                }
+                kind if kind.is_symlink() => FileKind::Link,
+                kind if !kind.is_file() => bail!("{} is a special file; move it out of the folder", place.display()),
+                _ if metadata.permissions().mode() & 0o100 != 0 => FileKind::Executable,
+                _ => FileKind::Regular,
+            };
+            let relative = place.strip_prefix(dir)?.to_str();
+            let relative = relative.with_context(|| format!("the name of {} is not UTF-8", place.display()))?;
+            found.push((TreePath::new(relative).map_err(|cause| anyhow!(cause))?, kind));
+            bytes = bytes.saturating_add(metadata.len());
+            ensure!(bytes <= limit.bytes, "{} holds more than {} bytes", dir.display(), limit.bytes);
+            ensure!(found.len() as u64 <= limit.files, "{} holds more than {} files", dir.display(), limit.files);
+        }
+    }
+    Ok(found)
+}
+
+fn is_made_by_a_tool(folder: &Path, name: &str) -> bool {
+    TOOL_FOLDERS.contains(&name)
+        || (folder.join("pyvenv.cfg").is_file() && ["bin", "Scripts"].iter().any(|name| folder.join(name).is_dir()))
+        || (name == "target" && folder.with_file_name("Cargo.toml").is_file())
+        || is_cache_tag(&folder.join("CACHEDIR.TAG"))
+}
+
+fn is_cache_tag(file: &Path) -> bool {
+    let mut start = [0; 43];
+    file.is_file()
+        && fs::File::open(file).and_then(|mut tag| tag.read_exact(&mut start)).is_ok()
+        && start == *b"Signature: 8a477f597d28d172789f06886806bc55"
+}
+
+/// Writes `tree` below `dir`, replacing files of the same names. It never writes through a link below `dir`.
+pub fn write(tree: &Tree, dir: &Path) -> Result<()> {
+    fs::create_dir_all(dir).with_context(|| format!("cannot make the folder {}", dir.display()))?;
+    for (path, file) in tree.iter() {
+        for folder in path.folders() {
+            make_folder(dir.join(folder))?;
+        }
+        let place = dir.join(path.as_str());
+        replace(&place, file).with_context(|| format!("cannot write {}", place.display()))?;
+    }
+    Ok(())
+}
+
+fn make_folder(place: PathBuf) -> Result<()> {
+    match fs::symlink_metadata(&place) {
+        Ok(found) if found.is_dir() => Ok(()),
+        Ok(_) => bail!("{} is a file or a link, and a folder is needed there", place.display()),
+        Err(_) => fs::create_dir(&place).with_context(|| format!("cannot make the folder {}", place.display())),
+    }
+}
+
+fn replace(place: &Path, file: &File) -> io::Result<()> {
+    // Unlinking first leaves alone whatever a symbolic or hard link there leads to.
+    fs::remove_file(place)
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
+    let mode = match file.kind {
+        FileKind::Link => return symlink(OsStr::from_bytes(file.content()), place),
+        FileKind::Executable => 0o777,
+        FileKind::Regular => 0o666,
+    };
+    fs::OpenOptions::new().write(true).create_new(true).mode(mode).open(place)?.write_all(file.content())
+}
