@@ -2,6 +2,7 @@
 
 pub mod digest;
 pub mod manifest;
+pub mod patch;
 pub mod results;
 pub mod run;
 pub mod text;

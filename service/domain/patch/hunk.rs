@@ -1,0 +1,105 @@
+//! Finds where a hunk ends: by its counts when they are borne out, and else by what its lines look like.
+
+use super::{
+    names,
+    parse::{Parser, is_fence, starts_commit},
+    section::{Hunk, Ranges, bare},
+};
+
+/// A line's mark. An empty line is context whose space was trimmed.
+pub fn mark(line: &[u8]) -> Option<u8> {
+    Some(bare(line).first().copied().unwrap_or(b' ')).filter(|mark| b" +-\\".contains(mark))
+}
+
+/// Reads the hunk whose header the parser stands at.
+pub fn read<'a>(parser: &mut Parser<'a, '_>) -> Result<Hunk<'a>, String> {
+    let header = parser.line(parser.at);
+    if header.starts_with(b"@@@") {
+        return Err("a merge's combined diff cannot be applied".into());
+    }
+    let (stated, start) = (ranges(header), parser.at + 1);
+    let counted = stated.and_then(|stated| end_by_counts(parser, start, stated));
+    let end = counted.unwrap_or_else(|| end_by_marks(parser, start));
+    let open_ended = counted.is_none() && is_open_ended(parser, end)?;
+    let lines = &parser.lines[start..end];
+    if lines.iter().all(|line| bare(line).is_empty()) {
+        return Err("it has no lines; is the patch cut short?".into());
+    }
+    parser.at = end;
+    Ok(Hunk { stated, lines, open_ended, unterminated: parser.unterminated == Some(end - 1) })
+}
+
+fn ranges(header: &[u8]) -> Option<Ranges> {
+    let range = |word: &[u8], sign: char| {
+        let numbers = std::str::from_utf8(word).ok()?.strip_prefix(sign)?.trim_end_matches('@');
+        let (start, count) = numbers.split_once(',').unwrap_or((numbers, "1"));
+        Some((start.parse::<u32>().ok()? as usize, count.parse::<u32>().ok()? as usize))
+    };
+    let mut words = header[2..].split(|&byte| byte == b' ').filter(|word| !word.is_empty());
+    let ((start, old), (_, new)) = (range(words.next()?, '-')?, range(words.next()?, '+')?);
+    Some(Ranges { start, old, new })
+}
+
+fn end_by_counts(parser: &Parser, start: usize, stated: Ranges) -> Option<usize> {
+    let (mut at, mut old, mut new) = (start, stated.old, stated.new);
+    while old + new > 0 {
+        // Counts that are too high must not swallow the next file's header, nor right ones stop at a look-alike.
+        if is_header(parser, at) && parser.labels(at).is_some_and(|labels| names::are_likely(labels, parser.tree)) {
+            return None;
+        }
+        let mark = mark(parser.lines.get(at)?)?;
+        old = old.checked_sub(usize::from(matches!(mark, b' ' | b'-')))?;
+        new = new.checked_sub(usize::from(matches!(mark, b' ' | b'+')))?;
+        at += 1;
+    }
+    at += usize::from(parser.line(at).starts_with(b"\\"));
+    let next = parser.past_blanks(at);
+    let is_bullet = next > at && matches!(parser.line(next), [b'-', b' ', first, ..] if !first.is_ascii_whitespace());
+    let ends_in_context = mark(parser.line(at - 1)) == Some(b' ');
+    let only_space_left = (next..parser.lines.len()).all(|at| parser.line(at).trim_ascii().is_empty());
+    (ends_hunk(parser, next) || only_space_left || (is_bullet && ends_in_context)).then_some(at)
+}
+
+fn end_by_marks(parser: &Parser, start: usize) -> usize {
+    let mut end = (start..).find(|&at| ends_hunk(parser, at)).unwrap_or(start);
+    while end > start && parser.line(end - 1).is_empty() {
+        end -= 1;
+    }
+    end
+}
+
+fn ends_hunk(parser: &Parser, at: usize) -> bool {
+    parser.lines.get(at).and_then(|line| mark(line)).is_none() || is_header(parser, at) || is_signature(parser, at)
+}
+
+fn is_header(parser: &Parser, at: usize) -> bool {
+    parser.labels(at).is_some() && parser.line(at + 2).starts_with(b"@@")
+}
+
+/// The `-- ` and git version that close a mail from `git format-patch`.
+fn is_signature(parser: &Parser, at: usize) -> bool {
+    let next = parser.line(at + 1);
+    matches!(parser.line(at), b"-- " | b"--")
+        && mark(next).is_none()
+        && !(next.starts_with(b"@@") || next.starts_with(b"diff ") || is_fence(next))
+}
+
+/// Whether a hunk whose counts do not vouch for it may have lost its end. It is an error if more changes follow.
+fn is_open_ended(parser: &Parser, end: usize) -> Result<bool, String> {
+    let next = parser.past_blanks(end);
+    // A fence with more of the hunk straight after it is a line of the file that lost its mark.
+    let resumes = |at: usize| !parser.line(at).is_empty() && mark(parser.line(at)).is_some();
+    let closes = |at: usize| {
+        let line = parser.line(at);
+        [&b"@@"[..], b"diff ", b"Index: ", b"Binary files ", b"Only in "].iter().any(|start| line.starts_with(start))
+            || is_header(parser, at)
+            || is_signature(parser, at)
+            || starts_commit(line)
+            || (parser.fenced && is_fence(line) && !resumes(at + 1))
+    };
+    let mut between = (next..parser.lines.len()).take_while(|&at| !closes(at));
+    if between.any(|at| matches!(mark(parser.line(at)), Some(b'+' | b'-'))) {
+        return Err(format!("line {} of the patch starts with none of ' ', '+' and '-'", next + 1));
+    }
+    Ok(!closes(next))
+}

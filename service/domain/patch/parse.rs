@@ -1,0 +1,153 @@
+//! Cuts a patch into file sections, and passes over the text around them.
+
+use super::{
+    hunk,
+    section::{Body, Repairs, Section, bare, shown},
+};
+use crate::domain::tree::Tree;
+
+const SUBMODULE: u32 = 0o160_000;
+
+pub struct Parser<'a, 't> {
+    pub lines: &'a [&'a [u8]],
+    /// The next line to read.
+    pub at: usize,
+    /// Whether a markdown fence is open.
+    pub fenced: bool,
+    /// The index of the last line if it had no newline.
+    pub unterminated: Option<usize>,
+    pub tree: &'t Tree,
+}
+
+pub fn is_fence(line: &[u8]) -> bool {
+    line.starts_with(b"```") || line.starts_with(b"~~~")
+}
+
+impl<'a> Parser<'a, '_> {
+    /// The line at `at` without its ending; empty past the end.
+    pub fn line(&self, at: usize) -> &'a [u8] {
+        self.lines.get(at).map_or(&[], |line| bare(line))
+    }
+
+    /// The names on a `---` line at `at` and the `+++` line after it.
+    pub fn labels(&self, at: usize) -> Option<(&'a [u8], &'a [u8])> {
+        Some((self.line(at).strip_prefix(b"--- ")?, self.line(at + 1).strip_prefix(b"+++ ")?))
+    }
+
+    pub fn sections(&mut self, repairs: &mut Repairs) -> Result<Vec<Section<'a>>, String> {
+        let (mut sections, mut commit) = (Vec::new(), 0);
+        while self.at < self.lines.len() {
+            let line = self.line(self.at);
+            if line.starts_with(b"diff --git ") || self.labels(self.at).is_some() {
+                sections.push(Section { commit, ..self.section()? });
+                continue;
+            }
+            self.at += 1;
+            if is_fence(line) {
+                self.fenced = !self.fenced;
+                repairs.note("removed a markdown fence");
+            } else if line.starts_with(b"@@") {
+                return Err(format!("line {}: a hunk with no file header or hunk directly before it", self.at));
+            } else if line.starts_with(b"***************") && self.line(self.at).starts_with(b"*** ") {
+                return Err(format!("line {}: a context diff; send a unified one", self.at));
+            } else if self.at == self.lines.len() && !sections.is_empty() && self.is_cut_header(line) {
+                return Err("it is cut short in a file header".into());
+            } else if is_binary_notice(line) || (line.starts_with(b"Only in ") && line.contains(&b':')) {
+                repairs.note(format!("skipped a change that has no content: {}", shown(line)));
+            } else if starts_commit(line) {
+                commit += 1;
+            }
+        }
+        Ok(sections)
+    }
+
+    fn is_cut_header(&self, last: &[u8]) -> bool {
+        last.starts_with(b"diff -") || (self.unterminated.is_some() && !last.is_empty() && b"diff -".starts_with(last))
+    }
+
+    fn section(&mut self) -> Result<Section<'a>, String> {
+        let first = self.at;
+        let mut section = Section { converted: self.lines[first].ends_with(b"\r\n"), ..Section::default() };
+        if let Some(names) = self.line(first).strip_prefix(b"diff --git ") {
+            section.git_line = Some(names);
+            self.at += 1;
+            while extended_header(self.line(self.at), &mut section) {
+                self.at += 1;
+            }
+        }
+        section.labels = self.labels(self.at);
+        self.at += if section.labels.is_some() { 2 } else { 0 };
+        let title = shown(section.labels.map_or(self.line(first), |(_, new)| new));
+        section.body = self.body().map_err(|cause| format!("{title}: {cause}"))?;
+
+        let acts = section.creates || section.deletes || section.new_mode.is_some() || section.to.is_some();
+        let cut = self.line(self.at).starts_with(b"--- ") || self.unterminated.is_some_and(|last| last == self.at);
+        let expects_hunks = section.labels.is_some() && !section.creates && !section.deletes;
+        if matches!(section.body, Body::None) && (!acts || expects_hunks || (cut && !is_fence(self.line(self.at)))) {
+            return Err(format!("{title}: the header on line {} has no hunk; is the patch cut short?", first + 1));
+        }
+        Ok(section)
+    }
+
+    fn body(&mut self) -> Result<Body<'a>, String> {
+        if is_binary_notice(self.line(self.at)) {
+            self.at += 1;
+            return Ok(Body::BinaryWithoutContent);
+        }
+        if self.line(self.at) == b"GIT binary patch" {
+            // The block that follows this one undoes it, and is passed over like any other text.
+            let start = self.at + 1;
+            let ends = |&at: &usize| self.line(at).is_empty() || is_fence(self.line(at));
+            self.at = (start..).find(ends).unwrap_or(start);
+            return Ok(Body::Binary(&self.lines[start..self.at]));
+        }
+        let mut hunks = Vec::new();
+        while let Some(next) = Some(self.past_blanks(self.at)).filter(|&at| self.line(at).starts_with(b"@@")) {
+            self.at = next;
+            hunks.push(hunk::read(self).map_err(|cause| format!("hunk {}: {cause}", hunks.len() + 1))?);
+        }
+        Ok(if hunks.is_empty() { Body::None } else { Body::Hunks(hunks) })
+    }
+
+    /// The first line from `at` on that is not empty, or the end.
+    pub fn past_blanks(&self, at: usize) -> usize {
+        (at..self.lines.len()).find(|&at| !self.line(at).is_empty()).unwrap_or(self.lines.len())
+    }
+}
+
+/// Reads one of the lines that git puts between `diff --git` and `---`, and says whether it was one.
+fn extended_header<'a>(line: &'a [u8], section: &mut Section<'a>) -> bool {
+    let after = |prefix: &str| line.strip_prefix(prefix.as_bytes());
+    let mode = |digits: &[u8]| u32::from_str_radix(std::str::from_utf8(digits).ok()?.trim(), 8).ok();
+    let whole_mode = |prefix: &str| after(prefix).and_then(mode).filter(|&mode| mode >= 0o100_000);
+    if let Some(mode) = whole_mode("new file mode ").or(whole_mode("new mode ")) {
+        section.creates |= line.starts_with(b"new file");
+        section.submodule |= mode == SUBMODULE;
+        section.new_mode = Some(mode);
+    } else if let Some(mode) = whole_mode("deleted file mode ") {
+        section.deletes = true;
+        section.submodule |= mode == SUBMODULE;
+    } else if let Some(name) = after("rename from ").or(after("copy from ")) {
+        section.copies = line.starts_with(b"copy");
+        section.from = Some(name);
+    } else if let Some(name) = after("rename to ").or(after("copy to ")) {
+        section.to = Some(name);
+    } else if let Some(rest) = after("index ") {
+        let mut parts = rest.split(|byte| b". ".contains(byte)).filter(|part| !part.is_empty());
+        section.ids = parts.next().zip(parts.next());
+        section.submodule |= parts.next().and_then(mode) == Some(SUBMODULE);
+    } else {
+        return ["old mode ", "similarity index ", "dissimilarity index "].iter().any(|prefix| after(prefix).is_some());
+    }
+    true
+}
+
+fn is_binary_notice(line: &[u8]) -> bool {
+    line.starts_with(b"Binary files ") && line.ends_with(b" differ")
+}
+
+/// The first line of a commit from `git format-patch` or `git log -p`.
+pub fn starts_commit(line: &[u8]) -> bool {
+    let id = line.strip_prefix(b"From ").or(line.strip_prefix(b"commit ")).and_then(|rest| rest.get(..40));
+    id.is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit))
+}
