@@ -1,0 +1,124 @@
+"""Builds and runs the cargo tests that are defined in trusted files."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from typing import Any
+
+from . import cargo_targets, libtest
+from .cargo_build import Binary, Builder, capture
+from .cargo_targets import Target
+from .events import Events
+from .job import Job
+
+
+class _CannotBuildError(Exception):
+    pass
+
+
+def preload() -> None:
+    """Importing this module is all there is to do ahead of time."""
+
+
+def run(job: Job) -> int:
+    events = Events(job.events_fd, job.params["nonce"])
+    try:
+        complete = _Run(job, events).test_all()
+    except _CannotBuildError as error:
+        events.build_failed(str(error))
+        print(error, file=sys.stderr, flush=True)
+        complete = True
+    if complete:
+        events.finish()
+    return 1
+
+
+class _Run:
+    def __init__(self, job: Job, events: Events) -> None:
+        self._job = job
+        self._events = events
+        self._trusted = set(job.params["trusted"])
+        self._scratch = tempfile.mkdtemp()
+        args = job.params["args"]
+        at = args.index("--") if "--" in args else len(args)
+        self._cargo_args: list[str] = args[:at]
+        self._test_args: list[str] = args[at + 1 :]
+
+    def test_all(self) -> bool:
+        """Whether every test that was built ran to its end."""
+        os.environ.update(CARGO_NET_OFFLINE="true", CARGO_INCREMENTAL="0", CARGO_TERM_COLOR="never")
+        rustc = _ask(os.environ.get("RUSTC", "rustc"), "-vV")
+        self._events.tools(rustc=rustc.split()[1], cargo=_ask("cargo", "-V").split()[1])
+        metadata = json.loads(_ask("cargo", "metadata", "--no-deps", "--format-version=1"))
+        # What `setup` built is of use only under the settings that it was built with.
+        if not os.path.isdir(metadata["target_directory"]):
+            os.environ.setdefault("CARGO_PROFILE_DEV_DEBUG", "0")
+            os.environ.setdefault("CARGO_PROFILE_TEST_DEBUG", "0")
+        host = re.findall(r"^host: (.*)", rustc, re.MULTILINE)[0]
+        builder = Builder(metadata, self._cargo_args, host, self._scratch, self._events)
+        binaries = builder.build(self._targets(metadata), named=bool(self._job.params["run"]))
+        complete = True
+        for target, binary in sorted(binaries.items()):
+            print(f"Running {target.id}", flush=True)
+            fault = self._test(target, binary, metadata["workspace_root"])
+            if fault:
+                self._events.note(f"{target.id} {fault}")
+                complete = False
+        return complete
+
+    def _targets(self, metadata: dict[str, Any]) -> list[Target]:
+        targets = cargo_targets.all_targets(metadata, self._job.workdir, self._job.params["harnessless"])
+        entries = self._job.params["run"]
+        for entry in entries:
+            if not any(target.answers_to(entry) for target in targets):
+                known = ", ".join(target.id for target in targets)
+                raise _CannotBuildError(f"`run` names {entry!r}, which is not one of the targets: {known}")
+        if entries:
+            return [target for target in targets if any(map(target.answers_to, entries))]
+        chosen = cargo_targets.that_count(targets, self._trusted)
+        if not chosen:
+            self._events.note("cargo has no test target in the files from hidden/ or under `protected`")
+        return chosen
+
+    def _test(self, target: Target, binary: Binary, workspace_root: str) -> str | None:
+        """Reports the target's tests, and says what went wrong if they did not all run."""
+        if not target.harness:
+            status = subprocess.run([binary.path, *self._test_args], cwd=binary.folder, env=binary.env).returncode
+            result = ("failed", f"exited with {status}") if status else ("passed", None)
+            self._events.test(f"{target.id}::main", result[0], [target.root], result[1])
+            return None
+        listed = libtest.list_tests(binary, self._test_args)
+        if listed is None:
+            return "did not list its tests"
+        files = {name: self._tree_file(source, workspace_root) or target.root for name, source in listed.items()}
+        names = {name for name, file in files.items() if file in self._trusted}
+        if not names:
+            return None
+        args = self._test_args if len(names) == len(files) else libtest.only(names, self._test_args)
+        done = libtest.run_tests(binary, args, names, self._scratch)
+        for name, (found, message) in done.results.items():
+            self._events.test(f"{target.id}::{name}", found, [files[name]], message)
+        return done.fault
+
+    def _tree_file(self, source: str | None, workspace_root: str) -> str | None:
+        """None for a test that a dependency's macro or a build script wrote."""
+        if not source:
+            return None
+        path = os.path.relpath(os.path.join(workspace_root, source), self._job.workdir)
+        generated = re.search(r"(^|/)target/.*/out/", path)
+        return None if path.startswith("../") or generated or not os.path.isfile(path) else path
+
+
+def _ask(*command: str) -> str:
+    try:
+        done = capture(list(command))
+    except OSError as error:
+        raise _CannotBuildError(f"the image cannot run {command[0]}: {error}") from error
+    if done.returncode != 0:
+        raise _CannotBuildError(f"`{' '.join(command)}` failed: {done.stderr}")
+    return done.stdout

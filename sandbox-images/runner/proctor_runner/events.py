@@ -1,0 +1,70 @@
+"""The JSON lines that a runner sends to the service. `service/verifier/events.rs` is the other end."""
+
+from __future__ import annotations
+
+import json.encoder
+import os
+import re
+from typing import Iterable, NoReturn
+
+MESSAGE_LENGTH = 400
+NOTE_LENGTH = 3500
+_UNSTORABLE = re.compile("[\0\ud800-\udfff\ufffd]")
+
+
+class Events:
+    def __init__(self, fd: int, nonce: str) -> None:
+        # Bound here because tests mock these, and fake file systems replace them in every module's globals.
+        self._write = os.write
+        self._getpid = os.getpid
+        self._exit = os._exit
+        self._json_string = json.encoder.encode_basestring_ascii
+        self._fd = fd
+        self._pid = os.getpid()
+        # The leading newline ends any partial line that someone else left on the channel.
+        self._start = f'\n{{"nonce":{self._quote(nonce)},"event":'
+
+    def tools(self, **versions: str) -> None:
+        pairs = ",".join(f"{self._quote(name)}:{self._quote(version)}" for name, version in versions.items())
+        self._send(f'"tools","versions":{{{pairs}}}')
+
+    def test(self, test_id: str, status: str, files: Iterable[str], message: str | None = None) -> None:
+        listed = ",".join(map(self._quote, files))
+        why = self._quote(message[:MESSAGE_LENGTH]) if message else "null"
+        self._send(f'"test","id":{self._quote(test_id)},"status":"{status}","files":[{listed}],"message":{why}')
+
+    def note(self, text: str) -> None:
+        self._send(f'"note","text":{self._quote(_shorten(text))}')
+
+    def build_failed(self, text: str) -> None:
+        self._send(f'"build_failed","text":{self._quote(_shorten(text))}')
+
+    def finish(self) -> NoReturn:
+        """Declares that the run is complete and ends the process, so that no thread or exit handler can delay it."""
+        self._send('"finished"')
+        self._exit(0)
+
+    def abandon(self) -> NoReturn:
+        """Ends the process with the run incomplete."""
+        self._exit(1)
+
+    def leave_if_forked(self, status: int = 0) -> None:
+        """Ends a copy of the runner that the submission forked and let return, before it repeats the tests."""
+        if self._getpid() != self._pid:
+            self._exit(status)
+
+    def _quote(self, text: str) -> str:
+        """Spells what UTF-8 or the database cannot hold as U+FFFD and a code, which keeps different texts apart."""
+        return self._json_string(_UNSTORABLE.sub(lambda found: f"\ufffd{ord(found[0]):04x}", text))
+
+    def _send(self, body: str) -> None:
+        self.leave_if_forked()
+        data = f"{self._start}{body}}}\n".encode()
+        while data:
+            data = data[self._write(self._fd, data) :]
+
+
+def _shorten(text: str) -> str:
+    """Keeps both ends: compilers put the cause first and Python puts it last."""
+    half = NOTE_LENGTH // 2
+    return text if len(text) <= NOTE_LENGTH else f"{text[:half]}\n[...]\n{text[-half:]}"

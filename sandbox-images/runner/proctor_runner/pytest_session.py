@@ -1,0 +1,168 @@
+"""Starts pytest in two steps: all that needs no task material, then the run itself."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import importlib.metadata
+import sys
+from pathlib import Path
+from typing import Any, Generator, Sequence
+
+import _pytest.assertion.rewrite
+import _pytest.config
+import _pytest.nodes
+import _pytest.terminal
+import pytest
+
+from . import installed, pytest_failures, pytest_options
+from .events import Events
+from .imports import Imports
+
+# pytest imports these on first use, which is slow and would find the tree's files first.
+_LAZY_IMPORTS = (
+    "unittest",
+    "doctest",
+    "pdb",
+    "difflib",
+    "faulthandler",
+    "tomllib",
+    "tomli",
+    "toml",
+    "_pytest._argcomplete",
+)
+_CACHE_WRITERS = ("lfplugin", "nfplugin")
+
+
+class Session:
+    def __init__(self) -> None:
+        for name in _LAZY_IMPORTS:
+            with contextlib.suppress(ImportError):
+                importlib.import_module(name)
+        _trim_pytest()
+        self._installed = installed.survey()
+        self._config: Any = _pytest.config.get_config()
+        # Their options stay known, so a project that sets them still runs.
+        for name in ("stepwise", "pastebin"):
+            self._config.pluginmanager.set_blocked(name)
+
+    def run(self, workdir: str, args: list[str], paths: list[str], plugins: Sequence[object], events: Events) -> None:
+        """Runs pytest. If it cannot start, that is reported as a failed build and the process ends."""
+        config = self._config
+        args = [*args, *pytest_options.ours(workdir), *paths]
+        imports = Imports(workdir, self._installed)
+        imports.shut_out_tree()
+        guard = _Guard(imports)
+        try:
+            for plugin in (guard, *plugins):
+                config.pluginmanager.register(plugin)
+            config.invocation_params = type(config.invocation_params)(args=tuple(args), plugins=None, dir=Path(workdir))
+            self._parse(args, imports, self._load_plugins(workdir, imports, events))
+            pytest_options.override(config.option)
+            config.hook.pytest_cmdline_main(config=config)
+            error = guard.usage_error
+        except _pytest.config.ConftestImportFailure as failure:
+            error = failure.__cause__ or failure
+        except Exception as failure:
+            error = failure
+        if error is None:
+            return
+        cause = f"pytest could not start: {pytest_failures.describe(error, error.__traceback__)}"
+        events.build_failed(cause)
+        print(cause, file=sys.stderr)
+        events.finish()
+
+    def _load_plugins(self, workdir: str, imports: Imports, events: Events) -> list[Any]:
+        """Imports the image's plugins while the tree is off the path, and gives their distributions."""
+        offered = []
+        for dist in self._installed:
+            if dist.comes_from(workdir):
+                for module in dist.plugins.values():
+                    events.note(f'the project\'s own pytest plugin loads only if `args` has "-p", "{module}"')
+            elif dist.plugins:
+                offered.append(dist.metadata)
+                for module in dist.plugins.values():
+                    # pytest meets the same error and reports it, unless the project turns this plugin off.
+                    with contextlib.suppress(Exception):
+                        imports.load_pinned(module)
+        return offered
+
+    def _parse(self, args: list[str], imports: Imports, distributions: list[Any]) -> None:
+        manager = self._config.pluginmanager
+        consider_preparse = manager.consider_preparse
+        load_entry_points = manager.load_setuptools_entrypoints
+        real_distributions = importlib.metadata.distributions
+
+        def show_only_the_image() -> None:
+            importlib.metadata.distributions = lambda **_: distributions  # type: ignore[assignment]
+
+        # The one point where the project's `addopts` are known and no plugin has acted on them yet.
+        def before_plugins(all_args: list[str], **options: Any) -> None:
+            importlib.metadata.distributions = real_distributions
+            all_args[:] = pytest_options.without_disruptive(all_args)
+            imports.admit_tree()
+            consider_preparse(all_args, **options)
+
+        def load_from_the_image(*group: Any, **name: Any) -> Any:
+            show_only_the_image()
+            try:
+                return load_entry_points(*group, **name)
+            finally:
+                importlib.metadata.distributions = real_distributions
+
+        manager.consider_preparse = before_plugins
+        manager.load_setuptools_entrypoints = load_from_the_image
+        # Saves pytest a search of every distribution for plugins to rewrite.
+        show_only_the_image()
+        manager.hook.pytest_cmdline_parse(pluginmanager=manager, args=args)
+
+
+class _Guard:
+    def __init__(self, imports: Imports) -> None:
+        self._imports = imports
+        self.usage_error: BaseException | None = None
+
+    def pytest_load_initial_conftests(self) -> None:
+        # The `pythonpath` setting has been applied by now.
+        self._imports.forget_shadowed()
+
+    def pytest_sessionstart(self, session: Any) -> None:
+        for name in _CACHE_WRITERS:
+            session.config.pluginmanager.set_blocked(name)
+
+    def pytest_runtest_logstart(self) -> None:
+        open_streams()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection(self) -> Generator[None, Any, None]:
+        outcome = yield
+        if outcome.excinfo and isinstance(outcome.excinfo[1], pytest.UsageError):
+            self.usage_error = outcome.excinfo[1]
+
+
+def open_streams(anew: bool = False) -> None:
+    """Gives standard streams that accept any character, in place of ones that an earlier test closed."""
+    for name, fd in (("stdout", 1), ("stderr", 2)):
+        with contextlib.suppress(OSError):
+            if anew or _is_closed(getattr(sys, name)):
+                stream = open(fd, "w", buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
+                setattr(sys, name, stream)
+
+
+def _is_closed(stream: object) -> bool:
+    try:
+        return bool(getattr(stream, "closed", False))
+    except ValueError:
+        return True
+
+
+def _trim_pytest() -> None:
+    terminal: Any = _pytest.terminal
+    # Plugins and assertions need a terminal reporter to exist, but it need not hear of anything.
+    deaf = {name: None for name in dir(terminal.TerminalReporter) if name.startswith("pytest_")}
+    terminal.TerminalReporter = type("TerminalReporter", (terminal.TerminalReporter,), deaf)
+    node: Any = _pytest.nodes.Node
+    node._repr_failure_py = pytest_failures.repr_failure
+    # Plugins are imported early on purpose, and `filterwarnings = error` would make this warning fatal.
+    hook: Any = _pytest.assertion.rewrite.AssertionRewritingHook
+    hook._warn_already_imported = lambda *_: None

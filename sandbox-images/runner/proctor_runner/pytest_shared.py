@@ -1,0 +1,74 @@
+"""Runs pytest with the submission inside the test process."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import platform
+import sys
+from typing import TYPE_CHECKING
+
+from .events import Events
+from .job import Job
+
+if TYPE_CHECKING:
+    from .pytest_session import Session
+
+_OLDEST_PYTEST = 6
+
+
+def preload() -> None:
+    # `run` meets the same error, and has a channel to report it on.
+    with contextlib.suppress(Exception):
+        _session()
+
+
+def run(job: Job) -> int:
+    events = Events(job.events_fd, job.params["nonce"])
+    events.tools(python=platform.python_version())
+    try:
+        session = _session()
+    except Exception as error:
+        events.build_failed(f"the image needs pytest {_OLDEST_PYTEST} or later for {sys.executable}: {error}")
+        events.finish()
+
+    import pytest
+
+    from .pytest_collection import Collection
+    from .pytest_reporter import Reporter
+    from .pytest_session import open_streams
+
+    def finish() -> None:
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):
+                stream.flush()
+        events.finish()
+
+    events.tools(pytest=pytest.__version__)
+    sys.dont_write_bytecode = True
+    sys.argv = ["pytest"]
+    open_streams(anew=True)
+    paths = job.params["run"]
+    plugins = [Collection(job.workdir, job.params["trusted"], paths), Reporter(job.workdir, events, finish)]
+    session.run(job.workdir, job.params["args"], paths, plugins, events)
+    events.abandon()
+
+
+@functools.lru_cache(maxsize=None)
+def _session() -> Session:
+    gc.disable()
+    try:
+        import pytest
+
+        if int(pytest.__version__.partition(".")[0]) < _OLDEST_PYTEST:
+            raise ImportError(f"it has pytest {pytest.__version__}")
+
+        from . import pytest_collection, pytest_reporter, pytest_session  # noqa: F401
+
+        return pytest_session.Session()
+    finally:
+        # Collections then skip all that is loaded, which also keeps its pages shared after the fork.
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
