@@ -1,0 +1,34 @@
+# Runs PostgreSQL on the folder mounted at /data, with the password mounted at /password.
+set -eu
+
+# The server runs as the folder's owner, who can then move or delete the files. It refuses to be root.
+[ "$(stat -c %u /data)" != 0 ] || chown postgres: /data
+uid=$(stat -c %u /data)
+gid=$(stat -c %g /data)
+getent passwd "$uid" >/dev/null || echo "owner:x:$uid:$gid::/data:/bin/sh" >>/etc/passwd
+as_owner="setpriv --reuid $uid --regid $gid --clear-groups"
+cd /data
+
+# PostgreSQL's own lock file holds a process id, which means nothing in another container.
+exec 9</data
+flock --nonblock 9 || { echo "another PostgreSQL is using this folder" >&2; exit 1; }
+rm -f cluster/postmaster.pid
+
+# A copy made by another user has that user's ownership and may have lost its modes.
+if [ -d cluster ]; then
+    [ "$(stat -c %u cluster)" = "$uid" ] || chown -R "$uid:$gid" cluster
+    chmod 700 cluster
+else
+    rm -rf unfinished
+    $as_owner initdb --pgdata unfinished --username proctor --encoding UTF8 --locale C --auth reject >/dev/null
+    echo 'host all all all scram-sha-256' >unfinished/pg_hba.conf
+    echo 'CREATE DATABASE proctor' | $as_owner postgres --single -D unfinished -c exit_on_error=on postgres >/dev/null
+    mv unfinished cluster
+fi
+
+# Set at every start, so that a lost password file loses no data.
+echo "ALTER ROLE proctor PASSWORD '$(cat /password)'" |
+    $as_owner postgres --single -D cluster -c exit_on_error=on -c log_min_error_statement=panic postgres >/dev/null
+
+exec $as_owner postgres -D cluster -c listen_addresses='*' -c unix_socket_directories= -c max_connections=200 \
+    -c log_min_error_statement=panic

@@ -1,0 +1,71 @@
+"""The forked process that runs a job, and what keeps it away from the supervisor."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # `signal` would import `enum`, which is slow.
+import ctypes
+import os
+import sys
+import time
+
+from .job import Job
+
+PR_SET_DUMPABLE = 4
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def set_dumpable(dumpable: bool) -> None:
+    """Without this flag, a process's memory and descriptors are closed even to others of its user."""
+    if _libc.prctl(PR_SET_DUMPABLE, *map(ctypes.c_ulong, (dumpable, 0, 0, 0))):
+        raise OSError(ctypes.get_errno(), "prctl(PR_SET_DUMPABLE) failed")
+
+
+def start(runner: str, job: Job, env: dict[str, str], console_fd: int) -> int:
+    """Forks the child and returns its process id."""
+    pid = os.fork()
+    if pid:
+        return pid
+    status = 1
+    try:
+        _leave_supervisor(console_fd, job.events_fd)
+        _enter(job.workdir, env)
+        __import__(runner)
+        status = int(sys.modules[runner].run(job))
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    except BaseException:
+        sys.__excepthook__(*sys.exc_info())  # type: ignore[arg-type]
+    finally:
+        try:
+            sys.stdout.flush()
+            sys.stderr.flush()
+        finally:
+            os._exit(status & 0xFF)
+
+
+def _leave_supervisor(console_fd: int, events_fd: int) -> None:
+    _signal.set_wakeup_fd(-1)
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+    _signal.signal(_signal.SIGINT, _signal.default_int_handler)
+    os.setsid()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(console_fd, 1)
+    os.dup2(console_fd, 2)
+    set_dumpable(True)
+    highest = max(map(int, os.listdir("/proc/self/fd")))
+    os.closerange(3, events_fd)
+    os.closerange(events_fd + 1, highest + 1)
+    with open("/proc/self/oom_score_adj", "wb") as score:
+        score.write(b"1000")
+
+
+def _enter(workdir: str, env: dict[str, str]) -> None:
+    os.chdir(workdir)
+    os.environ.update(env, PWD=workdir)
+    time.tzset()
+    # The interpreter started before this environment and these files existed.
+    paths = [os.path.abspath(path) for path in os.environ.get("PYTHONPATH", "").split(":") if path]
+    sys.path[:] = paths + [path for path in sys.path if path not in paths]
+    for path, finder in list(sys.path_importer_cache.items()):
+        if finder is None or path.startswith(workdir):
+            del sys.path_importer_cache[path]
