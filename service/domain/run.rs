@@ -26,6 +26,7 @@ words! {
     Runner {
         Pytest = "pytest_shared",
         Cargo = "cargo",
+        Shell = "shell",
     }
 }
 

@@ -1,0 +1,137 @@
+//! A task's image: its base, what its setup leaves, and an interpreter for the supervisor.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::{Instant, timeout_at};
+
+use super::{
+    Docker,
+    bench::{Bench, Done},
+    build::{self, TIME_LIMIT},
+    builtin, foreign, host,
+    image::{Image, PYTHON_LABEL},
+};
+use crate::{
+    domain::{
+        digest::Digest,
+        text::clip,
+        tree::{File, Tree, TreePath},
+    },
+    sandbox::{BaseImage, Progress, Recipe, SandboxError, archive, package},
+};
+
+/// Holds the scripts, the plan and the host's certificates. The last step deletes it.
+const TOOLS: &str = "/.proctor/build";
+/// `true` if the image has files of its own that a workspace may have to displace.
+const PROJECT_LABEL: &str = "proctor.holds-project";
+
+/// What `finish.py` prints.
+#[derive(Deserialize)]
+struct Finished {
+    env: BTreeMap<String, String>,
+    holds_project: bool,
+}
+
+pub async fn prepare(docker: &Docker, recipe: &Recipe, progress: Progress<'_>) -> Result<Image, SandboxError> {
+    let client = &docker.client;
+    let (base, prepared) = match &recipe.base {
+        BaseImage::Named(name) if builtin::FOR_TASKS.contains(&name.as_str()) => {
+            (builtin::image(client, name, progress).await?, true)
+        }
+        BaseImage::Prepared(id) => (Image::get(client, id).await?, true),
+        BaseImage::Named(name) => (foreign::named(docker, name, progress).await?, false),
+        BaseImage::Dockerfile { text, context } => (foreign::built(docker, text, context, progress).await?, false),
+    };
+    if recipe.setup.is_empty() {
+        if prepared {
+            return Ok(base);
+        }
+        // Most images hold nothing of the project, so all their tasks can share one derived image.
+        let shared = derived(docker, &base, recipe, &Tree::default(), progress).await?;
+        if shared.labels.get(PROJECT_LABEL).is_none_or(|holds| holds != "true") {
+            return Ok(shared);
+        }
+    }
+    derived(docker, &base, recipe, &recipe.workspace, progress).await
+}
+
+async fn derived(
+    docker: &Docker,
+    base: &Image,
+    recipe: &Recipe,
+    workspace: &Tree,
+    progress: Progress<'_>,
+) -> Result<Image, SandboxError> {
+    let mut tools = package::folder("prepare");
+    let key = json!([base.id, base.env, recipe.setup, recipe.env, recipe.workdir, workspace.digest(), tools.digest()]);
+    let tag = format!("proctor-task:{:.24}", Digest::of(key.to_string()));
+    let make = async {
+        progress("preparing the task's image");
+        let mut env: BTreeMap<&str, &str> = base.env.iter().filter_map(|pair| pair.split_once('=')).collect();
+        env.extend(recipe.env.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+        let bench = Bench::start(docker, &base.id, assignments(&env)).await?;
+
+        let plan = json!({"workdir": recipe.workdir, "paths": workspace.paths().collect::<Vec<_>>()});
+        let mut borrowed = host::proxy_variables();
+        let mut add = |name, content| tools.insert(TreePath::new(name).expect("a valid path"), File::regular(content));
+        add("plan.json", plan.to_string().into_bytes());
+        if let Some(bundle) = host::ca_bundle() {
+            add("ca.pem", bundle);
+            borrowed.extend(host::CA_VARIABLES.map(|name| (name.to_owned(), format!("{TOOLS}/ca.pem"))));
+        }
+        borrowed.retain(|name, _| !recipe.env.contains_key(name));
+        bench.upload("/", archive::tar(&tools, TOOLS)).await?;
+        bench.step("making the workdir", &["/bin/sh", &format!("{TOOLS}/begin.sh"), &recipe.workdir]).await?;
+        bench.upload("/", archive::tar(workspace, &recipe.workdir)).await?;
+        run_setup(&bench, recipe, &assignments(&borrowed), progress).await?;
+
+        let python = interpreter(docker, &bench, progress).await?;
+        let script = format!("{TOOLS}/finish.py");
+        let command: Vec<&str> = python.iter().map(String::as_str).chain(["-B", &script]).collect();
+        let finished: Finished = serde_json::from_str(&bench.step("keeping what setup left", &command).await?)
+            .map_err(|error| SandboxError::Failed(format!("the image's last step gave no report: {error}")))?;
+        env.extend(finished.env.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+        let labels = [(PYTHON_LABEL, json!(python)), (PROJECT_LABEL, json!(finished.holds_project))];
+        let labels = HashMap::from(labels.map(|(name, value)| (name.to_owned(), value.to_string())));
+        bench.commit(&tag, assignments(&env), labels).await
+    };
+    build::once(&docker.client, &tag, progress, make).await
+}
+
+fn assignments<K: AsRef<str>, V: AsRef<str>>(env: impl IntoIterator<Item = (K, V)>) -> Vec<String> {
+    env.into_iter().map(|(name, value)| format!("{}={}", name.as_ref(), value.as_ref())).collect()
+}
+
+async fn run_setup(bench: &Bench, recipe: &Recipe, env: &[String], progress: Progress<'_>) -> Result<(), SandboxError> {
+    let deadline = Instant::now() + TIME_LIMIT;
+    for line in &recipe.setup {
+        progress(&format!("setup: {}", clip(line, 100)));
+        let fault = match timeout_at(deadline, bench.exec(&["/bin/sh", "-c", line], &recipe.workdir, env)).await {
+            Ok(done) => match done? {
+                Done { status: 0, .. } => continue,
+                Done { status, output } => format!("exited with status {status}\n{output}"),
+            },
+            Err(_) => format!("was still running {} minutes after setup began", TIME_LIMIT.as_secs() / 60),
+        };
+        return Err(SandboxError::Refused(format!("the setup line `{}` {}", clip(line, 500), fault.trim_end())));
+    }
+    Ok(())
+}
+
+/// The command for the image's own Python if that will do, and otherwise for a private one that this adds.
+async fn interpreter(docker: &Docker, bench: &Bench, progress: Progress<'_>) -> Result<Vec<String>, SandboxError> {
+    const PRIVATE: &str = "/.proctor/python";
+    let own = bench.step("looking for Python", &["/bin/sh", &format!("{TOOLS}/find-python.sh")]).await?;
+    if own.starts_with('/') {
+        return Ok(vec![own]);
+    }
+    progress("the image has no Python 3.8 or later; adding a private one");
+    let donor = Bench::start(docker, &builtin::image(&docker.client, "python", progress).await?.id, Vec::new()).await?;
+    donor.upload("/", archive::tar(&package::folder("prepare"), TOOLS)).await?;
+    donor.step("packing Python", &["/bin/sh", &format!("{TOOLS}/pack-python.sh"), PRIVATE]).await?;
+    bench.upload("/.proctor", donor.download(PRIVATE)).await?;
+    let command = format!("{PRIVATE}/lib/ld.so --library-path {PRIVATE}/lib {PRIVATE}/bin/python3 -I -S -X utf8");
+    Ok(command.split(' ').map(str::to_owned).collect())
+}

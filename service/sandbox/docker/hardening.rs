@@ -1,0 +1,76 @@
+//! Everything that confines a trial's container.
+
+use std::collections::HashMap;
+
+use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, ResourcesUlimits};
+
+use super::image::Runtime;
+use crate::{domain::run::ContainerSpec, sandbox::package::BOOTSTRAP};
+
+const NOBODY: u32 = 65534;
+const ENV: [&str; 8] = [
+    "HOME=/tmp/home",
+    "USER=nobody",
+    "LOGNAME=nobody",
+    "LANG=C.UTF-8",
+    "LC_ALL=C.UTF-8",
+    "TZ=UTC",
+    "PYTHONHASHSEED=0",
+    "PYTHONDONTWRITEBYTECODE=1",
+];
+/// The engine's own start-up program needs a few threads.
+const MIN_PIDS: i64 = 8;
+
+pub fn trial_container(spec: &ContainerSpec, runtime: &Runtime, engine_cpus: f64) -> ContainerCreateBody {
+    let limits = spec.limits;
+    // Files on a tmpfs count as memory. The supervisor holds the rest to `memory_mb`.
+    let memory = (i64::from(limits.memory_mb) + i64::from(limits.disk_mb)) << 20;
+    // A size of zero would mean no limit.
+    let disk = format!("rw,exec,nosuid,nodev,size={}m,uid={NOBODY},gid={NOBODY}", limits.disk_mb.max(1));
+    let tmpfs = [(spec.workdir.clone(), format!("{disk},mode=755")), ("/tmp".to_owned(), format!("{disk},mode=1777"))];
+    let ulimit = |name: &str, most| ResourcesUlimits { name: Some(name.into()), soft: Some(most), hard: Some(most) };
+    let host_config = HostConfig {
+        network_mode: Some("none".to_owned()),
+        cap_drop: Some(vec!["ALL".to_owned()]),
+        security_opt: Some(vec!["no-new-privileges".to_owned()]),
+        readonly_rootfs: Some(true),
+        tmpfs: Some(HashMap::from(tmpfs)),
+        ipc_mode: Some("private".to_owned()),
+        memory: Some(memory),
+        memory_swap: Some(memory),
+        nano_cpus: Some((limits.cpus.min(engine_cpus).max(0.01) * 1e9) as i64),
+        pids_limit: Some((i64::from(limits.pids) + 1).max(MIN_PIDS)),
+        ulimits: Some(vec![ulimit("core", 0)]),
+        // The supervisor must be process 1, whatever the engine's default.
+        init: Some(false),
+        // The streams carry hidden material, which must not reach the engine's disk.
+        log_config: Some(HostConfigLogConfig { typ: Some("none".to_owned()), config: None }),
+        ..Default::default()
+    };
+    let command = runtime.python.iter().cloned().chain(["-c".to_owned(), BOOTSTRAP.to_owned()]).collect();
+    ContainerCreateBody {
+        user: Some(format!("{NOBODY}:{NOBODY}")),
+        hostname: Some("localhost".to_owned()),
+        env: Some(ENV.map(str::to_owned).into()),
+        // Halves the time to start, but leaves /etc/hosts empty.
+        network_disabled: Some(runtime.resolves_localhost),
+        host_config: Some(host_config),
+        ..attached(&spec.image_id, command)
+    }
+}
+
+/// A container that runs `command` whatever its image says, and whose input closes when its one client leaves.
+pub fn attached(image: &str, command: Vec<String>) -> ContainerCreateBody {
+    ContainerCreateBody {
+        image: Some(image.to_owned()),
+        entrypoint: Some(command),
+        working_dir: Some("/".to_owned()),
+        healthcheck: Some(HealthConfig { test: Some(vec!["NONE".to_owned()]), ..Default::default() }),
+        attach_stdin: Some(true),
+        attach_stdout: Some(true),
+        attach_stderr: Some(true),
+        open_stdin: Some(true),
+        stdin_once: Some(true),
+        ..Default::default()
+    }
+}

@@ -1,0 +1,19 @@
+//! The Docker backend.
+
+mod bench;
+mod build;
+mod builtin;
+mod client;
+mod container;
+mod derive;
+mod foreign;
+mod hardening;
+mod host;
+mod image;
+mod postgres;
+mod postmortem;
+mod removal;
+mod sandbox;
+
+pub use postgres::PrivatePostgres;
+pub use sandbox::Docker;

@@ -1,0 +1,117 @@
+//! Docker as a [`Sandbox`].
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use bollard::models::SystemInfo;
+use tokio::sync::OnceCell;
+
+use super::{
+    client::{Client, promptly},
+    container::Started,
+    derive, host,
+    image::{Image, Runtime},
+    removal::Containers,
+};
+use crate::{
+    domain::run::{ContainerSpec, Job, Output},
+    sandbox::{Engine, Progress, Recipe, Sandbox, SandboxError},
+};
+
+/// A Docker engine. Clones share their containers.
+#[derive(Clone)]
+pub struct Docker {
+    pub(super) client: Arc<Client>,
+    pub(super) containers: Arc<Containers>,
+    cpus: Arc<OnceCell<f64>>,
+    runtimes: Arc<Mutex<HashMap<String, Runtime>>>,
+}
+
+impl Docker {
+    /// Uses the engine at `DOCKER_HOST`, or the local one. It need not be running yet.
+    pub async fn connect(installation: &str) -> Result<Self, SandboxError> {
+        Self::connect_to(&host::engine_address()?, installation).await
+    }
+
+    /// Uses the engine at a `unix://` or `tcp://` address. It need not be running yet.
+    pub async fn connect_to(host: &str, installation: &str) -> Result<Self, SandboxError> {
+        let client = Arc::new(Client::new(host)?);
+        let containers = Arc::new(Containers::new(client.clone(), installation));
+        Ok(Self { client, containers, cpus: Arc::default(), runtimes: Arc::default() })
+    }
+
+    /// The engine's CPU count. No container starts before one check of the engine has passed.
+    pub(super) async fn cpus(&self) -> Result<f64, SandboxError> {
+        self.cpus.get_or_try_init(|| async { Ok(self.check().await?.cpus) }).await.copied()
+    }
+
+    pub(super) async fn runtime(&self, image_id: &str) -> Result<Runtime, SandboxError> {
+        if let Some(known) = self.runtimes.lock().expect("no holder panics").get(image_id) {
+            return Ok(known.clone());
+        }
+        let image = Image::get(&self.client, image_id).await?;
+        let runtime = image.runtime()?;
+        self.runtimes.lock().expect("no holder panics").insert(image.id, runtime.clone());
+        Ok(runtime)
+    }
+}
+
+#[async_trait]
+impl Sandbox for Docker {
+    async fn check(&self) -> Result<Engine, SandboxError> {
+        sound_engine(promptly(self.client.api().await?.info()).await?)
+    }
+
+    async fn prepare(&self, recipe: &Recipe, progress: Progress<'_>) -> Result<String, SandboxError> {
+        Ok(derive::prepare(self, recipe, progress).await?.id)
+    }
+
+    async fn run(&self, spec: &ContainerSpec, job: Job, attempt: &str) -> Result<Output, SandboxError> {
+        Started::new(self, spec, attempt, Duration::ZERO).await?.run(self, &job).await
+    }
+
+    async fn sweep(&self) -> Result<usize, SandboxError> {
+        self.containers.sweep().await
+    }
+
+    async fn shutdown(&self) {
+        self.containers.shutdown().await;
+    }
+}
+
+fn sound_engine(info: SystemInfo) -> Result<Engine, SandboxError> {
+    let limits = [("memory", info.memory_limit), ("process", info.pids_limit), ("CPU", info.cpu_cfs_quota)];
+    let missing: Vec<_> =
+        limits.iter().filter(|(_, enforced)| *enforced != Some(true)).map(|(name, _)| *name).collect();
+    if !missing.is_empty() {
+        return Err(SandboxError::Refused(format!(
+            "this Docker engine cannot enforce {} limits; enable those cgroup controllers for it",
+            missing.join(" or ")
+        )));
+    }
+    let cgroup = info.cgroup_version.map(|version| format!(", cgroup v{version}")).unwrap_or_default();
+    Ok(Engine {
+        description: format!("Docker {}{cgroup}", info.server_version.unwrap_or_default()),
+        cpus: info.ncpu.unwrap_or(1) as f64,
+        memory_mb: info.mem_total.unwrap_or_default().unsigned_abs() >> 20,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_engine_that_cannot_enforce_a_limit_is_refused_by_name() {
+        let info = SystemInfo { memory_limit: Some(true), pids_limit: Some(false), ..Default::default() };
+        let error = sound_engine(info).unwrap_err();
+        assert!(
+            matches!(&error, SandboxError::Refused(why) if why.contains("enforce process or CPU limits")),
+            "{error}"
+        );
+    }
+}

@@ -1,0 +1,195 @@
+//! The conversation with a container's supervisor, over any engine's byte streams.
+//!
+//! A frame is a kind byte, a 32-bit big-endian length and a payload; `wire.py` is the other end.
+
+use std::{io, time::Duration};
+
+use serde::Deserialize;
+use serde_json::json;
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, BufWriter},
+    time::{Instant, timeout},
+};
+
+use super::package;
+use crate::domain::{
+    run::{ContainerSpec, Ending, Job, Limits, Output},
+    tree::FileKind,
+};
+
+/// The supervisor's exit status when its streams failed.
+pub const CUT_OFF: i64 = 75;
+/// The time allowed to get ready, and again to take a job's files.
+const TRANSFER: Duration = Duration::from_secs(120);
+/// How long past the time limit the supervisor's own report may come.
+const GRACE: Duration = Duration::from_secs(15);
+const CHUNK: usize = 1 << 16;
+const MAX_EVENT_BYTES: usize = 256 << 20;
+
+mod kind {
+    pub const SPEC: u8 = b'S';
+    pub const FILE: u8 = b'F';
+    pub const EXECUTABLE: u8 = b'X';
+    pub const LINK: u8 = b'L';
+    pub const DATA: u8 = b'D';
+    pub const GO: u8 = b'G';
+
+    pub const READY: u8 = b'R';
+    pub const REFUSED: u8 = b'N';
+    pub const STARTED: u8 = b'B';
+    pub const EVENTS: u8 = b'E';
+    pub const LOG: u8 = b'O';
+    pub const ENDING: u8 = b'Z';
+}
+
+/// Why a conversation ended early. Only the engine can say whose doing that was.
+#[derive(Debug, thiserror::Error)]
+pub enum Break {
+    #[error("its stream ended ({0})")]
+    Closed(#[from] io::Error),
+    #[error("it did not answer in time")]
+    Silent,
+    #[error("{0}")]
+    Refused(String),
+}
+
+/// A job with no report of its ending.
+pub struct Unfinished {
+    pub cause: Break,
+    /// Whether the job's own code may have run.
+    pub started: bool,
+    /// What arrived before the break.
+    pub output: Output,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "ending", rename_all = "snake_case")]
+enum Report {
+    Exited { status: i32, seconds: f64 },
+    Timeout { seconds: f64 },
+    OutOfMemory { seconds: f64 },
+}
+
+/// The longest that a container lives, if it may wait `idle` for its job.
+pub fn lifetime(limits: &Limits, idle: Duration) -> Duration {
+    2 * TRANSFER + idle + time_limit(limits) + GRACE
+}
+
+fn time_limit(limits: &Limits) -> Duration {
+    duration(limits.timeout_seconds)
+}
+
+fn duration(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds.min(1e9)).unwrap_or_default()
+}
+
+/// A supervisor that is ready for its one job, and has seen no task material.
+pub struct Supervisor<R, W> {
+    reader: BufReader<R>,
+    writer: BufWriter<W>,
+    limits: Limits,
+}
+
+impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
+    /// Sends the runner package to a container running [`package::BOOTSTRAP`], and waits until it is ready.
+    pub async fn greet(reader: R, writer: W, spec: &ContainerSpec, idle: Duration) -> Result<Self, Break> {
+        let (reader, writer) = (BufReader::new(reader), BufWriter::with_capacity(CHUNK, writer));
+        let mut this = Self { reader, writer, limits: spec.limits };
+        let settings = json!({
+            "runner": spec.runner.as_str(),
+            "workdir": spec.workdir,
+            "memory_mb": spec.limits.memory_mb,
+            "timeout_seconds": spec.limits.timeout_seconds,
+            "wait_seconds": (2 * TRANSFER + idle).as_secs(),
+        });
+        let greeting = async {
+            this.writer.write_u32(package::RUNNER.len() as u32).await?;
+            this.writer.write_all(&package::RUNNER).await?;
+            this.send(kind::SPEC, settings.to_string().as_bytes()).await?;
+            this.writer.flush().await?;
+            this.expect(kind::READY).await
+        };
+        timeout(TRANSFER, greeting).await.unwrap_or(Err(Break::Silent))?;
+        Ok(this)
+    }
+
+    pub async fn run(&mut self, job: &Job) -> Result<Output, Unfinished> {
+        let mut output = Output { ending: Ending::Lost, events: Vec::new(), log: Vec::new(), elapsed: Duration::ZERO };
+        if let Err(cause) = timeout(TRANSFER, self.hand_over(job)).await.unwrap_or(Err(Break::Silent)) {
+            return Err(Unfinished { cause, started: false, output });
+        }
+        let (began, patience) = (Instant::now(), time_limit(&self.limits) + GRACE);
+        match timeout(patience, self.collect(&mut output, job.log_limit)).await.unwrap_or(Err(Break::Silent)) {
+            Ok(()) => Ok(output),
+            Err(cause) => {
+                Err(Unfinished { cause, started: true, output: Output { elapsed: began.elapsed(), ..output } })
+            }
+        }
+    }
+
+    async fn hand_over(&mut self, job: &Job) -> Result<(), Break> {
+        for (path, file) in job.tree.iter() {
+            let path = path.as_str().as_bytes();
+            if file.kind == FileKind::Link {
+                self.send(kind::LINK, &[path, file.content()].join(&0)).await?;
+                continue;
+            }
+            self.send(if file.kind == FileKind::Executable { kind::EXECUTABLE } else { kind::FILE }, path).await?;
+            for chunk in file.content().chunks(CHUNK) {
+                self.send(kind::DATA, chunk).await?;
+            }
+        }
+        let order = json!({"env": job.env, "params": job.params, "log_limit": job.log_limit});
+        self.send(kind::GO, order.to_string().as_bytes()).await?;
+        self.writer.flush().await?;
+        self.expect(kind::STARTED).await
+    }
+
+    async fn collect(&mut self, output: &mut Output, log_limit: usize) -> Result<(), Break> {
+        loop {
+            match self.receive().await? {
+                (kind::EVENTS, bytes) if output.events.len() + bytes.len() <= MAX_EVENT_BYTES => {
+                    output.events.extend(bytes);
+                }
+                (kind::LOG, bytes) if output.log.len() + bytes.len() <= log_limit => output.log.extend(bytes),
+                (kind::ENDING, bytes) => {
+                    (output.ending, output.elapsed) = match serde_json::from_slice(&bytes).map_err(io::Error::from)? {
+                        Report::Exited { status, seconds } => (Ending::Exited(status), duration(seconds)),
+                        Report::Timeout { seconds } => (Ending::Timeout, duration(seconds)),
+                        Report::OutOfMemory { seconds } => (Ending::OutOfMemory, duration(seconds)),
+                    };
+                    return Ok(());
+                }
+                (other, _) => return Err(unexpected(other).into()),
+            }
+        }
+    }
+
+    async fn expect(&mut self, wanted: u8) -> Result<(), Break> {
+        match self.receive().await? {
+            (kind, _) if kind == wanted => Ok(()),
+            (kind::REFUSED, why) => Err(Break::Refused(String::from_utf8_lossy(&why).into_owned())),
+            (other, _) => Err(unexpected(other).into()),
+        }
+    }
+
+    async fn send(&mut self, kind: u8, payload: &[u8]) -> io::Result<()> {
+        self.writer.write_u8(kind).await?;
+        self.writer.write_u32(payload.len().try_into().map_err(io::Error::other)?).await?;
+        self.writer.write_all(payload).await
+    }
+
+    async fn receive(&mut self) -> io::Result<(u8, Vec<u8>)> {
+        let (kind, length) = (self.reader.read_u8().await?, self.reader.read_u32().await? as usize);
+        if length > CHUNK {
+            return Err(unexpected(kind));
+        }
+        let mut payload = vec![0; length];
+        self.reader.read_exact(&mut payload).await?;
+        Ok((kind, payload))
+    }
+}
+
+fn unexpected(kind: u8) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, format!("an unexpected frame of kind {:?}", kind as char))
+}
