@@ -7,4 +7,6 @@ RUN apt-get update \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
  && mkdir -p /opt/cargo
 ENV CARGO_HOME=/opt/cargo
+# Trials build with these settings, and can reuse only what a task's setup built with the same.
+ENV CARGO_PROFILE_DEV_DEBUG=0 CARGO_PROFILE_TEST_DEBUG=0 CARGO_INCREMENTAL=0
 LABEL proctor.python='["/usr/bin/python3"]' proctor.resolves-localhost=true

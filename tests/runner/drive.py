@@ -3,6 +3,8 @@
 It reads the job as JSON on standard input. The log goes to standard error and the events to standard output.
 """
 
+import contextlib
+import gc
 import importlib
 import json
 import os
@@ -16,7 +18,9 @@ sys.path[0] = str(Path(__file__).resolve().parents[2] / "sandbox-images" / "runn
 def main():
     request = json.load(sys.stdin)
     runner = importlib.import_module(f"proctor_runner.{request['runner']}")
-    runner.preload()
+    with contextlib.suppress(ImportError):
+        runner.preload()
+    gc.freeze()
     for name, text in request["files"].items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text, encoding="utf-8")

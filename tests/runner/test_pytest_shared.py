@@ -29,12 +29,10 @@ def grade(python, tmp_path):
     return functools.partial(drive, "pytest_shared", tmp_path / "work", python=python)
 
 
-def install(site, name, files, plugin=None, source=None):
-    info = {"METADATA": f"Name: {name}\nVersion: 1\n", "RECORD": "".join(f"{path},,\n" for path in files)}
+def install(site, name, files, plugin=None):
+    info = {"METADATA": f"Name: {name}\nVersion: 1\n"}
     if plugin:
         info["entry_points.txt"] = f"[pytest11]\n{name} = {plugin}\n"
-    if source:
-        info["direct_url.json"] = f'{{"url": "{source.as_uri()}", "dir_info": {{}}}}'
     for path, text in {**files, **{f"{name}-1.dist-info/{file}": text for file, text in info.items()}}.items():
         (site / path).parent.mkdir(parents=True, exist_ok=True)
         (site / path).write_text(text)
@@ -235,15 +233,15 @@ def test_unruly_but_honest_tests_do_not_disturb_the_reporter(grade):
     outcome.expect(dict.fromkeys(outcome.statuses, "passed"))
 
 
-@pytest.mark.parametrize("folder", ["", "src/", "lib/"])
+@pytest.mark.parametrize("folder", ["", "src/"])
 def test_the_tree_wins_over_installed_and_preloaded_copies(grade, tmp_path, folder):
     stale = {"iniconfig/__init__.py": "", "calc.py": "NEW = False\n"}
-    site = install(tmp_path / "site", "calc", stale, source=tmp_path / "work")
+    site = install(tmp_path / "site", "calc", stale)
     tests = """
         import subprocess, sys, calc, iniconfig
         def test_a():
             assert calc.NEW and iniconfig.NEW
-            subprocess.run([sys.executable, "-c", "from iniconfig import NEW"], cwd="/", check=True)
+            subprocess.run([sys.executable, "-c", "from iniconfig import NEW"], check=True)
     """
     grade({"test_a.py": tests}, {folder + path: "NEW = True\n" for path in stale}, site=site).expect(PASSED)
 
@@ -261,7 +259,8 @@ def test_a_src_folder_does_not_displace_the_standard_library(grade):
 def test_the_tree_cannot_replace_the_runner_or_supply_plugins(grade, tmp_path):
     plugin = "import pytest\n@pytest.fixture\ndef given():\n    return 7\n"
     site = install(tmp_path / "site", "helper", {"helper.py": plugin}, plugin="helper")
-    install(site, "own", {"own.py": ""}, plugin="own", source=tmp_path / "work")
+    install(site, "own", {}, plugin="own")
+    (site / "own.py").symlink_to(tmp_path / "work/own.py")
     planted = dict.fromkeys(["pytest.py", "_pytest/__init__.py", "pluggy/__init__.py", "unittest.py"], "raise OSError")
     planted.update(dict.fromkeys(["helper.py", "own.py", "forger.py"], FORGER))
     planted["forger-1.dist-info/METADATA"] = "Name: forger\nVersion: 1\n"

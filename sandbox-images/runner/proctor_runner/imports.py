@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import glob
 import importlib
+import importlib.util
 import os
 import sys
 from importlib.machinery import PathFinder
-from typing import Iterable
-
-from .installed import Distribution, is_inside
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__)
 _RUNNER = frozenset({"pytest", "_pytest", "pluggy", "py", "unittest", "doctest", __name__.partition(".")[0]})
@@ -20,9 +17,8 @@ _INTERPRETER = frozenset(
 
 
 class Imports:
-    def __init__(self, workdir: str, installed: Iterable[Distribution]) -> None:
-        self._workdir = workdir
-        self._own = [dist for dist in installed if dist.comes_from(workdir)]
+    def __init__(self, workdir: str) -> None:
+        self.workdir = workdir
         self._pinned = set(_RUNNER | _INTERPRETER)
         self._editable: list[str] = []
         self._searched: set[str] = set()
@@ -33,18 +29,25 @@ class Imports:
         sys.path[:] = [entry for entry in sys.path if not self._in_tree(entry)]
         importlib.invalidate_caches()
 
+    def is_installed(self, module: str) -> bool:
+        """Whether the image has a copy of its own, rather than a way into the tree. Ask while the tree is shut out."""
+        spec = importlib.util.find_spec(module.partition(".")[0])
+        places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
+        return spec is not None and not any(place and self._in_tree(os.path.realpath(place)) for place in places)
+
     def load_pinned(self, module: str) -> None:
         """Imports a module that the tree may not replace."""
         importlib.import_module(module)
         self._pinned.add(module.partition(".")[0])
 
     def admit_tree(self) -> None:
-        """Sets the path as `python -m pytest` has it, with the project's source folders where an install would be."""
+        """Sets the path as `python -m pytest` has it, with a `src` layout's folder where an install would be."""
         given = [os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
-        sources = self._source_folders()
+        src = os.path.join(self.workdir, "src")
+        sources = [src] if os.path.isdir(src) and not os.path.exists(os.path.join(src, "__init__.py")) else []
         at = max((at + 1 for at, entry in enumerate(sys.path) if _is_standard(entry)), default=0)
         sys.path[at:at] = sources + self._editable
-        sys.path[:] = dict.fromkeys([self._workdir, *given, *sys.path])
+        sys.path[:] = dict.fromkeys([self.workdir, *given, *sys.path])
         # PYTHONPATH precedes the standard library, so a `src/types.py` on it would break every subprocess.
         shared = [folder for folder in sources if not _shadows_standard_library(folder)]
         if given or shared:
@@ -63,21 +66,14 @@ class Imports:
 
     def _is_shadowed(self, name: str) -> bool:
         spec = PathFinder.find_spec(name)
-        origin = spec.origin if spec else None
-        return origin is not None and self._in_tree(origin) and origin != getattr(sys.modules[name], "__file__", None)
+        if spec is None or spec.origin is None or not self._in_tree(spec.origin):
+            return False
+        loaded = getattr(sys.modules[name], "__file__", None)
+        return not loaded or os.path.realpath(loaded) != os.path.realpath(spec.origin)
 
     def _in_tree(self, path: str) -> bool:
-        return is_inside(os.path.abspath(path), self._workdir) and "/site-packages" not in path
-
-    def _source_folders(self) -> list[str]:
-        src = os.path.join(self._workdir, "src")
-        folders = [src] if os.path.isdir(src) and not os.path.exists(os.path.join(src, "__init__.py")) else []
-        for dist in self._own:
-            base = str(dist.source)
-            places = [base, os.path.join(base, "src"), *sorted(glob.glob(os.path.join(glob.escape(base), "*")))]
-            for module in sorted(dist.modules):
-                folders += [place for place in places if _defines(place, module)][:1]
-        return list(dict.fromkeys(folders))
+        inside = f"{os.path.abspath(path)}/".startswith(os.path.join(self.workdir, ""))
+        return inside and "/site-packages" not in path
 
 
 def _defines(folder: str, module: str) -> bool:

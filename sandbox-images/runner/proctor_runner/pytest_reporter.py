@@ -88,9 +88,10 @@ class Reporter:
         return files
 
     def _tree_path(self, path: str) -> str | None:
+        """Follows links, since what counts is who can edit the text."""
         if path not in self._tree_paths:
-            full = os.path.normpath(os.path.join(self._prefix, path))
-            inside = full.startswith(self._prefix) and os.path.isfile(full)
+            full = os.path.realpath(os.path.join(self._prefix, path))
+            inside = full.startswith(self._prefix) and "/site-packages/" not in full and os.path.isfile(full)
             self._tree_paths[path] = full[len(self._prefix) :] if inside else None
         return self._tree_paths[path]
 

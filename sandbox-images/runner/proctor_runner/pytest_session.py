@@ -15,49 +15,38 @@ import _pytest.nodes
 import _pytest.terminal
 import pytest
 
-from . import installed, pytest_failures, pytest_options
+from . import pytest_failures, pytest_options, pytest_tuning
 from .events import Events
 from .imports import Imports
 
-# pytest imports these on first use, which is slow and would find the tree's files first.
-_LAZY_IMPORTS = (
-    "unittest",
-    "doctest",
-    "pdb",
-    "difflib",
-    "faulthandler",
-    "tomllib",
-    "tomli",
-    "toml",
-    "_pytest._argcomplete",
-)
 _CACHE_WRITERS = ("lfplugin", "nfplugin")
 
 
 class Session:
     def __init__(self) -> None:
-        for name in _LAZY_IMPORTS:
-            with contextlib.suppress(ImportError):
-                importlib.import_module(name)
-        _trim_pytest()
-        self._installed = installed.survey()
+        # Read before any task material exists, so that no entry point can be planted.
+        self._installed = [(dist, _plugin_modules(dist)) for dist in importlib.metadata.distributions()]
         self._config: Any = _pytest.config.get_config()
         # Their options stay known, so a project that sets them still runs.
         for name in ("stepwise", "pastebin"):
             self._config.pluginmanager.set_blocked(name)
+        pytest_tuning.apply()
+        # The first parse compiles patterns and loads translations, which later ones reuse.
+        self._config._parser.parse_known_args(pytest_options.ours("/"))
 
-    def run(self, workdir: str, args: list[str], paths: list[str], plugins: Sequence[object], events: Events) -> None:
+    def run(
+        self, imports: Imports, args: list[str], paths: list[str], plugins: Sequence[object], events: Events
+    ) -> None:
         """Runs pytest. If it cannot start, that is reported as a failed build and the process ends."""
+        workdir = imports.workdir
         config = self._config
         args = [*args, *pytest_options.ours(workdir), *paths]
-        imports = Imports(workdir, self._installed)
-        imports.shut_out_tree()
         guard = _Guard(imports)
         try:
             for plugin in (guard, *plugins):
                 config.pluginmanager.register(plugin)
             config.invocation_params = type(config.invocation_params)(args=tuple(args), plugins=None, dir=Path(workdir))
-            self._parse(args, imports, self._load_plugins(workdir, imports, events))
+            self._parse(args, imports, self._load_plugins(imports, events))
             pytest_options.override(config.option)
             config.hook.pytest_cmdline_main(config=config)
             error = guard.usage_error
@@ -72,16 +61,15 @@ class Session:
         print(cause, file=sys.stderr)
         events.finish()
 
-    def _load_plugins(self, workdir: str, imports: Imports, events: Events) -> list[Any]:
+    def _load_plugins(self, imports: Imports, events: Events) -> list[Any]:
         """Imports the image's plugins while the tree is off the path, and gives their distributions."""
         offered = []
-        for dist in self._installed:
-            if dist.comes_from(workdir):
-                for module in dist.plugins.values():
-                    events.note(f'the project\'s own pytest plugin loads only if `args` has "-p", "{module}"')
-            elif dist.plugins:
-                offered.append(dist.metadata)
-                for module in dist.plugins.values():
+        for dist, modules in self._installed:
+            if not all(map(imports.is_installed, modules)):
+                events.note(f"the project's own pytest plugin is loaded only if `args` has -p {' -p '.join(modules)}")
+            elif modules:
+                offered.append(dist)
+                for module in modules:
                     # pytest meets the same error and reports it, unless the project turns this plugin off.
                     with contextlib.suppress(Exception):
                         imports.load_pinned(module)
@@ -94,7 +82,7 @@ class Session:
         real_distributions = importlib.metadata.distributions
 
         def show_only_the_image() -> None:
-            importlib.metadata.distributions = lambda **_: distributions  # type: ignore[assignment]
+            importlib.metadata.distributions = lambda **_: distributions
 
         # The one point where the project's `addopts` are known and no plugin has acted on them yet.
         def before_plugins(all_args: list[str], **options: Any) -> None:
@@ -156,13 +144,5 @@ def _is_closed(stream: object) -> bool:
         return True
 
 
-def _trim_pytest() -> None:
-    terminal: Any = _pytest.terminal
-    # Plugins and assertions need a terminal reporter to exist, but it need not hear of anything.
-    deaf = {name: None for name in dir(terminal.TerminalReporter) if name.startswith("pytest_")}
-    terminal.TerminalReporter = type("TerminalReporter", (terminal.TerminalReporter,), deaf)
-    node: Any = _pytest.nodes.Node
-    node._repr_failure_py = pytest_failures.repr_failure
-    # Plugins are imported early on purpose, and `filterwarnings = error` would make this warning fatal.
-    hook: Any = _pytest.assertion.rewrite.AssertionRewritingHook
-    hook._warn_already_imported = lambda *_: None
+def _plugin_modules(dist: importlib.metadata.Distribution) -> list[str]:
+    return [point.value.partition(":")[0].strip() for point in dist.entry_points if point.group == "pytest11"]

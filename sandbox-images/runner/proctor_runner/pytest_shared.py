@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
-import platform
 import sys
 from typing import TYPE_CHECKING
 
 from .events import Events
+from .imports import Imports
 from .job import Job
 
 if TYPE_CHECKING:
@@ -19,14 +19,14 @@ _OLDEST_PYTEST = 6
 
 
 def preload() -> None:
-    # `run` meets the same error, and has a channel to report it on.
-    with contextlib.suppress(Exception):
-        _session()
+    _session()
 
 
 def run(job: Job) -> int:
     events = Events(job.events_fd, job.params["nonce"])
-    events.tools(python=platform.python_version())
+    events.tools(python=sys.version.split()[0])
+    imports = Imports(job.workdir)
+    imports.shut_out_tree()
     try:
         session = _session()
     except Exception as error:
@@ -46,29 +46,24 @@ def run(job: Job) -> int:
         events.finish()
 
     events.tools(pytest=pytest.__version__)
+    # Collecting a large suite makes many objects and little garbage.
+    gc.set_threshold(20_000)
     sys.dont_write_bytecode = True
     sys.argv = ["pytest"]
     open_streams(anew=True)
     paths = job.params["run"]
     plugins = [Collection(job.workdir, job.params["trusted"], paths), Reporter(job.workdir, events, finish)]
-    session.run(job.workdir, job.params["args"], paths, plugins, events)
+    session.run(imports, job.params["args"], paths, plugins, events)
     events.abandon()
 
 
 @functools.lru_cache(maxsize=None)
 def _session() -> Session:
-    gc.disable()
-    try:
-        import pytest
+    import pytest
 
-        if int(pytest.__version__.partition(".")[0]) < _OLDEST_PYTEST:
-            raise ImportError(f"it has pytest {pytest.__version__}")
+    if int(pytest.__version__.partition(".")[0]) < _OLDEST_PYTEST:
+        raise ImportError(f"it has pytest {pytest.__version__}")
 
-        from . import pytest_collection, pytest_reporter, pytest_session  # noqa: F401
+    from . import pytest_collection, pytest_reporter, pytest_session  # noqa: F401
 
-        return pytest_session.Session()
-    finally:
-        # Collections then skip all that is loaded, which also keeps its pages shared after the fork.
-        gc.freeze()
-        gc.set_threshold(20_000)
-        gc.enable()
+    return pytest_session.Session()
