@@ -9,3 +9,4 @@ pub mod verifier;
 pub mod formats;
 
 pub mod domain;
+pub mod stats;

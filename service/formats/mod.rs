@@ -3,3 +3,5 @@
 pub mod archive;
 pub mod folder;
 mod gzip;
+pub mod humaneval;
+pub mod records;

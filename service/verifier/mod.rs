@@ -1,6 +1,8 @@
 //! One module per verifier: what to run and how to read its events. No I/O.
 
+pub mod answer;
 pub mod cargo;
+pub mod compare;
 mod events;
 mod plan;
 pub mod pytest;

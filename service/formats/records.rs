@@ -1,0 +1,114 @@
+//! Files of JSON rows: JSON Lines, one array, or one value after another; gzipped or not.
+
+use std::io::{self, Read};
+
+use serde::de::DeserializeOwned;
+use serde_json::{Deserializer, Value, value::RawValue};
+
+use super::gzip::Members;
+use crate::domain::text::{clip, decode};
+
+/// The most that a gzipped file may unpack to.
+const MOST_BYTES: u64 = 1 << 30;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    /// The line that the row starts on, from 1.
+    pub line: usize,
+    pub value: Value,
+}
+
+impl Row {
+    /// The error names the line and the field.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
+        serde_path_to_error::deserialize(&self.value).map_err(|error| {
+            let cause = clip(&error.inner().to_string(), 300);
+            match error.path().iter().next() {
+                Some(_) => format!("line {}, field `{}`: {cause}", self.line, error.path()),
+                None => format!("line {}: {cause}", self.line),
+            }
+        })
+    }
+}
+
+/// Every row of a file, or an error that names the first bad line. A file that is one array gives its elements.
+pub fn read(bytes: &[u8]) -> Result<Vec<Row>, String> {
+    let mut text = if bytes.starts_with(&[0x1f, 0x8b]) { decode(&gunzip(bytes, MOST_BYTES)?) } else { decode(bytes) }?;
+    // Files joined with `cat` keep their byte order marks. No JSON string spans lines, so this is outside any.
+    if text.contains("\n\u{feff}") {
+        text = text.replace("\n\u{feff}", "\n");
+    }
+    let values = Deserializer::from_str(&text).into_iter().collect::<Result<Vec<&RawValue>, _>>();
+    let mut values = values.map_err(|error| format!("it is not valid JSON: {error}"))?;
+    if let [only] = values[..]
+        && only.get().starts_with('[')
+    {
+        values = serde_json::from_str(only.get()).map_err(|error| error.to_string())?;
+    }
+    let (mut line, mut counted) = (1, 0);
+    let row = |raw: &RawValue| {
+        let start = raw.get().as_ptr().addr() - text.as_ptr().addr();
+        line += text[counted..start].matches('\n').count();
+        counted = start;
+        let value = serde_json::from_str(raw.get()).map_err(|error| format!("line {line}: {error} of the row"))?;
+        Ok(Row { line, value })
+    };
+    values.into_iter().map(row).collect()
+}
+
+/// Measures first, so that a file past the limit is refused in little memory.
+fn gunzip(bytes: &[u8], most: u64) -> Result<Vec<u8>, String> {
+    let corrupt = |error: io::Error| format!("its gzip data is cut short or corrupt ({error})");
+    let size = io::copy(&mut Members::new(bytes).take(most + 1), &mut io::sink()).map_err(corrupt)?;
+    if size > most {
+        return Err(format!("it unpacks to more than {most} bytes; split it"));
+    }
+    let mut unpacked = Vec::with_capacity(size as usize);
+    Members::new(bytes).read_to_end(&mut unpacked).map_err(corrupt)?;
+    Ok(unpacked)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use serde_json::json;
+
+    use super::*;
+
+    fn gzip(bytes: &[u8]) -> Vec<u8> {
+        let mut packed = Vec::new();
+        flate2::read::GzEncoder::new(bytes, Default::default()).read_to_end(&mut packed).unwrap();
+        packed
+    }
+
+    #[test]
+    fn every_layout_gives_the_same_rows_with_their_own_lines() {
+        let utf16 = "\u{feff}{\"n\":1}\r\n{\"n\":2}".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for (bytes, lines) in [
+            (b"{\"n\":1}\n{\"n\":2}".to_vec(), [1, 2]),
+            ("\u{feff}\r\n{\"n\":1}\r\n \r\n\u{feff}{\"n\":2}\r\n\r\n".into(), [2, 4]),
+            (b"\n[\n {\"n\":1},\n\n {\"n\":2}\n]\n".to_vec(), [3, 5]),
+            (b"{\n \"n\": 1\n}\n{\n \"n\": 2\n}\n".to_vec(), [1, 4]),
+            ([gzip(b"{\"n\":1}\n"), gzip(b"{\"n\":2}\n")].concat(), [1, 2]),
+            (utf16, [1, 2]),
+        ] {
+            let want = [Row { line: lines[0], value: json!({"n": 1}) }, Row { line: lines[1], value: json!({"n": 2}) }];
+            assert_eq!(read(&bytes).unwrap(), want);
+        }
+    }
+
+    #[test]
+    fn errors_name_the_line_and_the_field() {
+        assert!(read(b"{}\n\n{\"n\": }\n{}").unwrap_err().contains("line 3"));
+        let error = read(b"\n{\"n\": \"x\"}").unwrap()[0].parse::<BTreeMap<String, u8>>().unwrap_err();
+        assert!(error.starts_with("line 2, field `n`"), "{error}");
+    }
+
+    #[test]
+    fn gzip_that_is_cut_or_too_large_is_refused() {
+        let packed = gzip(b"{}\n{}\n");
+        assert!(read(&packed[..packed.len() - 1]).unwrap_err().contains("cut short"));
+        assert!(gunzip(&packed, 6).is_ok() && gunzip(&packed, 5).unwrap_err().contains("more than 5"));
+    }
+}
