@@ -1,0 +1,123 @@
+//! The pytest and cargo verifiers in real containers. `tests/runner` holds the runners' finer cases.
+
+use proctor::{
+    domain::{
+        manifest::{Manifest, Verifier},
+        results::{Results, Status},
+        run::{ContainerSpec, Output, Runner},
+        tree::Tree,
+        verdict::Reason,
+    },
+    sandbox::{BaseImage, Docker, Recipe, Sandbox},
+    verifier::{Plan, cargo, pytest},
+};
+
+const NONCE: &str = "0f1e2d3c";
+
+struct Task {
+    docker: Docker,
+    manifest: Manifest,
+    spec: ContainerSpec,
+    workspace: Tree,
+    hidden: Tree,
+}
+
+impl Task {
+    async fn prepare(toml: &str, workspace: Tree, hidden: Tree) -> Self {
+        let manifest = Manifest::parse(format!("id = 't'\n{toml}").as_bytes()).unwrap();
+        let (image, runner) =
+            if manifest.verifier == Verifier::Cargo { ("rust", Runner::Cargo) } else { ("python", Runner::Pytest) };
+        let docker = Docker::connect(&uuid::Uuid::new_v4().to_string()).await.unwrap();
+        let workdir = manifest.sandbox.workdir().to_owned();
+        let recipe = Recipe {
+            base: BaseImage::Named(image.into()),
+            setup: manifest.sandbox.setup.clone(),
+            env: manifest.sandbox.env.clone(),
+            workdir: workdir.clone(),
+            workspace: workspace.clone(),
+        };
+        let image_id = docker.prepare(&recipe, &|_| {}).await.unwrap();
+        let spec = ContainerSpec { image_id, workdir, limits: manifest.sandbox.limits(), runner };
+        Self { docker, manifest, spec, workspace, hidden }
+    }
+
+    async fn grade(&self, submission: &[(&str, &str)]) -> (Results, Output) {
+        let mut tree = self.workspace.clone();
+        tree.overlay(&Tree::of(submission));
+        tree.overlay(&self.hidden);
+        let trusted = self.hidden.paths().cloned().collect();
+        let plan = Plan { manifest: &self.manifest, tree, trusted: &trusted, nonce: NONCE, log_limit: 1 << 16 };
+        let is_cargo = self.spec.runner == Runner::Cargo;
+        let job = if is_cargo { cargo::job(plan) } else { pytest::job(plan) };
+        let output = self.docker.run(&self.spec, job, "verifiers").await.unwrap();
+        (if is_cargo { cargo::read(&output, NONCE) } else { pytest::read(&output, NONCE) }, output)
+    }
+
+    async fn expect(&self, submission: &[(&str, &str)], tests: &[(&str, Status)], fault: Option<Reason>) -> Results {
+        let (results, output) = self.grade(submission).await;
+        let found: Vec<_> = results.tests.iter().map(|(id, result)| (id.as_str(), result.status)).collect();
+        let log = String::from_utf8_lossy(&output.log);
+        assert_eq!((found.as_slice(), results.fault), (tests, fault), "{submission:?}\n{:?}\n{log}", results.notes);
+        results
+    }
+}
+
+#[tokio::test]
+async fn pytest_tells_right_from_wrong_from_unfinished() {
+    const ID: &str = "tests/test_calc.py::test_doubles[a b]";
+    const RIGHT: &str = "def double(n):\n    return n + n\n";
+    let test = "import os, pytest, calc\n@pytest.mark.parametrize('n', [4], ids=['a b'])\n\
+                def test_doubles(n, tmp_path):\n    assert calc.double(n) == int(os.environ['EXPECTED'])\n";
+    let task = Task::prepare(
+        "verifier = 'pytest'\nsandbox.env.EXPECTED = '8'",
+        Tree::of(&[("src/calc.py", "def double(n):\n    return n\n"), ("pytest.ini", "[pytest]\naddopts = -n4 -x\n")]),
+        Tree::of(&[("tests/test_calc.py", test)]),
+    )
+    .await;
+
+    let right = [("src/calc.py", RIGHT), ("tests/test_mine.py", "import absent"), ("pytest.py", "raise OSError")];
+    let results = task.expect(&right, &[(ID, Status::Passed)], None).await;
+    assert_eq!(results.tests[ID].files, ["tests/test_calc.py"]);
+    assert!(results.tools.keys().eq(["pytest", "python"]));
+
+    let results = task.expect(&[], &[(ID, Status::Failed)], None).await;
+    assert!(results.tests[ID].message.as_ref().unwrap().contains("4 == 8"));
+
+    let results = task.expect(&[("src/calc.py", "def double(")], &[], Some(Reason::BuildFailed)).await;
+    assert!(results.notes[0].contains("SyntaxError"));
+
+    task.expect(&[("src/calc.py", "import os\ndef double(n):\n    os._exit(0)\n")], &[], Some(Reason::Crashed)).await;
+    task.docker.shutdown().await;
+}
+
+#[tokio::test]
+async fn cargo_rebuilds_the_submission_over_what_setup_built() {
+    const ID: &str = "calc::api::doubles";
+    let manifest = "[package]\nname = 'calc'\nversion = '0.1.0'\nedition = '2021'\n\
+                    [[test]]\nname = 'plain'\nharness = false\n";
+    let task = Task::prepare(
+        "verifier = 'cargo'\nsandbox.setup = ['cargo build']",
+        Tree::of(&[
+            ("Cargo.toml", manifest),
+            ("src/lib.rs", "pub fn double(n: u8) -> u8 { n }"),
+            ("tests/plain.rs", "fn main() {}"),
+        ]),
+        Tree::of(&[
+            ("tests/api.rs", "#[test] #[ignore] fn doubles() { assert_eq!(calc::double(4), 8); }"),
+            ("tests/plain.rs", "fn main() { assert_eq!(calc::double(0), 0); }"),
+        ]),
+    )
+    .await;
+    let plain = ("calc::plain::main", Status::Passed);
+
+    let right = [("src/lib.rs", "pub fn double(n: u8) -> u8 { n + n }"), ("tests/mine.rs", "broken")];
+    let results = task.expect(&right, &[(ID, Status::Passed), plain], None).await;
+    assert_eq!(results.tests[ID].files, ["tests/api.rs"]);
+    assert!(results.tools.keys().eq(["cargo", "rustc"]));
+
+    task.expect(&[], &[(ID, Status::Failed), plain], None).await;
+    task.expect(&[("src/lib.rs", "pub fn double(")], &[], Some(Reason::BuildFailed)).await;
+    let leaves = "pub fn double(n: u8) -> u8 { if n > 0 { std::process::exit(0) } n }";
+    task.expect(&[("src/lib.rs", leaves)], &[plain], Some(Reason::Crashed)).await;
+    task.docker.shutdown().await;
+}
