@@ -28,7 +28,9 @@ def main() -> None:
 
     plan = json.loads((TOOLS / "plan.json").read_bytes())
     workdir, paths = Path(plan["workdir"]), set(plan["paths"])
-    folders = [folder for folder in map(Path, {*sys.path[1:], *site.getsitepackages()}) if folder.name.endswith("-packages")]
+    folders = [
+        folder for folder in map(Path, {*sys.path[1:], *site.getsitepackages()}) if folder.name.endswith("-packages")
+    ]
     folders += [folder for venv in workdir.glob("*/pyvenv.cfg") for folder in venv.parent.glob("lib/*/site-packages")]
     has_local_install = installed.link_to_workspace(folders, workdir, paths)
 

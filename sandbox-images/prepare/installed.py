@@ -53,7 +53,7 @@ class Workspace:
             same = sum(_same_code(copy / module, source / module) for module in shared)
             vendored = source.parent / "__init__.py" in self._files
             mostly_same = 2 * same >= max(sum((copy / module).stat().st_size > 0 for module in modules), 1)
-            if (is_local and (same or named and not vendored)) or (mostly_same and not vendored):
+            if (is_local and (same or (named and not vendored))) or (mostly_same and not vendored):
                 scored.append((same, named, len(shared), -len(source.parts), source))
         return max(scored)[-1] if scored else None
 

@@ -36,7 +36,8 @@ class Package:
 
     def exec_module(self, module: "ModuleType") -> None:
         name = module.__name__
-        exec(compile(self.sources[name], "/.proctor/" + name.replace(".", "/") + ".py", "exec"), module.__dict__)
+        module.__file__ = f"/.proctor/{name.replace('.', '/')}{'/__init__' * hasattr(module, '__path__')}.py"
+        exec(compile(self.sources[name], module.__file__, "exec"), module.__dict__)
 
     def get_source(self, name: str) -> str:
         return self.sources[name].decode()

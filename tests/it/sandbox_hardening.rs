@@ -30,7 +30,7 @@ guarantees! {
     processes_are_capped: "(for n in $(seq 99); do sleep 9 & done) 2>/dev/null; set -- /proc/[0-9]*; echo $#" => "16";
     cpu_time_is_capped:
         "cd /sys/fs/cgroup; cat cpu.max cpu/cpu.cfs_quota_us 2>/dev/null | cut -d' ' -f1" => "90000";
-    locale_time_zone_and_hash_seed_are_fixed: "echo $LANG $TZ $PYTHONHASHSEED $USER" => "C.UTF-8 UTC 0 nobody";
+    locale_time_zone_and_hash_seed_are_fixed: "echo $LANG $LC_ALL $TZ $PYTHONHASHSEED $USER" => "C.UTF-8 UTC 0 nobody";
     a_job_holds_only_its_own_descriptors: "ls /proc/$$/fd; readlink /proc/$$/fd/0" => "0\n1\n2\n3\n/dev/null";
     the_supervisors_streams_and_memory_are_closed:
         "for f in fd/0 fd/1 mem environ; do head -c0 /proc/1/$f 2>&1 | grep -o denied; done" => "denied\ndenied\ndenied\ndenied";

@@ -34,7 +34,7 @@ def start(runner: str, job: Job, env: dict[str, str], console_fd: int) -> int:
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     except BaseException:
-        sys.__excepthook__(*sys.exc_info())  # type: ignore[arg-type]
+        sys.__excepthook__(*sys.exc_info())
     finally:
         try:
             sys.stdout.flush()

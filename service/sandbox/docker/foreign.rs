@@ -63,7 +63,7 @@ fn one_file(path: &str, content: Vec<u8>) -> Tree {
 
 /// Gives each stage of a Dockerfile the certificates in the image `source`.
 fn trusting(dockerfile: &str, source: &str) -> String {
-    let arguments: String = host::CA_VARIABLES.iter().map(|name| format!("ARG {name}=/{BUNDLE}\n")).collect();
+    let arguments = host::CA_VARIABLES.map(|name| format!("{name}=/{BUNDLE}")).join(" ");
     let (mut result, mut continued, mut in_from) = (String::new(), false, false);
     for line in dockerfile.trim_start_matches('\u{feff}').lines() {
         result.extend([line, "\n"]);
@@ -73,7 +73,7 @@ fn trusting(dockerfile: &str, source: &str) -> String {
         }
         continued = line.trim_end().ends_with('\\');
         if in_from && !continued {
-            result += &format!("COPY --from={source} /{BUNDLE} /{BUNDLE}\n{arguments}");
+            result += &format!("COPY --from={source} /{BUNDLE} /{BUNDLE}\nARG {arguments}\n");
         }
     }
     result

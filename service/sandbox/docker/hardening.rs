@@ -13,7 +13,8 @@ const ENV: [&str; 8] = [
     "USER=nobody",
     "LOGNAME=nobody",
     "LANG=C.UTF-8",
-    "LC_ALL=C.UTF-8",
+    // With no value, this unsets the image's own.
+    "LC_ALL",
     "TZ=UTC",
     "PYTHONHASHSEED=0",
     "PYTHONDONTWRITEBYTECODE=1",
