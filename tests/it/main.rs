@@ -1,9 +1,19 @@
 //! Integration tests, in one binary so that they link once.
 
-mod verifiers;
+mod access;
+mod docs;
+mod harness;
+mod limits;
+mod outages;
+mod patch_trials;
 mod sandbox_faults;
 mod sandbox_hardening;
 mod sandbox_images;
 mod sandbox_postgres;
 mod sandbox_runs;
 mod sandbox_support;
+mod sealing;
+mod secrecy;
+mod trials;
+mod verdicts;
+mod verifiers;

@@ -1,0 +1,27 @@
+//! Runs the real `proctor` binary against a real PostgreSQL and a real container engine.
+//!
+//! A test starts a [`Server`], seals a [`TaskFolder`], and sends each [`Submission`] as one of the roles.
+
+mod cases;
+mod client;
+mod docker;
+mod engine_proxy;
+pub mod fixtures;
+mod markdown;
+mod packing;
+mod postgres;
+mod server;
+mod submission;
+mod task_folder;
+mod waiting;
+
+pub use cases::{Case, outcome};
+pub use client::Client;
+pub use docker::docker;
+pub use engine_proxy::EngineProxy;
+pub use markdown::run_examples;
+pub use packing::{tar_gz, untar, zip};
+pub use server::Server;
+pub use submission::{Submission, aborted, answer, archive, completion, files, patch};
+pub use task_folder::TaskFolder;
+pub use waiting::eventually;
