@@ -17,3 +17,6 @@ mod secrecy;
 mod trials;
 mod verdicts;
 mod verifiers;
+mod archives;
+mod patches;
+mod patches_against_git;

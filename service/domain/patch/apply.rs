@@ -54,7 +54,8 @@ pub fn apply(tree: &Tree, patch: &[u8], keep: &dyn Fn(&TreePath) -> bool) -> Res
     if lines.len() > MOST_LINES {
         return Err(PatchError::Invalid(format!("it has more than {MOST_LINES} lines")));
     }
-    let is_filler = |line: &[u8]| line.is_empty() || (is_fence(line) && !line.contains(&b' '));
+    let is_filler =
+        |line: &[u8]| line.is_empty() || (is_fence(line) && line.iter().filter(|&&byte| byte == b' ').count() < 2);
     if lines.iter().all(|line| is_filler(line.trim_ascii())) {
         return Err(PatchError::Empty);
     }

@@ -20,7 +20,8 @@ pub fn read<'a>(parser: &mut Parser<'a, '_>) -> Result<Hunk<'a>, String> {
     let (stated, start) = (ranges(header), parser.at + 1);
     let counted = stated.and_then(|stated| end_by_counts(parser, start, stated));
     let end = counted.unwrap_or_else(|| end_by_marks(parser, start));
-    let open_ended = counted.is_none() && is_open_ended(parser, end)?;
+    refuse_strays(parser, end, counted.is_some())?;
+    let open_ended = counted.is_none() && !closes(parser, parser.past_blanks(end));
     let lines = &parser.lines[start..end];
     if lines.iter().all(|line| bare(line).is_empty()) {
         return Err("it has no lines; is the patch cut short?".into());
@@ -54,7 +55,7 @@ fn end_by_counts(parser: &Parser, start: usize, stated: Ranges) -> Option<usize>
     }
     at += usize::from(parser.line(at).starts_with(b"\\"));
     let next = parser.past_blanks(at);
-    let is_bullet = next > at && matches!(parser.line(next), [b'-', b' ', first, ..] if !first.is_ascii_whitespace());
+    let is_bullet = next > at && is_prose(parser.line(next));
     let ends_in_context = mark(parser.line(at - 1)) == Some(b' ');
     let only_space_left = (next..parser.lines.len()).all(|at| parser.line(at).trim_ascii().is_empty());
     (ends_hunk(parser, next) || only_space_left || (is_bullet && ends_in_context)).then_some(at)
@@ -73,7 +74,7 @@ fn ends_hunk(parser: &Parser, at: usize) -> bool {
 }
 
 fn is_header(parser: &Parser, at: usize) -> bool {
-    parser.labels(at).is_some() && parser.line(at + 2).starts_with(b"@@")
+    parser.labels(at).is_some() && parser.lines.get(at + 2).is_none_or(|line| line.starts_with(b"@@"))
 }
 
 /// The `-- ` and git version that close a mail from `git format-patch`.
@@ -84,22 +85,31 @@ fn is_signature(parser: &Parser, at: usize) -> bool {
         && !(next.starts_with(b"@@") || next.starts_with(b"diff ") || is_fence(next))
 }
 
-/// Whether a hunk whose counts do not vouch for it may have lost its end. It is an error if more changes follow.
-fn is_open_ended(parser: &Parser, end: usize) -> Result<bool, String> {
-    let next = parser.past_blanks(end);
+/// Whether the line at `at` shows that the hunk before it has ended.
+fn closes(parser: &Parser, at: usize) -> bool {
+    let (line, next) = (parser.line(at), parser.line(at + 1));
     // A fence with more of the hunk straight after it is a line of the file that lost its mark.
-    let resumes = |at: usize| !parser.line(at).is_empty() && mark(parser.line(at)).is_some();
-    let closes = |at: usize| {
-        let line = parser.line(at);
-        [&b"@@"[..], b"diff ", b"Index: ", b"Binary files ", b"Only in "].iter().any(|start| line.starts_with(start))
-            || is_header(parser, at)
-            || is_signature(parser, at)
-            || starts_commit(line)
-            || (parser.fenced && is_fence(line) && !resumes(at + 1))
-    };
-    let mut between = (next..parser.lines.len()).take_while(|&at| !closes(at));
-    if between.any(|at| matches!(mark(parser.line(at)), Some(b'+' | b'-'))) {
-        return Err(format!("line {} of the patch starts with none of ' ', '+' and '-'", next + 1));
+    let resumes = !next.is_empty() && mark(next).is_some() && !is_prose(next);
+    [&b"@@"[..], b"diff ", b"Index: ", b"Binary files ", b"Only in "].iter().any(|start| line.starts_with(start))
+        || is_header(parser, at)
+        || is_signature(parser, at)
+        || starts_commit(line)
+        || (parser.fenced && is_fence(line) && !resumes)
+}
+
+/// A bullet point or a rule, in text that follows a patch.
+fn is_prose(line: &[u8]) -> bool {
+    line == b"---" || matches!(line, [b'-', b' ', first, ..] if !first.is_ascii_whitespace())
+}
+
+/// Refuses changes that a line with no mark cuts off from their hunk, which would else be dropped as prose.
+fn refuse_strays(parser: &Parser, end: usize, counted: bool) -> Result<(), String> {
+    let after = (end..parser.lines.len()).take_while(|&at| !closes(parser, at)).map(|at| parser.line(at));
+    // Counts that are borne out leave doubt only about the lines straight after the hunk.
+    let mut suspects =
+        after.take_while(|line| !(counted && line.is_empty())).filter(|line| !(counted && is_prose(line)));
+    if suspects.any(|line| matches!(mark(line), Some(b'+' | b'-'))) {
+        return Err(format!("line {} of the patch starts with none of ' ', '+' and '-'", parser.past_blanks(end) + 1));
     }
-    Ok(!closes(next))
+    Ok(())
 }

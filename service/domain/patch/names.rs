@@ -31,7 +31,7 @@ pub fn resolve(section: &Section, exists: &dyn Fn(&TreePath) -> bool) -> Result<
     let path = match git {
         _ if creates && deletes => return Err(format!("{} is both created and deleted", shown(new.as_bytes()))),
         Some(git) => {
-            let path = pick(&git.0, &git.1, exists)?;
+            let path = pick(&git.0, &git.1, &|path| !creates && exists(path))?;
             let agrees = |label: &str| {
                 let names = |name: &str| TreePath::new(name).as_ref() == Ok(&path);
                 label == NO_FILE || names(label) || split(label).is_some_and(|(_, rest)| names(rest))

@@ -46,7 +46,7 @@ impl<'a> Parser<'a, '_> {
             if is_fence(line) {
                 self.fenced = !self.fenced;
                 repairs.note("removed a markdown fence");
-            } else if line.starts_with(b"@@") {
+            } else if line.starts_with(b"@@") || line == b"GIT binary patch" {
                 return Err(format!("line {}: a hunk with no file header or hunk directly before it", self.at));
             } else if line.starts_with(b"***************") && self.line(self.at).starts_with(b"*** ") {
                 return Err(format!("line {}: a context diff; send a unified one", self.at));
