@@ -34,6 +34,8 @@ def main() -> None:
     folders += [folder for venv in workdir.glob("*/pyvenv.cfg") for folder in venv.parent.glob("lib/*/site-packages")]
     has_local_install = installed.link_to_workspace(folders, workdir, paths)
 
+    for parent in (*workdir.parents, *Path(sys.executable).resolve().parents):
+        make_readable(str(parent))
     strip(workdir, paths)
     seeded = any(workdir.iterdir())
     if seeded:
@@ -50,8 +52,6 @@ def main() -> None:
         env["PATH"] = ":".join(search + tools)
     for folder in {"/.proctor", "/root", *(os.environ[name] for name in HOMES if name in os.environ)}:
         open_to_all(folder)
-    for parent in (*workdir.parents, *Path(sys.executable).resolve().parents):
-        make_readable(str(parent))
     print(json.dumps({"env": env, "holds_project": seeded or has_local_install}))
 
 

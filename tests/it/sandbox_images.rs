@@ -1,13 +1,17 @@
 //! Task images: what setup leaves, and bases that Proctor did not make.
 
 use proctor::{
-    domain::tree::Tree,
+    domain::{
+        run::{Job, Runner},
+        tree::Tree,
+    },
     sandbox::{BaseImage, Sandbox, SandboxError},
 };
+use serde_json::json;
 
-use crate::sandbox_support::{Rig, engine, named, recipe};
+use crate::sandbox_support::{Rig, engine, job, log, named, recipe};
 
-const INSTALL: &str = "pip install -q --no-build-isolation --no-index";
+const INSTALL: &str = "python -m pip install -q --no-build-isolation --no-index";
 
 async fn dockerfile(text: &str, files: &[(&str, &str)]) -> BaseImage {
     let python = Rig::new().await.spec.image_id;
@@ -42,19 +46,30 @@ async fn what_setup_leaves_is_in_each_run_under_the_jobs_own_files() {
 
 #[tokio::test]
 async fn submitted_code_wins_over_an_installed_copy() {
-    let project = "from setuptools import setup\nsetup(name='packaging', version='99', package_dir={'': 'src'}, \
+    let project = "from setuptools import setup\nsetup(name='packaging', version='99', package_dir={'': 'code'}, \
                    packages=['packaging', 'space.inner'], py_modules=['single'])";
-    let files =
-        |word| ["src/packaging/__init__.py", "src/space/inner/__init__.py", "src/single.py"].map(|path| (path, word));
-    let workspace = [&files("word = 'old'")[..], &[("setup.py", project), ("src/packaging/gone.py", "")]].concat();
-    let show = "cd / && python -c 'import packaging as p, space.inner as i, single as s; print(p.word, i.word, s.word)
-from packaging import made; import packaging.gone' 2>&1 | grep -o -e '^[a-z ]*$' -e 'No module.*'";
+    let modules = ["code/packaging/__init__.py", "code/space/inner/__init__.py", "code/single.py"];
+    let others = [("setup.py", project), ("code/packaging/gone.py", "")];
+    let workspace = [&modules.map(|path| (path, "word = 'old'"))[..], &others].concat();
+    let test = "def test_imports():
+    import importlib.util, packaging.made, single, space.inner
+    assert [packaging.word, single.word, space.inner.word] == ['new'] * 3
+    assert not importlib.util.find_spec('packaging.gone')";
+    let submitted = [&modules.map(|path| (path, "word = 'new'"))[..], &[("test_it.py", test)]].concat();
     let generate = "touch $(python -c 'import packaging; print(*packaging.__path__)')/made.py";
-    for flag in ["", "-e"] {
-        let setup = format!("{INSTALL} {flag} . && {generate}");
-        let rig = Rig::of(&recipe(named("python"), &[&setup], &workspace)).await;
-        let said = rig.says(&format!("export PYTHONUNBUFFERED=1; {show}"), &files("word = 'new'")).await;
-        assert_eq!(said, "new new new\nNo module named 'packaging.gone'", "{setup}");
+    let venv = "python -m venv --system-site-packages --without-pip .venv";
+
+    for (before, target) in [("true", "."), ("true", "-e ."), (venv, ".")] {
+        let mut recipe = recipe(named("python"), &[before, &format!("{INSTALL} {target}"), generate], &workspace);
+        recipe.env.insert("PATH".to_owned(), "/workspace/.venv/bin:/usr/local/bin:/usr/bin:/bin".to_owned());
+        let mut rig = Rig::of(&recipe).await;
+        let fresh = rig.says("python -c 'import test_it; test_it.test_imports(); print(1)'", &submitted).await;
+        assert_eq!(fresh, "1", "{:?}", recipe.setup);
+
+        rig.spec.runner = Runner::Pytest;
+        let params = json!({"nonce": "n", "run": ["test_it.py"], "trusted": ["test_it.py"], "args": []});
+        let forked = log(&rig.try_run(Job { params, ..job("", &submitted) }).await.unwrap());
+        assert!(forked.contains("1 passed"), "{:?}: {forked}", recipe.setup);
         rig.finish().await;
     }
 }

@@ -1,6 +1,9 @@
 //! A task's image: its base, what its setup leaves, and an interpreter for the supervisor.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::Path,
+};
 
 use serde::Deserialize;
 use serde_json::json;
@@ -24,6 +27,8 @@ use crate::{
 
 /// Holds the scripts, the plan and the host's certificates. The last step deletes it.
 const TOOLS: &str = "/.proctor/build";
+/// Where the last step moves what setup left at the workdir.
+const SEED: &str = "/.proctor/seed";
 /// `true` if the image has files of its own that a workspace may have to displace.
 const PROJECT_LABEL: &str = "proctor.holds-project";
 
@@ -87,12 +92,16 @@ async fn derived(
         bench.upload("/", archive::tar(workspace, &recipe.workdir)).await?;
         run_setup(&bench, recipe, &assignments(&borrowed), progress).await?;
 
-        let python = interpreter(docker, &bench, progress).await?;
+        let mut python = interpreter(docker, &bench, progress).await?;
         let script = format!("{TOOLS}/finish.py");
         let command: Vec<&str> = python.iter().map(String::as_str).chain(["-B", &script]).collect();
         let finished: Finished = serde_json::from_str(&bench.step("keeping what setup left", &command).await?)
             .map_err(|error| SandboxError::Failed(format!("the image's last step gave no report: {error}")))?;
         env.extend(finished.env.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+        // The workdir is empty when a container starts, so a virtual environment there is run from the seed.
+        if let Ok(inside) = Path::new(&python[0]).strip_prefix(&recipe.workdir) {
+            python[0] = format!("{SEED}/{}", inside.display());
+        }
         let labels = [(PYTHON_LABEL, json!(python)), (PROJECT_LABEL, json!(finished.holds_project))];
         let labels = HashMap::from(labels.map(|(name, value)| (name.to_owned(), value.to_string())));
         bench.commit(&tag, assignments(&env), labels).await
