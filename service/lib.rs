@@ -2,6 +2,8 @@
 //!
 //! Modules are listed from the edge to the core, and each imports only from those below it.
 
+pub mod app;
+
 pub mod sandbox;
 
 pub mod verifier;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{run::Limits, text, words};
+use super::{globs::Globs, run::Limits, task::MANIFEST, text, tree::Tree, words};
 
 words! {
     Verifier {
@@ -155,6 +155,55 @@ impl Manifest {
         })
     }
 
+    pub fn in_folder(folder: &Tree) -> Result<Self, String> {
+        Self::parse(folder.get(MANIFEST).ok_or("task.toml is missing from the top of the task's folder")?.content())
+    }
+
+    /// The task and version that `base` names.
+    pub fn base(&self) -> Result<Option<(&str, i32)>, String> {
+        let Some(base) = &self.base else { return Ok(None) };
+        let parsed = base.rsplit_once('@').and_then(|(task, version)| Some((task, version.parse().ok()?)));
+        parsed.map(Some).ok_or_else(|| format!("`base` must name a task and a version, such as \"{base}@1\""))
+    }
+
+    /// What is wrong with the values, whatever files come with them.
+    pub fn problems(&self) -> Vec<String> {
+        let (sandbox, limits) = (&self.sandbox, self.sandbox.limits());
+        let workdir = sandbox.workdir();
+        let plain = |part: &str| !matches!(part, "" | "." | "..") && !part.contains([':', ',', '\n']);
+        let system = ["bin", "dev", "etc", "lib", "proc", "sbin", "sys", "tmp"];
+        let good_workdir = workdir.strip_prefix('/').is_some_and(|rest| {
+            rest.split('/').all(plain) && rest != "usr" && !system.contains(&rest.split('/').next().unwrap_or_default())
+        });
+        let rules = [
+            (text::is_name(&self.id), "`id` must be 1 to 200 characters, with no control characters or outer spaces"),
+            (!matches!(self.id.as_str(), "." | ".."), "`id` cannot be . or .."),
+            (!text::holds_nul(&serde_json::json!(self)), "a value holds a NUL character"),
+            ((0.1..=86_400.0).contains(&limits.timeout_seconds), "`sandbox.timeout_seconds` must be from 0.1 to 86400"),
+            ((0.05..=1024.0).contains(&limits.cpus), "`sandbox.cpus` must be from 0.05 to 1024"),
+            ((32..=1 << 24).contains(&limits.memory_mb), "`sandbox.memory_mb` must be from 32 to 16777216"),
+            ((1..=1 << 24).contains(&limits.disk_mb), "`sandbox.disk_mb` must be from 1 to 16777216"),
+            ((8..=1 << 20).contains(&limits.pids), "`sandbox.pids` must be from 8 to 1048576"),
+            (good_workdir, "`sandbox.workdir` must be an absolute path outside the system's folders, such as /app"),
+            (sandbox.env.keys().all(|name| !name.is_empty() && !name.contains('=')), "`sandbox.env` has a bad name"),
+            (
+                sandbox.image.is_none() || sandbox.dockerfile.is_none(),
+                "give `sandbox.image` or `sandbox.dockerfile`, not both",
+            ),
+            (
+                self.verifier == Verifier::Answer || self.answer == AnswerSection::default(),
+                "`[answer]` belongs to the answer verifier",
+            ),
+            (
+                self.verifier == Verifier::Pytest || self.isolation != IsolationChoice::Separate,
+                "`isolation` is a choice only for the pytest verifier",
+            ),
+        ];
+        let broken = rules.into_iter().filter(|(holds, _)| !holds).map(|(_, rule)| rule.to_owned());
+        let covers = Globs::keys(&self.covers).err().map(|cause| format!("`covers`: {cause}"));
+        broken.chain(covers).chain(self.base().err()).map(|problem| format!("task.toml: {problem}")).collect()
+    }
+
     /// Attempts allowed per agent; `None` is unlimited.
     pub fn attempts(&self) -> Option<u32> {
         self.max_attempts.or((self.slice == Slice::HeldOut).then_some(1)).filter(|&limit| limit > 0)
@@ -171,6 +220,17 @@ impl SandboxSection {
             pids: self.pids.unwrap_or(default.pids),
             disk_mb: self.disk_mb.unwrap_or(default.disk_mb),
         }
+    }
+
+    /// Fills what is unset from the section of the task's base.
+    pub fn inherit(&mut self, base: &Self) {
+        self.workdir = self.workdir.take().or_else(|| base.workdir.clone());
+        self.env = base.env.clone().into_iter().chain(std::mem::take(&mut self.env)).collect();
+        self.timeout_seconds = self.timeout_seconds.or(base.timeout_seconds);
+        self.memory_mb = self.memory_mb.or(base.memory_mb);
+        self.cpus = self.cpus.or(base.cpus);
+        self.pids = self.pids.or(base.pids);
+        self.disk_mb = self.disk_mb.or(base.disk_mb);
     }
 
     pub fn workdir(&self) -> &str {

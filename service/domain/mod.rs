@@ -1,10 +1,18 @@
 //! Manifests, file trees, patches and the pass rule. No I/O.
 
 pub mod digest;
+pub mod globs;
 pub mod manifest;
 pub mod patch;
+pub mod pass_rule;
+pub mod proof;
+pub mod provenance;
 pub mod results;
+pub mod role;
 pub mod run;
+pub mod scope;
+pub mod submission;
+pub mod task;
 pub mod text;
 pub mod tree;
 pub mod verdict;

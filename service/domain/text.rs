@@ -33,6 +33,21 @@ pub fn suggest(message: &str) -> String {
     }
 }
 
+/// Whether `text` can name something: short, on one line, and with no space at either end.
+pub fn is_name(text: &str) -> bool {
+    (1..=200).contains(&text.chars().count()) && text.trim() == text && !text.contains(char::is_control)
+}
+
+/// Whether any key or string holds a NUL, which PostgreSQL cannot store as text.
+pub fn holds_nul(value: &serde_json::Value) -> bool {
+    match value {
+        serde_json::Value::String(text) => text.contains('\0'),
+        serde_json::Value::Array(items) => items.iter().any(holds_nul),
+        serde_json::Value::Object(fields) => fields.iter().any(|(name, value)| name.contains('\0') || holds_nul(value)),
+        _ => false,
+    }
+}
+
 /// Names the first ten items and counts the rest.
 pub fn some_of<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();

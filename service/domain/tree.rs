@@ -179,6 +179,11 @@ impl Tree {
         Tree(self.below(folder).filter_map(|(path, file)| Some((path.inside(folder)?, file.clone()))).collect())
     }
 
+    /// The one top folder that holds every file, if there is one.
+    pub fn sole_folder(&self) -> Option<&str> {
+        self.paths().next()?.folders().next().filter(|folder| self.below(folder).count() == self.len())
+    }
+
     /// The files that stand in the way of a file at `path`: one where it needs a folder, or those in a folder of its name.
     pub fn obstacles<'a>(&'a self, path: &'a TreePath) -> impl Iterator<Item = &'a TreePath> {
         let above = path.folders().filter_map(|folder| self.0.get_key_value(folder));

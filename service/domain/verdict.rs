@@ -66,3 +66,22 @@ words! {
         Shared = "shared",
     }
 }
+
+words! {
+    TrialState {
+        /// All that an agent is told of a trial on a held-out task.
+        Accepted = "accepted",
+        Queued = "queued",
+        Running = "running",
+        Done = "done",
+    }
+}
+
+words! {
+    SealState {
+        Sealing = "sealing",
+        Sealed = "sealed",
+        Refused = "refused",
+        Revoked = "revoked",
+    }
+}

@@ -1,0 +1,3 @@
+//! Use cases: who may do what, submitting, redaction and settings.
+
+pub mod wire;

@@ -1,0 +1,11 @@
+//! The bodies of requests and replies. They are the public contract: fields are only ever added.
+
+mod common;
+mod principals;
+mod tasks;
+mod trials;
+
+pub use common::*;
+pub use principals::*;
+pub use tasks::*;
+pub use trials::*;

@@ -1,0 +1,51 @@
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::domain::role::Role;
+
+/// Who a token belongs to. Roles are fixed when the principal is made.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct PrincipalView {
+    pub name: String,
+    pub roles: Vec<Role>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewPrincipal {
+    pub name: String,
+    pub roles: Vec<Role>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewToken {
+    pub principal: String,
+    pub label: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct TokenView {
+    pub id: Uuid,
+    pub principal: String,
+    pub label: Option<String>,
+    pub created_at: DateTime<Utc>,
+    pub revoked_at: Option<DateTime<Utc>>,
+    /// The secret. It is given once, when the token is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+}
+
+/// One read of hidden or held-out material.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ReadView {
+    pub principal: String,
+    pub task: String,
+    pub version: i32,
+    pub trial: Option<Uuid>,
+    /// `task`, `verdict`, `tests` or `log`.
+    pub what: String,
+    pub at: DateTime<Utc>,
+}

@@ -1,0 +1,109 @@
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use crate::domain::{
+    manifest::{Completion, Feedback, Slice, Verifier},
+    results::Status,
+    run::Limits,
+    verdict::{Isolation, SealState},
+};
+
+/// One request to seal a task.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct SealView {
+    /// The task's id; `null` when `task.toml` could not be read.
+    pub id: Option<String>,
+    /// Given once the task is sealed.
+    pub version: Option<i32>,
+    pub state: SealState,
+    pub problems: Vec<String>,
+    /// What the author should know of the result.
+    pub notes: Vec<String>,
+    /// Names this request at `GET /v1/seals/{seal}`.
+    pub seal: Uuid,
+    /// The step under way.
+    pub progress: Option<String>,
+    pub isolation: Option<Isolation>,
+    /// How many tests a submission must satisfy.
+    pub required: Option<i32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct WhichVersion {
+    /// By default the latest that is not revoked, which is the only one that an agent gets.
+    pub version: Option<i32>,
+}
+
+/// A sealed version. Lists leave out the prompt and what is marked as detail.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct TaskView {
+    pub id: String,
+    pub version: i32,
+    pub state: SealState,
+    pub verifier: Verifier,
+    pub isolation: Isolation,
+    pub feedback: Feedback,
+    pub slice: Slice,
+    /// Per agent; 0 is unlimited.
+    pub max_attempts: u32,
+    pub writable: Option<Vec<String>>,
+    pub protected: Vec<String>,
+    pub completion: Option<Completion>,
+    pub limits: Limits,
+    pub sealed_at: DateTime<Utc>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revocation: Option<RevocationView>,
+    /// Not shown to agents, like every field below.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub labels: Option<BTreeMap<String, String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub covers: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub noop_passes: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sealed_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub required: Option<i32>,
+    /// Detail: the required ids, each with the reference's status.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<BTreeMap<String, Status>>,
+    /// Detail: what sealing told the author.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notes: Option<Vec<String>>,
+    /// Detail: every version of the task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub versions: Option<Vec<VersionView>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct VersionView {
+    pub version: i32,
+    pub state: SealState,
+    pub sealed_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewRevocation {
+    /// By default the latest that is not revoked.
+    pub version: Option<i32>,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct RevocationView {
+    pub task: String,
+    pub version: i32,
+    pub reason: String,
+    pub revoked_by: String,
+    pub revoked_at: DateTime<Utc>,
+}

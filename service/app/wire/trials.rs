@@ -1,0 +1,113 @@
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use crate::domain::{
+    provenance::Provenance,
+    results::Status,
+    submission::{FileEdit, FileEdits, Form},
+    verdict::{Claim, Class, Isolation, Outcome, Reason, TrialState},
+};
+
+/// A submission. Give exactly one of `files`, `patch`, `archive`, `completion`, `answer` and `aborted`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewTrial {
+    pub task: String,
+    /// By default the latest that is not revoked, which is the only one that an agent gets.
+    pub version: Option<i32>,
+    /// New content by path, or `null` to delete.
+    #[schema(value_type = Option<BTreeMap<String, FileChange>>)]
+    pub files: Option<FileEdits>,
+    /// A unified diff against the workspace.
+    pub patch: Option<String>,
+    /// Base64 of a tar.gz or zip of the whole tree.
+    pub archive: Option<String>,
+    pub completion: Option<String>,
+    /// A value for each item of an answer key.
+    pub answer: Option<Value>,
+    /// Why the agent never ran. It spends an attempt and is never scored.
+    pub aborted: Option<String>,
+    pub claim: Option<Claim>,
+    /// The key of the deliverable that this trial vouches for.
+    pub deliverable: Option<String>,
+    pub labels: Option<BTreeMap<String, String>>,
+    /// What the harness observed. It never overrides the verdict.
+    #[schema(value_type = Option<Object>)]
+    pub record: Option<Map<String, Value>>,
+}
+
+/// A file's new content, or `null` to delete it.
+#[derive(ToSchema)]
+pub struct FileChange(pub Option<FileEdit>);
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct TrialView {
+    pub id: Uuid,
+    pub state: TrialState,
+    pub task: String,
+    pub version: i32,
+    /// Counts this principal's submissions to the task, across versions.
+    pub attempt: i32,
+    pub principal: String,
+    pub submitted_at: DateTime<Utc>,
+    pub form: Form,
+    pub claim: Option<Claim>,
+    pub deliverable: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    #[schema(value_type = Object)]
+    pub record: Map<String, Value>,
+    /// An earlier attempt had `full` feedback, so the agent may have seen the tests.
+    pub after_full_feedback: bool,
+    /// The task's version has been revoked, so reports drop this verdict.
+    pub revoked: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<VerdictView>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct VerdictView {
+    pub class: Class,
+    pub outcome: Outcome,
+    pub reason: Option<Reason>,
+    pub isolation: Isolation,
+    pub passed: i32,
+    pub required: i32,
+    pub ignored_paths: Vec<String>,
+    pub repairs: Vec<String>,
+    /// Why the submission was not run, where it was not.
+    pub detail: Option<String>,
+    pub recorded_at: DateTime<Utc>,
+    pub provenance: Provenance,
+    /// Every required test. Needs `tests` feedback, and is left out of lists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Vec<TestView>>,
+    /// The verifier's explanations. Needs `full` feedback, and is left out of lists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notes: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct TestView {
+    pub id: String,
+    pub status: Status,
+    /// Whether the status is the reference's or better.
+    pub satisfied: bool,
+    /// Needs `full` feedback.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct TrialFilter {
+    pub task: Option<String>,
+    pub principal: Option<String>,
+    pub deliverable: Option<String>,
+    #[param(inline)]
+    pub outcome: Option<Outcome>,
+}

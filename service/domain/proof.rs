@@ -1,0 +1,114 @@
+//! What sealing concludes from the reference's runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    pass_rule::{Judgement, Required, counts},
+    results::{Results, Status},
+    task::Task,
+    text::{clip, nearest, some_of},
+    verdict::Reason,
+};
+
+/// Problems refuse a task; notes only inform its author.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub problems: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+/// An id in `require` or `exclude` names one test, or all in a file, class, target or parametrised function.
+fn named<'a, T>(tests: &'a BTreeMap<String, T>, name: &'a str) -> impl Iterator<Item = &'a String> {
+    let near = tests.range(name.to_owned()..).map(|(id, _)| id).take_while(move |id| id.starts_with(name));
+    near.filter(move |id| matches!(id.as_bytes()[name.len()..], [] | [b'[', ..] | [b':', b':', ..]))
+}
+
+/// The status of each test that the manifest selects and no agent can edit.
+pub fn selected(task: &Task, results: &Results) -> Required {
+    let (manifest, tests) = (&task.manifest, &results.tests);
+    let all_named =
+        |names: &[String]| names.iter().flat_map(|name| named(tests, name)).cloned().collect::<BTreeSet<_>>();
+    let (required, excluded) = (all_named(&manifest.require), all_named(&manifest.exclude));
+    let chosen = |id: &String| (manifest.require.is_empty() || required.contains(id)) && !excluded.contains(id);
+    let counted = tests.iter().filter(|(id, result)| chosen(id) && counts(result, &task.trusted));
+    counted.map(|(id, result)| (id.clone(), result.status)).collect()
+}
+
+/// Chooses the required tests from a run of the reference.
+pub fn required(task: &Task, reference: &Results, findings: &mut Findings) -> Required {
+    let manifest = &task.manifest;
+    let explicit = !manifest.require.is_empty();
+    if let Some(fault) = reference.fault.filter(|fault| !explicit || *fault != Reason::BuildFailed) {
+        findings.problems.push(format!("the reference does not pass ({fault}){}", explanation(reference)));
+        return Required::new();
+    }
+    let selected = selected(task, reference);
+    for name in manifest.require.iter().filter(|name| named(&selected, name).next().is_none()).take(20) {
+        let why = match named(&reference.tests, name).next() {
+            Some(_) => "is excluded, or is defined in a file that an agent can edit".to_owned(),
+            None => match nearest(name, reference.tests.keys().map(String::as_str)) {
+                Some(id) => format!("did not run; the nearest id is {id}{}", explanation(reference)),
+                None => format!("did not run{}", explanation(reference)),
+            },
+        };
+        findings.problems.push(format!("`require` names {name}, which {why}"));
+    }
+    let lowest = if explicit { Status::Xfailed } else { Status::Xpassed };
+    let (required, unmet): (Required, Required) = selected.into_iter().partition(|(_, status)| *status >= lowest);
+    if !unmet.is_empty() {
+        let list = some_of(unmet.iter().map(|(id, status)| match &reference.tests[id].message {
+            Some(message) => format!("{id} ({status}: {})", clip(message, 200)),
+            None => format!("{id} ({status})"),
+        }));
+        if explicit || required.is_empty() {
+            findings.problems.push(format!("the reference does not pass {list}"));
+        } else {
+            findings.notes.push(format!("these tests do not count, because the reference does not pass them: {list}"));
+        }
+    } else if required.is_empty() && !explicit {
+        findings.problems.push(format!("no test in hidden/ or under `protected` ran{}", explanation(reference)));
+    }
+    let mut note = |what: &str, ids: Vec<&String>| {
+        findings.notes.extend((!ids.is_empty()).then(|| format!("{what}: {}", some_of(ids))));
+    };
+    let editable = reference.tests.iter().filter(|(_, result)| !counts(result, &task.trusted));
+    note("these tests do not count, because an agent can edit them", editable.map(|(id, _)| id).collect());
+    let unused = manifest.exclude.iter().filter(|name| named(&reference.tests, name).next().is_none());
+    note("`exclude` names tests that did not run", unused.collect());
+    let is_visible =
+        |file: &String| task.hidden.get(file).is_none_or(|hidden| task.workspace.get(file) == Some(hidden));
+    let files = required.keys().flat_map(|id| &reference.tests[id].files).collect::<BTreeSet<_>>();
+    if files.iter().all(|file| is_visible(file)) {
+        note("every required test is visible to agents, in", files.into_iter().collect());
+    }
+    required
+}
+
+/// The selected tests whose presence or status differs between two runs.
+pub fn differences(task: &Task, first: &Results, second: &Results) -> Vec<String> {
+    let (first, second) = (selected(task, first), selected(task, second));
+    let status = |tests: &Required, id: &String| tests.get(id).copied().unwrap_or(Status::Missing);
+    let ids: BTreeSet<&String> = first.keys().chain(second.keys()).collect();
+    let pairs = ids.into_iter().map(|id| (id, status(&first, id), status(&second, id)));
+    pairs.filter(|(_, one, other)| one != other).map(|(id, one, other)| format!("{id} ({one}, then {other})")).collect()
+}
+
+/// The selected tests that the untouched workspace passes and the reference fails.
+pub fn broken_by_reference(task: &Task, reference: &Results, workspace: &Results) -> Vec<String> {
+    let failed = selected(task, reference).into_iter().filter(|(_, status)| *status == Status::Failed);
+    failed.map(|(id, _)| id).filter(|id| workspace.status(id) == Status::Passed).collect()
+}
+
+/// How an answer failed, for its author.
+pub fn how_it_failed(reason: Reason, judgement: &Judgement) -> String {
+    let total = judgement.passed + judgement.shortfalls.len();
+    match some_of(judgement.shortfalls.keys()) {
+        ids if ids.is_empty() => reason.to_string(),
+        ids => format!("{reason}, with {} of {total} passed; not passed: {ids}", judgement.passed),
+    }
+}
+
+/// The verifier's own words on a run, ready to end a sentence.
+pub fn explanation(results: &Results) -> String {
+    if results.notes.is_empty() { String::new() } else { format!(": {}", clip(&results.notes.join("\n"), 4000)) }
+}
