@@ -19,7 +19,8 @@ pub struct Provenance {
     /// SHA-256 of the patch, archive or completion as sent. It is keyed for an `answer`.
     pub submission_hash: String,
     pub image_id: Option<String>,
-    pub runner_version: String,
+    /// Absent when no worker took the trial, as is `worker`.
+    pub runner_version: Option<String>,
     /// The tools in the image, as found at sealing.
     pub tools: BTreeMap<String, String>,
     pub service_version: String,
@@ -28,6 +29,5 @@ pub struct Provenance {
     pub sealed_at: DateTime<Utc>,
     pub submitted_by: String,
     pub submitted_at: DateTime<Utc>,
-    /// Absent when no worker took the trial.
     pub worker: Option<String>,
 }

@@ -1,0 +1,75 @@
+//! Opening the database and bringing its schema up to date.
+
+use std::{str::FromStr, sync::Arc, time::Duration};
+
+use anyhow::{Context, bail};
+use sqlx::{
+    ConnectOptions, PgPool,
+    migrate::MigrateError,
+    postgres::{PgConnectOptions, PgPoolOptions},
+};
+use uuid::Uuid;
+
+use crate::domain::digest::Digest;
+
+pub type Result<T> = std::result::Result<T, sqlx::Error>;
+pub(super) type Transaction = sqlx::Transaction<'static, sqlx::Postgres>;
+
+#[derive(sqlx::FromRow)]
+pub struct Installation {
+    pub id: Uuid,
+    hash_key: Vec<u8>,
+}
+
+impl Installation {
+    /// A hash that an agent may see: it cannot be used to test guesses at the content.
+    pub fn keyed(&self, content: impl AsRef<[u8]>) -> Digest {
+        Digest::keyed(&self.hash_key, content)
+    }
+}
+
+#[derive(Clone)]
+pub struct Store {
+    pub(super) pool: PgPool,
+    pub installation: Arc<Installation>,
+}
+
+impl Store {
+    pub async fn open(url: &str) -> anyhow::Result<Self> {
+        let options = PgConnectOptions::from_str(url).context("DATABASE_URL is not a PostgreSQL URL")?;
+        let place = format!("{}:{}", options.get_host(), options.get_port());
+        // A frozen process must not hold the ledger's head, or a queue, against everyone else.
+        let options = options.options([("idle_in_transaction_session_timeout", "30s"), ("client_min_messages", "warning")]);
+        let pool = PgPoolOptions::new()
+            .max_connections(12)
+            .acquire_timeout(Duration::from_secs(10))
+            .connect_with(options.application_name("proctor").disable_statement_logging())
+            .await
+            .with_context(|| format!("cannot connect to PostgreSQL at {place}"))?;
+        match sqlx::migrate!().run(&pool).await {
+            Err(MigrateError::VersionMissing(version)) => {
+                bail!("the database has schema version {version}, which is newer than this binary: upgrade proctor")
+            }
+            result => result.context("cannot bring the database's schema up to date")?,
+        }
+        sqlx::query("INSERT INTO installation (id, hash_key) VALUES ($1, $2) ON CONFLICT DO NOTHING")
+            .bind(Uuid::new_v4())
+            .bind(rand::random::<[u8; 32]>())
+            .execute(&pool)
+            .await?;
+        let installation = sqlx::query_as("SELECT id, hash_key FROM installation").fetch_one(&pool).await?;
+        Ok(Self { pool, installation: Arc::new(installation) })
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+}
+
+pub(super) fn damaged(what: impl std::fmt::Display) -> sqlx::Error {
+    sqlx::Error::Decode(what.to_string().into())
+}
+
+pub(super) fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("stored values have only text keys")
+}

@@ -1,0 +1,51 @@
+//! The log of who read hidden or held-out material.
+
+use chrono::{DateTime, Utc};
+use uuid::Uuid;
+
+use super::{Result, Store};
+use crate::domain::words;
+
+words! {
+    Material {
+        Task = "task",
+        Verdict = "verdict",
+        Tests = "tests",
+        Log = "log",
+    }
+}
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct HiddenRead {
+    pub number: i64,
+    pub principal: String,
+    pub task: String,
+    pub version: i32,
+    pub trial: Option<Uuid>,
+    pub what: Material,
+    pub at: DateTime<Utc>,
+}
+
+impl Store {
+    pub async fn log_task_read(&self, reader: &str, task: &str, version: i32) -> Result<()> {
+        let query = sqlx::query("INSERT INTO hidden_reads (principal, task, version, what) VALUES ($1, $2, $3, $4)");
+        query.bind(reader).bind(task).bind(version).bind(Material::Task).execute(&self.pool).await.map(drop)
+    }
+
+    pub async fn log_trial_reads(&self, reader: &str, trials: &[Uuid], what: Material) -> Result<()> {
+        if trials.is_empty() {
+            return Ok(());
+        }
+        let query = sqlx::query(
+            "INSERT INTO hidden_reads (principal, task, version, trial, what)
+             SELECT $1, task, version, id, $3 FROM trials WHERE id = ANY($2)",
+        );
+        query.bind(reader).bind(trials).bind(what).execute(&self.pool).await.map(drop)
+    }
+
+    /// The newest first.
+    pub async fn hidden_reads(&self, before: Option<i64>, limit: i64) -> Result<Vec<HiddenRead>> {
+        let query = sqlx::query_as("SELECT * FROM hidden_reads WHERE number < $1 ORDER BY number DESC LIMIT $2");
+        query.bind(before.unwrap_or(i64::MAX)).bind(limit).fetch_all(&self.pool).await
+    }
+}

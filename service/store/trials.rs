@@ -1,0 +1,205 @@
+//! Accepting and reading trials.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde_json::{Map, Value};
+use sqlx::{QueryBuilder, types::Json};
+use uuid::Uuid;
+
+use super::{Demand, Grade, JobKind, Result, Store, TaskVersion, Verdict, jobs, verdicts};
+use crate::domain::{
+    digest::Digest,
+    manifest::{Feedback, Slice},
+    submission::Form,
+    verdict::{Claim, Class, Outcome, Reason},
+    words,
+};
+
+words! {
+    TrialFile {
+        Submission = "submission",
+        Log = "log",
+        Results = "results",
+    }
+}
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Trial {
+    pub id: Uuid,
+    pub principal: String,
+    pub task: String,
+    pub version: i32,
+    pub class: Class,
+    pub form: Form,
+    pub submission_hash: String,
+    pub claim: Option<Claim>,
+    pub deliverable: Option<String>,
+    #[sqlx(json)]
+    pub labels: BTreeMap<String, String>,
+    #[sqlx(json)]
+    pub record: Map<String, Value>,
+    pub feedback: Feedback,
+    pub slice: Slice,
+    /// The store sets this and the fields below when it accepts the trial.
+    pub attempt: i32,
+    pub after_full_feedback: bool,
+    pub submitted_at: DateTime<Utc>,
+}
+
+/// A trial and how far it has come.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct TrialStatus {
+    #[sqlx(flatten)]
+    pub trial: Trial,
+    pub number: i64,
+    pub running: bool,
+    pub revoked: bool,
+    pub verdict: Option<Json<Verdict>>,
+}
+
+/// What a principal may still submit.
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance {
+    pub attempts: Option<u32>,
+    pub queued_trials: i64,
+    pub queued_bytes: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Admission {
+    Accepted(Uuid),
+    /// The idempotency key was used with another request.
+    KeyReused,
+    NoAttemptsLeft,
+    QueueFull,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TrialQuery {
+    pub principal: Option<String>,
+    pub task: Option<String>,
+    pub deliverable: Option<String>,
+    pub outcome: Option<Outcome>,
+    pub slice: Option<Slice>,
+    pub before: Option<i64>,
+}
+
+const STATUSES: &str = "SELECT t.*, to_jsonb(v) AS verdict,
+        EXISTS (SELECT FROM jobs WHERE id = t.id AND worker IS NOT NULL) AS running,
+        EXISTS (SELECT FROM revocations WHERE (task, version) = (t.task, t.version)) AS revoked
+    FROM trials t LEFT JOIN verdicts v ON v.trial = t.id";
+
+impl Store {
+    /// What an earlier request with this idempotency key makes of a new one.
+    pub async fn earlier_admission(&self, principal: &str, key: &(String, Digest)) -> Result<Option<Admission>> {
+        earlier_admission(&self.pool, principal, key).await
+    }
+
+    /// Queues a trial, or records it as aborted. `key` is the idempotency key with the request's hash.
+    pub async fn accept_trial(
+        &self,
+        mut trial: Trial,
+        version: &TaskVersion,
+        submission: &[u8],
+        key: Option<&(String, Digest)>,
+        allowance: Allowance,
+    ) -> Result<Admission> {
+        let mut tx = self.pool.begin().await?;
+        let queue = sqlx::query_as("SELECT jobs, bytes FROM queues WHERE principal = $1 FOR UPDATE");
+        let (queued_trials, queued_bytes): (i64, i64) = queue.bind(&trial.principal).fetch_one(&mut *tx).await?;
+        if let Some(key) = key
+            && let Some(admission) = earlier_admission(&mut *tx, &trial.principal, key).await?
+        {
+            return Ok(admission);
+        }
+        if let Some(allowed) = allowance.attempts {
+            let spent = sqlx::query_scalar(
+                "SELECT count(*) FROM trials t LEFT JOIN verdicts v ON v.trial = t.id
+                 WHERE t.principal = $1 AND t.task = $2 AND coalesce(v.reason, '') NOT IN ('infrastructure', 'cancelled')",
+            );
+            if i64::from(allowed) <= spent.bind(&trial.principal).bind(&trial.task).fetch_one(&mut *tx).await? {
+                return Ok(Admission::NoAttemptsLeft);
+            }
+        }
+        let bytes = submission.len() as i64;
+        if queued_trials >= allowance.queued_trials || queued_bytes + bytes > allowance.queued_bytes {
+            return Ok(Admission::QueueFull);
+        }
+        (trial.attempt, trial.after_full_feedback, trial.submitted_at) = sqlx::query_as(
+            "WITH last AS (
+                 SELECT attempt, after_full_feedback OR (feedback = 'full' AND slice = 'seen') AS exposed
+                 FROM trials WHERE principal = $2 AND task = $3 ORDER BY attempt DESC LIMIT 1
+             ), file AS (
+                 INSERT INTO trial_files (trial, kind, content) VALUES ($1, 'submission', $16)
+             )
+             INSERT INTO trials (id, principal, task, version, class, form, submission_hash, claim, deliverable, labels,
+                 record, feedback, slice, idempotency_key, request_hash, attempt, after_full_feedback, submitted_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15,
+                 coalesce((SELECT attempt FROM last), 0) + 1, coalesce((SELECT exposed FROM last), false), clock_timestamp())
+             RETURNING attempt, after_full_feedback, submitted_at",
+        )
+        .bind(trial.id)
+        .bind(&trial.principal)
+        .bind(&trial.task)
+        .bind(trial.version)
+        .bind(trial.class)
+        .bind(trial.form)
+        .bind(&trial.submission_hash)
+        .bind(trial.claim)
+        .bind(&trial.deliverable)
+        .bind(Json(&trial.labels))
+        .bind(Json(&trial.record))
+        .bind(trial.feedback)
+        .bind(trial.slice)
+        .bind(key.map(|key| &key.0))
+        .bind(key.map(|key| key.1))
+        .bind(submission)
+        .fetch_one(&mut *tx)
+        .await?;
+        if trial.form == Form::Aborted {
+            let grade = Grade::unrun(Reason::Aborted, &String::from_utf8_lossy(submission));
+            verdicts::record(&mut tx, &trial, version, &grade).await?;
+        } else {
+            let demand = Demand::of(&version.sealed.manifest);
+            jobs::enqueue(&mut tx, trial.id, JobKind::Grade, &trial.principal, demand, bytes).await?;
+        }
+        tx.commit().await.map(|()| Admission::Accepted(trial.id))
+    }
+
+    pub async fn trial(&self, id: Uuid) -> Result<Option<TrialStatus>> {
+        sqlx::query_as(&format!("{STATUSES} WHERE t.id = $1")).bind(id).fetch_optional(&self.pool).await
+    }
+
+    /// The newest first.
+    pub async fn trials(&self, query: &TrialQuery, limit: i64) -> Result<Vec<TrialStatus>> {
+        let mut sql = QueryBuilder::new(STATUSES);
+        sql.push(" WHERE t.number < ").push_bind(query.before.unwrap_or(i64::MAX));
+        let filters = [
+            ("t.principal", query.principal.as_deref()),
+            ("t.task", query.task.as_deref()),
+            ("t.deliverable", query.deliverable.as_deref()),
+            ("t.slice", query.slice.map(Slice::as_str)),
+            ("v.outcome", query.outcome.map(Outcome::as_str)),
+        ];
+        for (column, value) in filters.into_iter().filter(|(_, value)| value.is_some()) {
+            sql.push(format!(" AND {column} = ")).push_bind(value);
+        }
+        sql.push(" ORDER BY t.number DESC LIMIT ").push_bind(limit).build_query_as().fetch_all(&self.pool).await
+    }
+
+    pub async fn trial_file(&self, trial: Uuid, kind: TrialFile) -> Result<Option<Vec<u8>>> {
+        let query = sqlx::query_scalar("SELECT content FROM trial_files WHERE trial = $1 AND kind = $2");
+        query.bind(trial).bind(kind).fetch_optional(&self.pool).await
+    }
+}
+
+async fn earlier_admission(
+    executor: impl sqlx::PgExecutor<'_>,
+    principal: &str,
+    (key, request): &(String, Digest),
+) -> Result<Option<Admission>> {
+    let query = sqlx::query_as("SELECT id, request_hash = $3 FROM trials WHERE principal = $1 AND idempotency_key = $2");
+    let earlier = query.bind(principal).bind(key).bind(request).fetch_optional(executor).await?;
+    Ok(earlier.map(|(id, same)| if same { Admission::Accepted(id) } else { Admission::KeyReused }))
+}
