@@ -2,7 +2,14 @@
 //!
 //! Modules are listed from the edge to the core, and each imports only from those below it.
 
+pub mod api;
+pub mod cli;
+
 pub mod app;
+
+pub mod worker;
+
+pub mod store;
 
 pub mod sandbox;
 

@@ -1,3 +1,16 @@
 //! Use cases: who may do what, submitting, redaction and settings.
 
+mod context;
+mod error;
+mod paging;
+mod principals;
+mod redact;
+pub mod settings;
+mod submit;
+mod tasks;
+mod trials;
+mod waiting;
 pub mod wire;
+
+pub use context::{App, Caller};
+pub use error::{Error, Fault, Result};

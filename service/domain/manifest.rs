@@ -159,6 +159,12 @@ impl Manifest {
         Self::parse(folder.get(MANIFEST).ok_or("task.toml is missing from the top of the task's folder")?.content())
     }
 
+    /// The id in a folder's manifest, even if other keys are wrong.
+    pub fn id_in_folder(folder: &Tree) -> Option<String> {
+        let table: toml::Table = text::decode(folder.get(MANIFEST)?.content()).ok()?.parse().ok()?;
+        table.get("id")?.as_str().map(str::to_owned)
+    }
+
     /// The task and version that `base` names.
     pub fn base(&self) -> Result<Option<(&str, i32)>, String> {
         let Some(base) = &self.base else { return Ok(None) };

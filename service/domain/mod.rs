@@ -3,8 +3,8 @@
 pub mod digest;
 pub mod globs;
 pub mod manifest;
-pub mod patch;
 pub mod pass_rule;
+pub mod patch;
 pub mod proof;
 pub mod provenance;
 pub mod results;

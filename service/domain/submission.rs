@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT};
+use base64::{
+    Engine,
+    engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
+};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
@@ -50,7 +53,9 @@ pub type FileEdits = BTreeMap<String, Option<FileEdit>>;
 /// Decodes base64 as tools write it: wrapped or not, padded or not.
 pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     let unwrapped = || text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>();
-    STANDARD_PAD_INDIFFERENT.decode(text).or_else(|_| STANDARD_PAD_INDIFFERENT.decode(unwrapped())).ok()
+    let any_padding = GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
+    let engine = GeneralPurpose::new(&base64::alphabet::STANDARD, any_padding);
+    engine.decode(text).or_else(|_| engine.decode(unwrapped())).ok()
 }
 
 /// A change to a task's workspace.
@@ -81,7 +86,8 @@ impl Edit {
             }
         }
         let written = |path: &str| matches!(changes.get(path), Some(Some(_)));
-        let clash = changes.keys().filter(|path| written(path.as_str())).flat_map(TreePath::folders).find(|path| written(path));
+        let clash =
+            changes.keys().filter(|path| written(path.as_str())).flat_map(TreePath::folders).find(|path| written(path));
         match clash {
             Some(both) => Err(format!("{both} is given as both a file and a folder")),
             None => Ok(Self::Files(changes)),

@@ -31,8 +31,12 @@ pub struct Task {
 impl Task {
     /// Reads a folder, or lists all that is wrong with it.
     pub fn from_folder(folder: &Tree) -> Result<Self, Vec<String>> {
-        let task = Self::assemble(Manifest::in_folder(folder).map_err(|problem| vec![problem])?, folder);
-        let task = task.map_err(|problem| vec![problem])?;
+        Self::checked(Manifest::in_folder(folder).map_err(|problem| vec![problem])?, folder)
+    }
+
+    /// As `from_folder`, with the manifest already read.
+    pub fn checked(manifest: Manifest, folder: &Tree) -> Result<Self, Vec<String>> {
+        let task = Self::assemble(manifest, folder).map_err(|problem| vec![problem])?;
         let mut problems = task.manifest.problems();
         problems.extend(task.problems(folder));
         if problems.is_empty() { Ok(task) } else { Err(problems) }

@@ -71,7 +71,11 @@ impl Store {
         let mut parts = Vec::new();
         for (digest, content) in &blobs {
             for part in (0..content.len().div_ceil(PART_BYTES).max(1)).rev() {
-                parts.push((digest.0, part as i32, &content[part * PART_BYTES..content.len().min((part + 1) * PART_BYTES)]));
+                parts.push((
+                    digest.0,
+                    part as i32,
+                    &content[part * PART_BYTES..content.len().min((part + 1) * PART_BYTES)],
+                ));
             }
         }
         let mut rest = parts.as_slice();
@@ -83,12 +87,14 @@ impl Store {
             });
             let batch;
             (batch, rest) = rest.split_at(fits.count());
-            sqlx::query("INSERT INTO blobs SELECT * FROM unnest($1::bytea[], $2::int[], $3::bytea[]) ON CONFLICT DO NOTHING")
-                .bind(batch.iter().map(|part| part.0).collect::<Vec<_>>())
-                .bind(batch.iter().map(|part| part.1).collect::<Vec<_>>())
-                .bind(batch.iter().map(|part| part.2).collect::<Vec<_>>())
-                .execute(&self.pool)
-                .await?;
+            sqlx::query(
+                "INSERT INTO blobs SELECT * FROM unnest($1::bytea[], $2::int[], $3::bytea[]) ON CONFLICT DO NOTHING",
+            )
+            .bind(batch.iter().map(|part| part.0).collect::<Vec<_>>())
+            .bind(batch.iter().map(|part| part.1).collect::<Vec<_>>())
+            .bind(batch.iter().map(|part| part.2).collect::<Vec<_>>())
+            .execute(&self.pool)
+            .await?;
         }
         Ok(())
     }

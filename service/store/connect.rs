@@ -39,7 +39,8 @@ impl Store {
         let options = PgConnectOptions::from_str(url).context("DATABASE_URL is not a PostgreSQL URL")?;
         let place = format!("{}:{}", options.get_host(), options.get_port());
         // A frozen process must not hold the ledger's head, or a queue, against everyone else.
-        let options = options.options([("idle_in_transaction_session_timeout", "30s"), ("client_min_messages", "warning")]);
+        let options =
+            options.options([("idle_in_transaction_session_timeout", "30s"), ("client_min_messages", "warning")]);
         let pool = PgPoolOptions::new()
             .max_connections(12)
             .acquire_timeout(Duration::from_secs(10))
@@ -72,4 +73,15 @@ pub(super) fn damaged(what: impl std::fmt::Display) -> sqlx::Error {
 
 pub(super) fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("stored values have only text keys")
+}
+
+/// Whether waiting may cure the error: the database is away, restarting, out of space or in contention.
+pub fn is_outage(error: &sqlx::Error) -> bool {
+    match error {
+        sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::PoolTimedOut | sqlx::Error::Protocol(_) => true,
+        sqlx::Error::Database(error) => error
+            .code()
+            .is_some_and(|code| ["08", "25", "40", "53", "57", "58"].iter().any(|class| code.starts_with(class))),
+        _ => false,
+    }
 }

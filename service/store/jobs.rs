@@ -99,7 +99,13 @@ impl Store {
     }
 
     /// Says that the worker is alive, extends the leases of the jobs it is running, and gives those it still holds.
-    pub async fn heartbeat(&self, worker: &str, can_grade: bool, running: &[Uuid], lease: Duration) -> Result<Vec<(Uuid, i32)>> {
+    pub async fn heartbeat(
+        &self,
+        worker: &str,
+        can_grade: bool,
+        running: &[Uuid],
+        lease: Duration,
+    ) -> Result<Vec<(Uuid, i32)>> {
         sqlx::query_as(
             "WITH alive AS (
                  INSERT INTO workers VALUES ($1, $2, now() + $4 * interval '1 second')
@@ -144,7 +150,9 @@ impl Store {
 
     /// Puts back all that a stopping worker holds, at no cost to those jobs.
     pub async fn sign_off(&self, worker: &str) -> Result<()> {
-        let query = sqlx::query("WITH gone AS (DELETE FROM workers WHERE name = $1) UPDATE jobs SET worker = NULL WHERE worker = $1");
+        let query = sqlx::query(
+            "WITH gone AS (DELETE FROM workers WHERE name = $1) UPDATE jobs SET worker = NULL WHERE worker = $1",
+        );
         query.bind(worker).execute(&self.pool).await.map(drop)
     }
 

@@ -12,7 +12,7 @@ mod tasks;
 mod trials;
 mod verdicts;
 
-pub use connect::{Installation, Result, Store};
+pub use connect::{Installation, Result, Store, is_outage};
 pub use jobs::{Capacity, Demand, JobKind, Lease};
 pub use principals::{Principal, Token};
 pub use reads::{HiddenRead, Material};

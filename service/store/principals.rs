@@ -73,7 +73,8 @@ impl Store {
     }
 
     pub async fn revoke_token(&self, id: Uuid) -> Result<Option<Token>> {
-        let query = sqlx::query_as("UPDATE tokens SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING *");
+        let query =
+            sqlx::query_as("UPDATE tokens SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING *");
         query.bind(id).fetch_optional(&self.pool).await
     }
 }

@@ -3,11 +3,7 @@
 use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::{
-    Demand, JobKind, Lease, NewVersion, Result, Store,
-    jobs::{self},
-    tasks,
-};
+use super::{Demand, JobKind, Lease, NewVersion, Result, Store, jobs, tasks};
 use crate::domain::{
     digest::Digest,
     manifest::Manifest,
@@ -35,7 +31,16 @@ pub enum SealResult {
     Sealed(Box<NewVersion>),
     /// The content and image are those of this version.
     Unchanged(i32),
-    Refused { problems: Vec<String>, notes: Vec<String> },
+    Refused {
+        problems: Vec<String>,
+        notes: Vec<String>,
+    },
+}
+
+impl SealResult {
+    pub fn refused(problem: String) -> Self {
+        Self::Refused { problems: vec![problem], notes: Vec::new() }
+    }
 }
 
 fn storable(lines: &[String]) -> Vec<String> {
@@ -101,14 +106,16 @@ impl Store {
             SealResult::Unchanged(version) => (Some(*version), vec![], vec![]),
             SealResult::Refused { problems, notes } => (None, storable(problems), storable(notes)),
         };
-        sqlx::query("UPDATE seals SET state = $2, version = $3, problems = $4, notes = $5, progress = NULL WHERE id = $1")
-            .bind(lease.id)
-            .bind(if version.is_some() { SealState::Sealed } else { SealState::Refused })
-            .bind(version)
-            .bind(problems)
-            .bind(notes)
-            .execute(&mut *tx)
-            .await?;
+        sqlx::query(
+            "UPDATE seals SET state = $2, version = $3, problems = $4, notes = $5, progress = NULL WHERE id = $1",
+        )
+        .bind(lease.id)
+        .bind(if version.is_some() { SealState::Sealed } else { SealState::Refused })
+        .bind(version)
+        .bind(problems)
+        .bind(notes)
+        .execute(&mut *tx)
+        .await?;
         tx.commit().await.map(|()| true)
     }
 }

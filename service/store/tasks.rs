@@ -74,7 +74,9 @@ const CURRENT_FIRST: &str = "r.seq IS NOT NULL, version DESC";
 impl Store {
     /// The given version, or else the current one; a revoked one only when no other is left.
     pub async fn task_version(&self, task: &str, version: Option<i32>) -> Result<Option<TaskVersion>> {
-        let sql = format!("SELECT {VERSIONS} WHERE task = $1 AND version = coalesce($2, version) ORDER BY {CURRENT_FIRST} LIMIT 1");
+        let sql = format!(
+            "SELECT {VERSIONS} WHERE task = $1 AND version = coalesce($2, version) ORDER BY {CURRENT_FIRST} LIMIT 1"
+        );
         let row: Option<Json<_>> = sqlx::query_scalar(&sql).bind(task).bind(version).fetch_optional(&self.pool).await?;
         Ok(row.map(|row| row.0))
     }
@@ -109,7 +111,12 @@ impl Store {
     }
 }
 
-async fn same_version(executor: impl PgExecutor<'_>, task: &str, folder: Digest, image: Option<&str>) -> Result<Option<i32>> {
+async fn same_version(
+    executor: impl PgExecutor<'_>,
+    task: &str,
+    folder: Digest,
+    image: Option<&str>,
+) -> Result<Option<i32>> {
     let query = sqlx::query_scalar(
         "SELECT version FROM task_versions LEFT JOIN revocations r USING (task, version)
          WHERE task = $1 AND folder = $2 AND image_id IS NOT DISTINCT FROM $3 AND r.seq IS NULL",

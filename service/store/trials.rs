@@ -199,7 +199,8 @@ async fn earlier_admission(
     principal: &str,
     (key, request): &(String, Digest),
 ) -> Result<Option<Admission>> {
-    let query = sqlx::query_as("SELECT id, request_hash = $3 FROM trials WHERE principal = $1 AND idempotency_key = $2");
+    let query =
+        sqlx::query_as("SELECT id, request_hash = $3 FROM trials WHERE principal = $1 AND idempotency_key = $2");
     let earlier = query.bind(principal).bind(key).bind(request).fetch_optional(executor).await?;
     Ok(earlier.map(|(id, same)| if same { Admission::Accepted(id) } else { Admission::KeyReused }))
 }

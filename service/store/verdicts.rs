@@ -88,7 +88,13 @@ impl Fact for Verdict {
 
 impl Store {
     /// Records the verdict and ends the job together. False if the lease was lost, and nothing is recorded.
-    pub async fn finish_trial(&self, lease: &Lease, trial: &Trial, version: &TaskVersion, grade: &Grade) -> Result<bool> {
+    pub async fn finish_trial(
+        &self,
+        lease: &Lease,
+        trial: &Trial,
+        version: &TaskVersion,
+        grade: &Grade,
+    ) -> Result<bool> {
         let mut tx = self.pool.begin().await?;
         if !jobs::complete(&mut tx, lease).await? {
             return Ok(false);

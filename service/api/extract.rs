@@ -1,0 +1,86 @@
+//! Extractors that refuse with a problem document.
+
+use axum::{
+    extract::{FromRequest, FromRequestParts, Request},
+    http::{header, request::Parts},
+};
+use serde::de::DeserializeOwned;
+
+use super::body;
+use crate::{
+    app::{App, Caller, Error, Fault, Result},
+    domain::role::Role,
+};
+
+impl FromRequestParts<App> for Caller {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let value = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+        match value.and_then(|value| value.split_once(' ')) {
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => app.authenticate(token).await,
+            _ => Err(Fault::Unauthenticated.because("send a token as `Authorization: Bearer TOKEN`")),
+        }
+    }
+}
+
+/// Callers whose role is checked before their request's body is read.
+macro_rules! callers {
+    ($($name:ident: $roles:expr;)+) => {$(
+        pub struct $name(pub Caller);
+
+        impl FromRequestParts<App> for $name {
+            type Rejection = Error;
+
+            async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+                let caller = Caller::from_request_parts(parts, app).await?;
+                caller.require(&$roles).map(|()| Self(caller))
+            }
+        }
+    )+};
+}
+
+callers! {
+    Admin: [Role::Admin];
+    Author: [Role::Author];
+    Reviewer: [Role::Reviewer];
+}
+
+/// A JSON body, whatever its stated content type.
+pub struct JsonBody<T>(pub T);
+
+impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for JsonBody<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        body::json(request.into_body(), app.settings.body_limit()).await.map(Self)
+    }
+}
+
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
+        axum::extract::Query::try_from_uri(&parts.uri).map(|query| Self(query.0)).map_err(|refusal| {
+            let text = refusal.body_text();
+            let cause = text.split_once(": ").map_or(text.as_str(), |(_, cause)| cause);
+            Error::invalid(
+                cause.split_once(": ").map_or("query", |(field, _)| field),
+                format!("the query is wrong: {cause}"),
+            )
+        })
+    }
+}
+
+pub struct Path<T>(pub T);
+
+impl<T: DeserializeOwned + Send> FromRequestParts<App> for Path<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let path = axum::extract::Path::from_request_parts(parts, app).await;
+        path.map(|path| Self(path.0)).map_err(|refusal| Fault::NotFound.because(refusal.body_text()))
+    }
+}

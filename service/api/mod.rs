@@ -1,0 +1,13 @@
+//! The HTTP edge: parse, call the application, render.
+
+mod body;
+mod extract;
+mod health;
+mod openapi;
+mod principals;
+mod problem;
+mod routes;
+mod tasks;
+mod trials;
+
+pub use routes::router;

@@ -1,0 +1,76 @@
+//! Principals and tokens.
+
+use axum::{Json, extract::State, http::StatusCode};
+use uuid::Uuid;
+
+use super::extract::{Admin, JsonBody, Path, Query, Reviewer};
+use crate::app::{
+    App, Caller, Result,
+    wire::{NewPrincipal, NewToken, Page, Paging, PrincipalView, ReadView, TokenView},
+};
+
+/// Who the token belongs to
+#[utoipa::path(get, path = "/v1/me", responses((status = 200, body = PrincipalView)))]
+pub async fn me(caller: Caller) -> Json<PrincipalView> {
+    Json(caller.into())
+}
+
+/// Make a principal
+#[utoipa::path(post, path = "/v1/principals", request_body = NewPrincipal, responses((status = 201, body = PrincipalView)))]
+pub async fn add_principal(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    JsonBody(new): JsonBody<NewPrincipal>,
+) -> Result<(StatusCode, Json<PrincipalView>)> {
+    Ok((StatusCode::CREATED, Json(app.add_principal(&caller, new).await?)))
+}
+
+/// List principals
+#[utoipa::path(get, path = "/v1/principals", params(Paging), responses((status = 200, body = Page<PrincipalView>)))]
+pub async fn list_principals(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<PrincipalView>>> {
+    app.principals(&caller, &paging).await.map(Json)
+}
+
+/// Make a token
+#[utoipa::path(post, path = "/v1/tokens", request_body = NewToken, responses((status = 201, body = TokenView)))]
+pub async fn add_token(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    JsonBody(new): JsonBody<NewToken>,
+) -> Result<(StatusCode, Json<TokenView>)> {
+    Ok((StatusCode::CREATED, Json(app.add_token(&caller, new).await?)))
+}
+
+/// List tokens, without their secrets
+#[utoipa::path(get, path = "/v1/tokens", params(Paging), responses((status = 200, body = Page<TokenView>)))]
+pub async fn list_tokens(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<TokenView>>> {
+    app.tokens(&caller, &paging).await.map(Json)
+}
+
+/// Revoke a token
+#[utoipa::path(delete, path = "/v1/tokens/{id}", params(("id" = Uuid, Path)), responses((status = 200, body = TokenView)))]
+pub async fn revoke_token(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    Path(id): Path<Uuid>,
+) -> Result<Json<TokenView>> {
+    app.revoke_token(&caller, id).await.map(Json)
+}
+
+/// List the reads of hidden and held-out material, newest first
+#[utoipa::path(get, path = "/v1/reads", params(Paging), responses((status = 200, body = Page<ReadView>)))]
+pub async fn list_reads(
+    State(app): State<App>,
+    Reviewer(caller): Reviewer,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<ReadView>>> {
+    app.hidden_reads(&caller, &paging).await.map(Json)
+}

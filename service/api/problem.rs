@@ -1,0 +1,47 @@
+//! Errors as RFC 9457 problem documents.
+
+use axum::{
+    Json,
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+
+use crate::app::{Error, Fault, wire::Problem};
+
+pub const CONTENT_TYPE: &str = "application/problem+json";
+
+pub fn status(fault: Fault) -> StatusCode {
+    match fault {
+        Fault::Malformed => StatusCode::BAD_REQUEST,
+        Fault::Unauthenticated => StatusCode::UNAUTHORIZED,
+        Fault::Forbidden => StatusCode::FORBIDDEN,
+        Fault::NotFound => StatusCode::NOT_FOUND,
+        Fault::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+        Fault::Conflict => StatusCode::CONFLICT,
+        Fault::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        Fault::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
+        Fault::TooMany => StatusCode::TOO_MANY_REQUESTS,
+        Fault::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        Fault::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let status = status(self.fault);
+        let title = status.canonical_reason().unwrap_or_default().to_owned();
+        let problem = Problem {
+            kind: "about:blank".to_owned(),
+            title,
+            status: status.as_u16(),
+            detail: self.detail,
+            field: self.field,
+        };
+        let advice = match self.fault {
+            Fault::Unauthenticated => Some([(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))]),
+            Fault::TooMany | Fault::Unavailable => Some([(header::RETRY_AFTER, HeaderValue::from(2))]),
+            _ => None,
+        };
+        (status, [(header::CONTENT_TYPE, CONTENT_TYPE)], advice, Json(problem)).into_response()
+    }
+}

@@ -1,0 +1,51 @@
+//! Every route. One registration gives both the handler and its OpenAPI entry.
+
+use axum::{
+    Json, Router,
+    http::{HeaderValue, header},
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use tower::ServiceBuilder;
+use tower_http::catch_panic::CatchPanicLayer;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{health, openapi, principals, tasks, trials};
+use crate::app::{App, Error, Fault};
+
+pub fn router(app: App) -> Router {
+    let (router, document) = OpenApiRouter::new()
+        .routes(routes!(health::healthz))
+        .routes(routes!(health::readyz))
+        .routes(routes!(principals::me))
+        .routes(routes!(principals::add_principal, principals::list_principals))
+        .routes(routes!(principals::add_token, principals::list_tokens))
+        .routes(routes!(principals::revoke_token))
+        .routes(routes!(principals::list_reads))
+        .routes(routes!(tasks::seal_task, tasks::list_tasks))
+        .routes(routes!(tasks::show_seal))
+        .routes(routes!(tasks::show_task))
+        .routes(routes!(tasks::get_workspace))
+        .routes(routes!(tasks::revoke_task))
+        .routes(routes!(trials::submit_trial, trials::list_trials))
+        .routes(routes!(trials::show_trial))
+        .routes(routes!(trials::get_log))
+        .split_for_parts();
+    let document = openapi::completed(document);
+    let on_panic = CatchPanicLayer::custom(|_| Error::internal("a handler panicked").into_response());
+    router
+        .route("/openapi.json", get(async move || Json(document)))
+        .fallback(async || {
+            Fault::NotFound.because("there is no such route; /openapi.json lists them, and a / in an id is written %2F")
+        })
+        .method_not_allowed_fallback(async || Fault::MethodNotAllowed.because("this route does not take that method"))
+        .layer(ServiceBuilder::new().map_response(uncached).layer(on_panic))
+        .with_state(app)
+}
+
+fn uncached<B>(mut response: Response<B>) -> Response<B> {
+    let headers = response.headers_mut();
+    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}

@@ -1,0 +1,97 @@
+//! Tasks.
+
+use axum::{
+    Json,
+    body::Body,
+    extract::State,
+    http::{StatusCode, header},
+    response::IntoResponse,
+};
+use uuid::Uuid;
+
+use super::{
+    body,
+    extract::{Author, JsonBody, Path, Query},
+    openapi::Binary,
+};
+use crate::{
+    app::{
+        App, Caller, Result,
+        wire::{NewRevocation, Page, Paging, RevocationView, SealView, TaskView, Wait, WhichVersion},
+    },
+    domain::verdict::SealState,
+};
+
+fn sealing(seal: SealView) -> (StatusCode, Json<SealView>) {
+    (if seal.state == SealState::Sealing { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(seal))
+}
+
+/// Seal a task, sent as a tar.gz of its folder
+#[utoipa::path(post, path = "/v1/tasks", params(Wait), request_body(content = Binary, content_type = "application/gzip"),
+    responses((status = 200, description = "Sealed or refused", body = SealView), (status = 202, description = "Still sealing", body = SealView)))]
+pub async fn seal_task(
+    State(app): State<App>,
+    Author(caller): Author,
+    Query(wait): Query<Wait>,
+    upload: Body,
+) -> Result<(StatusCode, Json<SealView>)> {
+    let upload = body::spool(upload, app.settings.task_limit().bytes).await?;
+    app.seal(&caller, upload, wait).await.map(sealing)
+}
+
+/// Follow a request to seal
+#[utoipa::path(get, path = "/v1/seals/{seal}", params(("seal" = Uuid, Path), Wait),
+    responses((status = 200, description = "Sealed or refused", body = SealView), (status = 202, description = "Still sealing", body = SealView)))]
+pub async fn show_seal(
+    State(app): State<App>,
+    Author(caller): Author,
+    Path(seal): Path<Uuid>,
+    Query(wait): Query<Wait>,
+) -> Result<(StatusCode, Json<SealView>)> {
+    app.seal_status(&caller, seal, wait).await.map(sealing)
+}
+
+/// List each task's current version
+#[utoipa::path(get, path = "/v1/tasks", params(Paging), responses((status = 200, body = Page<TaskView>)))]
+pub async fn list_tasks(
+    State(app): State<App>,
+    caller: Caller,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<TaskView>>> {
+    app.tasks(&caller, &paging).await.map(Json)
+}
+
+/// Show a task
+#[utoipa::path(get, path = "/v1/tasks/{id}", params(("id" = String, Path), WhichVersion), responses((status = 200, body = TaskView)))]
+pub async fn show_task(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<String>,
+    Query(which): Query<WhichVersion>,
+) -> Result<Json<TaskView>> {
+    app.task(&caller, &id, which.version).await.map(Json)
+}
+
+/// Get a task's start state as a tar.gz
+#[utoipa::path(get, path = "/v1/tasks/{id}/workspace", params(("id" = String, Path), WhichVersion),
+    responses((status = 200, body = Binary, content_type = "application/gzip")))]
+pub async fn get_workspace(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<String>,
+    Query(which): Query<WhichVersion>,
+) -> Result<impl IntoResponse> {
+    Ok(([(header::CONTENT_TYPE, "application/gzip")], app.workspace(&caller, &id, which.version).await?))
+}
+
+/// Revoke a version
+#[utoipa::path(post, path = "/v1/tasks/{id}/revocations", params(("id" = String, Path)), request_body = NewRevocation,
+    responses((status = 201, body = RevocationView)))]
+pub async fn revoke_task(
+    State(app): State<App>,
+    Author(caller): Author,
+    Path(id): Path<String>,
+    JsonBody(new): JsonBody<NewRevocation>,
+) -> Result<(StatusCode, Json<RevocationView>)> {
+    Ok((StatusCode::CREATED, Json(app.revoke(&caller, &id, new).await?)))
+}

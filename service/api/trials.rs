@@ -1,0 +1,63 @@
+//! Trials.
+
+use axum::{
+    Json,
+    body::Body,
+    extract::State,
+    http::{HeaderMap, StatusCode},
+};
+use uuid::Uuid;
+
+use super::{
+    body,
+    extract::{Path, Query},
+};
+use crate::app::{
+    App, Caller, Result,
+    wire::{NewTrial, Page, Paging, TrialFilter, TrialView, Wait},
+};
+
+/// Submit work for grading
+#[utoipa::path(post, path = "/v1/trials", request_body = NewTrial,
+    params(Wait, ("Idempotency-Key" = Option<String>, Header, nullable = false, description = "Makes a retry safe")),
+    responses((status = 200, description = "Graded", body = TrialView), (status = 202, description = "Accepted", body = TrialView)))]
+pub async fn submit_trial(
+    State(app): State<App>,
+    caller: Caller,
+    Query(wait): Query<Wait>,
+    headers: HeaderMap,
+    request: Body,
+) -> Result<(StatusCode, Json<TrialView>)> {
+    let request = body::json(request, app.settings.trial_body_limit()).await?;
+    let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
+    let trial = app.submit(&caller, request, key.as_deref(), wait).await?;
+    Ok((if trial.verdict.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(trial)))
+}
+
+/// List trials, newest first
+#[utoipa::path(get, path = "/v1/trials", params(TrialFilter, Paging), responses((status = 200, body = Page<TrialView>)))]
+pub async fn list_trials(
+    State(app): State<App>,
+    caller: Caller,
+    Query(filter): Query<TrialFilter>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<TrialView>>> {
+    app.trials(&caller, filter, &paging).await.map(Json)
+}
+
+/// Show a trial
+#[utoipa::path(get, path = "/v1/trials/{id}", params(("id" = Uuid, Path), Wait), responses((status = 200, body = TrialView)))]
+pub async fn show_trial(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+    Query(wait): Query<Wait>,
+) -> Result<Json<TrialView>> {
+    app.trial(&caller, id, wait).await.map(Json)
+}
+
+/// Get a trial's console output
+#[utoipa::path(get, path = "/v1/trials/{id}/log", params(("id" = Uuid, Path)), responses((status = 200, body = String)))]
+pub async fn get_log(State(app): State<App>, caller: Caller, Path(id): Path<Uuid>) -> Result<String> {
+    app.log(&caller, id).await
+}

@@ -1,0 +1,61 @@
+//! The running application, and who is calling it.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Fault, Result, settings::Settings, wire::Readiness};
+use crate::{
+    domain::role::Role,
+    store::{Principal, Signals, Store},
+};
+
+#[derive(Clone)]
+pub struct App {
+    pub(super) store: Store,
+    pub(super) signals: Signals,
+    pub settings: Arc<Settings>,
+    /// Ends every wait, so that the server can stop.
+    pub(super) stopping: CancellationToken,
+}
+
+impl App {
+    pub fn new(store: Store, signals: Signals, settings: Settings, stopping: CancellationToken) -> Self {
+        Self { store, signals, settings: Arc::new(settings), stopping }
+    }
+
+    pub async fn readiness(&self) -> Readiness {
+        let asked = tokio::time::timeout(std::time::Duration::from_secs(2), self.store.any_worker_can_grade()).await;
+        let (database, worker) = (matches!(asked, Ok(Ok(_))), matches!(asked, Ok(Ok(true))));
+        let ready = worker && !self.stopping.is_cancelled();
+        Readiness { ready, database, worker, version: env!("CARGO_PKG_VERSION").to_owned() }
+    }
+}
+
+/// An authenticated principal.
+#[derive(Clone, Debug)]
+pub struct Caller(pub(super) Principal);
+
+impl Caller {
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub fn is_agent(&self) -> bool {
+        self.0.roles.contains(&Role::Agent)
+    }
+
+    /// An admin may do all that authors and reviewers do.
+    pub fn acts_as(&self, role: Role) -> bool {
+        self.0.roles.contains(&role) || (role != Role::Agent && self.0.roles.contains(&Role::Admin))
+    }
+
+    /// Refuses a caller who has none of the roles.
+    pub fn require(&self, roles: &[Role]) -> Result<()> {
+        if roles.iter().any(|role| self.acts_as(*role)) {
+            return Ok(());
+        }
+        let needed = roles.iter().map(|role| role.as_str()).collect::<Vec<_>>().join(" or ");
+        Err(Fault::Forbidden.because(format!("this needs the {needed} role, which {} does not have", self.name())))
+    }
+}

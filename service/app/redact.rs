@@ -1,0 +1,142 @@
+//! What a caller may see. Every view of a trial or a task is made here and nowhere else.
+
+use super::{
+    Caller,
+    wire::{RevocationView, TaskView, TestView, TrialView, VerdictView},
+};
+use crate::{
+    domain::{
+        manifest::{Feedback, Slice},
+        pass_rule::Required,
+        verdict::{SealState, TrialState},
+    },
+    store::{Revocation, StoredResults, TaskVersion, Trial, TrialStatus, Verdict},
+};
+
+/// How much of a trial a caller sees, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sight {
+    /// Not even that it exists.
+    Nothing,
+    Accepted,
+    Verdict,
+    Tests,
+    Full,
+}
+
+pub fn sight(caller: &Caller, trial: &Trial) -> Sight {
+    match (trial.slice, trial.feedback) {
+        _ if !caller.is_agent() => Sight::Full,
+        _ if trial.principal != caller.name() => Sight::Nothing,
+        (Slice::HeldOut, _) => Sight::Accepted,
+        (Slice::Seen, Feedback::Verdict) => Sight::Verdict,
+        (Slice::Seen, Feedback::Tests) => Sight::Tests,
+        (Slice::Seen, Feedback::Full) => Sight::Full,
+    }
+}
+
+/// `None` if the caller may not know of the trial.
+pub fn trial(caller: &Caller, status: TrialStatus, results: Option<(Required, StoredResults)>) -> Option<TrialView> {
+    let TrialStatus { trial, running, revoked, verdict, .. } = status;
+    let sight = sight(caller, &trial);
+    let state = match sight {
+        Sight::Nothing => return None,
+        Sight::Accepted => TrialState::Accepted,
+        _ if verdict.is_some() => TrialState::Done,
+        _ if running => TrialState::Running,
+        _ => TrialState::Queued,
+    };
+    Some(TrialView {
+        id: trial.id,
+        state,
+        task: trial.task,
+        version: trial.version,
+        attempt: trial.attempt,
+        principal: trial.principal,
+        submitted_at: trial.submitted_at,
+        form: trial.form,
+        claim: trial.claim,
+        deliverable: trial.deliverable,
+        labels: trial.labels,
+        record: trial.record,
+        after_full_feedback: trial.after_full_feedback,
+        revoked,
+        verdict: verdict.filter(|_| sight >= Sight::Verdict).map(|verdict| self::verdict(sight, verdict.0, results)),
+    })
+}
+
+fn verdict(sight: Sight, verdict: Verdict, results: Option<(Required, StoredResults)>) -> VerdictView {
+    let results = results.filter(|_| sight >= Sight::Tests);
+    let notes = results.as_ref().filter(|_| sight == Sight::Full).map(|(_, results)| results.notes.clone());
+    // Only the ids frozen at sealing are shown: a submission can invent others to carry hidden text out.
+    let tests = results.map(|(required, mut results)| {
+        let test = |(id, status)| match results.shortfalls.remove(&id) {
+            Some(short) => TestView {
+                id,
+                status: short.status,
+                satisfied: false,
+                message: short.message.filter(|_| sight == Sight::Full),
+            },
+            None => TestView { id, status, satisfied: true, message: None },
+        };
+        required.into_iter().map(test).collect()
+    });
+    VerdictView {
+        class: verdict.class,
+        outcome: verdict.outcome,
+        reason: verdict.reason,
+        isolation: verdict.isolation,
+        passed: verdict.passed,
+        required: verdict.required,
+        ignored_paths: verdict.ignored_paths,
+        repairs: verdict.repairs,
+        detail: verdict.detail,
+        recorded_at: verdict.recorded_at,
+        provenance: verdict.provenance,
+        tests,
+        notes,
+    }
+}
+
+/// A task as a list shows it.
+pub fn task(caller: &Caller, version: TaskVersion) -> TaskView {
+    let (state, sealed, staff) = (state(&version), version.sealed, !caller.is_agent());
+    let manifest = sealed.manifest;
+    TaskView {
+        id: sealed.task,
+        version: version.version,
+        state,
+        verifier: manifest.verifier,
+        isolation: sealed.isolation,
+        feedback: manifest.feedback,
+        slice: manifest.slice,
+        max_attempts: manifest.attempts().unwrap_or(0),
+        limits: manifest.sandbox.limits(),
+        writable: manifest.writable,
+        protected: manifest.protected,
+        completion: manifest.completion,
+        sealed_at: version.sealed_at,
+        // A revocation's reason may describe the hidden tests.
+        revocation: version.revocation.filter(|_| staff).map(Into::into),
+        labels: staff.then_some(manifest.labels),
+        covers: staff.then_some(manifest.covers),
+        noop_passes: staff.then_some(manifest.noop_passes),
+        sealed_by: staff.then_some(sealed.sealed_by),
+        image_id: sealed.image_id.filter(|_| staff),
+        required: staff.then_some(sealed.required),
+        prompt: None,
+        tests: None,
+        notes: None,
+        versions: None,
+    }
+}
+
+pub fn state(version: &TaskVersion) -> SealState {
+    if version.revocation.is_some() { SealState::Revoked } else { SealState::Sealed }
+}
+
+impl From<Revocation> for RevocationView {
+    fn from(Revocation { task, version, reason, revoked_by, recorded_at }: Revocation) -> Self {
+        Self { task, version, reason, revoked_by, revoked_at: recorded_at }
+    }
+}

@@ -1,0 +1,102 @@
+//! The service's settings. Each is a flag and an environment variable.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{Args, value_parser};
+
+use crate::{domain::tree::TreeLimit, worker::WorkerConfig};
+
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7780";
+
+#[derive(Clone, Debug, Args)]
+#[command(next_help_heading = "Limits")]
+pub struct Settings {
+    /// A task's size, unpacked
+    #[arg(long, env = "PROCTOR_MAX_TASK_MB", default_value_t = 1024, value_name = "MIB")]
+    pub max_task_mb: u32,
+    /// Files in a task
+    #[arg(long, env = "PROCTOR_MAX_TASK_FILES", default_value_t = 200_000, value_name = "N")]
+    pub max_task_files: u32,
+    /// A submission's size, unpacked
+    #[arg(long, env = "PROCTOR_MAX_SUBMISSION_MB", default_value_t = 256, value_name = "MIB", value_parser = value_parser!(u32).range(1..=512))]
+    pub max_submission_mb: u32,
+    /// Files in a submission
+    #[arg(long, env = "PROCTOR_MAX_SUBMISSION_FILES", default_value_t = 50_000, value_name = "N")]
+    pub max_submission_files: u32,
+    /// Any other request's body
+    #[arg(long, env = "PROCTOR_MAX_BODY_MB", default_value_t = 16, value_name = "MIB")]
+    pub max_body_mb: u32,
+    /// A trial's stored log, as head and tail
+    #[arg(long, env = "PROCTOR_MAX_LOG_KB", default_value_t = 1024, value_name = "KIB", value_parser = value_parser!(u32).range(1..))]
+    pub max_log_kb: u32,
+    /// Unfinished trials per principal
+    #[arg(long, env = "PROCTOR_MAX_QUEUED_TRIALS", default_value_t = 100_000, value_name = "N")]
+    pub max_queued_trials: u32,
+    /// The size of a principal's unfinished submissions
+    #[arg(long, env = "PROCTOR_MAX_QUEUED_MB", default_value_t = 8192, value_name = "MIB")]
+    pub max_queued_mb: u32,
+
+    /// CPUs that trials may use at once [default: all of the engine's]
+    #[arg(long, env = "PROCTOR_WORKER_CPUS", value_name = "N", help_heading = "Worker", value_parser = positive)]
+    pub worker_cpus: Option<f64>,
+    /// Memory that trials may use at once [default: four fifths of the engine's]
+    #[arg(long, env = "PROCTOR_WORKER_MEMORY_MB", value_name = "MIB", help_heading = "Worker")]
+    pub worker_memory_mb: Option<u32>,
+    /// How long a silent worker keeps its jobs
+    #[arg(long, env = "PROCTOR_LEASE_SECONDS", default_value_t = 30, value_name = "S", help_heading = "Worker", value_parser = value_parser!(u32).range(1..))]
+    pub lease_seconds: u32,
+    /// How long running jobs may go on after SIGTERM, before they return to the queue
+    #[arg(long, env = "PROCTOR_DRAIN_SECONDS", default_value_t = 20, value_name = "S", help_heading = "Worker")]
+    pub drain_seconds: u32,
+}
+
+fn positive(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite() && *number > 0.0)
+        .ok_or("give a number above zero".to_owned())
+}
+
+fn mebibytes(count: u32) -> u64 {
+    u64::from(count) << 20
+}
+
+impl Settings {
+    pub fn task_limit(&self) -> TreeLimit {
+        TreeLimit { bytes: mebibytes(self.max_task_mb), files: self.max_task_files.into() }
+    }
+
+    pub fn submission_limit(&self) -> TreeLimit {
+        TreeLimit { bytes: mebibytes(self.max_submission_mb), files: self.max_submission_files.into() }
+    }
+
+    pub fn body_limit(&self) -> u64 {
+        mebibytes(self.max_body_mb)
+    }
+
+    /// Base64 makes a submission a third larger on its way.
+    pub fn trial_body_limit(&self) -> u64 {
+        mebibytes(self.max_submission_mb) * 4 / 3 + (1 << 20)
+    }
+
+    pub fn queued_bytes(&self) -> i64 {
+        mebibytes(self.max_queued_mb) as i64
+    }
+
+    pub fn worker(&self) -> WorkerConfig {
+        WorkerConfig {
+            cpus: self.worker_cpus,
+            memory_mb: self.worker_memory_mb,
+            lease: Duration::from_secs(self.lease_seconds.into()),
+            drain: Duration::from_secs(self.drain_seconds.into()),
+            submission_limit: self.submission_limit(),
+            log_limit: self.max_log_kb as usize * 1024,
+        }
+    }
+}
+
+/// `proctor` in the user's data folder.
+pub fn default_data_dir() -> PathBuf {
+    let home = || std::env::home_dir().unwrap_or_default().join(".local/share");
+    std::env::var_os("XDG_DATA_HOME").filter(|path| !path.is_empty()).map_or_else(home, PathBuf::from).join("proctor")
+}

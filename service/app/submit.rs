@@ -1,0 +1,165 @@
+//! Accepting a submission.
+
+use std::collections::BTreeMap;
+
+use chrono::Utc;
+use serde_json::{Map, Value};
+use uuid::Uuid;
+
+use super::{
+    App, Caller, Error, Fault, Result,
+    error::{check_name, check_text},
+    wire::{NewTrial, TrialView, Wait},
+};
+use crate::{
+    domain::{
+        digest::Digest,
+        globs::Globs,
+        manifest::{Manifest, Verifier},
+        submission::{Form, decode_base64},
+        text::holds_nul,
+        verdict::Class,
+    },
+    store::{Admission, Allowance, Trial},
+};
+
+const MOST_RECORD_BYTES: usize = 256 << 10;
+
+impl App {
+    pub async fn submit(&self, caller: &Caller, request: NewTrial, key: Option<&str>, wait: Wait) -> Result<TrialView> {
+        wait.deadline()?;
+        let id = self.accept(caller, request, key).await?;
+        self.trial(caller, id, wait).await
+    }
+
+    async fn accept(&self, caller: &Caller, mut request: NewTrial, key: Option<&str>) -> Result<Uuid> {
+        key.map(|key| check_name("Idempotency-Key", key)).transpose()?;
+        let (form, submission) = take_submission(&mut request)?;
+        let digest = Digest::of(&submission);
+        let rest = || serde_json::to_vec(&request).unwrap_or_default();
+        let key = key.map(|key| (key.to_owned(), Digest::of_parts([form.as_str().as_bytes(), &digest.0, &rest()])));
+        // A retry gets its first answer even if the task has changed since.
+        if let Some(key) = &key
+            && let Some(admission) = self.store.earlier_admission(caller.name(), key).await?
+        {
+            return admitted(admission, &request.task);
+        }
+        let (labels, record) = (request.labels.unwrap_or_default(), request.record.unwrap_or_default());
+        check_labels(&labels)?;
+        check_record(&record)?;
+        let version = self.version_for(caller, &request.task, request.version).await?;
+        if version.revocation.is_some() {
+            let detail = format!("{}@{} is revoked; its author must seal a new version", request.task, version.version);
+            return Err(Fault::Conflict.because(detail).at("task"));
+        }
+        let manifest = &version.sealed.manifest;
+        check_form(manifest, form)?;
+        request.deliverable.as_deref().map(|key| check_covered(manifest, key)).transpose()?;
+        // A right answer's plain hash would let whoever sees it guess the key.
+        let submission_hash = if form == Form::Answer { self.store.installation.keyed(&submission) } else { digest };
+        let trial = Trial {
+            id: Uuid::now_v7(),
+            principal: caller.name().to_owned(),
+            task: request.task.clone(),
+            version: version.version,
+            class: if caller.is_agent() { Class::Strict } else { Class::SelfReported },
+            form,
+            submission_hash: submission_hash.to_string(),
+            claim: request.claim,
+            deliverable: request.deliverable,
+            labels,
+            record,
+            feedback: manifest.feedback,
+            slice: manifest.slice,
+            attempt: 0,
+            after_full_feedback: false,
+            submitted_at: Utc::now(),
+        };
+        let allowance = Allowance {
+            attempts: manifest.attempts().filter(|_| caller.is_agent()),
+            queued_trials: self.settings.max_queued_trials.into(),
+            queued_bytes: self.settings.queued_bytes(),
+        };
+        admitted(self.store.accept_trial(trial, &version, &submission, key.as_ref(), allowance).await?, &request.task)
+    }
+}
+
+fn admitted(admission: Admission, task: &str) -> Result<Uuid> {
+    Err(match admission {
+        Admission::Accepted(id) => return Ok(id),
+        Admission::KeyReused => {
+            Fault::Conflict.because("this key was used with another body; use a new one").at("Idempotency-Key")
+        }
+        Admission::NoAttemptsLeft => {
+            Fault::Conflict.because(format!("every attempt that {task} allows (`max_attempts`) is spent")).at("task")
+        }
+        Admission::QueueFull => {
+            Fault::TooMany.because("too much of your work is queued; wait for verdicts, then send this again")
+        }
+    })
+}
+
+/// Takes the one submission out of a request, as the bytes that are stored and hashed.
+fn take_submission(request: &mut NewTrial) -> Result<(Form, Vec<u8>)> {
+    request.aborted.as_deref().map(|why| check_text("aborted", why)).transpose()?;
+    let forms = [
+        (Form::Files, request.files.take().and_then(|files| serde_json::to_vec(&files).ok())),
+        (Form::Patch, request.patch.take().map(String::into_bytes)),
+        // What is not base64 is no archive either, and fails as one.
+        (Form::Archive, request.archive.take().map(|text| decode_base64(&text).unwrap_or_else(|| text.into_bytes()))),
+        (Form::Completion, request.completion.take().map(String::into_bytes)),
+        (Form::Answer, request.answer.take().map(|answer| answer.to_string().into_bytes())),
+        (Form::Aborted, request.aborted.take().map(String::into_bytes)),
+    ];
+    let mut given = forms.into_iter().filter_map(|(form, bytes)| Some((form, bytes?)));
+    match (given.next(), given.next()) {
+        (Some(only), None) => Ok(only),
+        (_, extra) => Err(Error::invalid(
+            extra.map_or(Form::Files, |(form, _)| form).as_str(),
+            "give exactly one of `files`, `patch`, `archive`, `completion`, `answer` and `aborted`",
+        )),
+    }
+}
+
+fn check_form(manifest: &Manifest, form: Form) -> Result<()> {
+    let cure = match (manifest.verifier, form) {
+        (_, Form::Aborted) | (Verifier::Answer, Form::Answer) => return Ok(()),
+        (Verifier::Answer, _) => "is graded against an answer key: send `answer`",
+        (_, Form::Answer) => "is graded by running code: send `files`, `patch` or `archive`",
+        (_, Form::Completion) if manifest.completion.is_none() => {
+            "has no `[completion]`: send `files`, `patch` or `archive`"
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::invalid(form.as_str(), format!("{} {cure}", manifest.id)))
+}
+
+fn check_covered(manifest: &Manifest, key: &str) -> Result<()> {
+    check_name("deliverable", key)?;
+    if Globs::keys(&manifest.covers).is_ok_and(|covers| covers.matches(key)) {
+        return Ok(());
+    }
+    Err(Error::invalid(
+        "deliverable",
+        format!("{} cannot vouch for {key}: its author must list the key under `covers`", manifest.id),
+    ))
+}
+
+pub(super) fn check_labels(labels: &BTreeMap<String, String>) -> Result<()> {
+    labels.keys().try_for_each(|name| check_name("labels", name))?;
+    if labels.len() > 100 || labels.values().any(|value| value.len() > 2000 || value.contains('\0')) {
+        return Err(Error::invalid("labels", "give at most 100 labels, each of at most 2,000 bytes and with no NUL"));
+    }
+    Ok(())
+}
+
+fn check_record(record: &Map<String, Value>) -> Result<()> {
+    let record = Value::Object(record.clone());
+    if holds_nul(&record) || record.to_string().len() > MOST_RECORD_BYTES {
+        return Err(Error::invalid(
+            "record",
+            "a record is at most 256 KiB of JSON, with no NUL; store a trace elsewhere and name it",
+        ));
+    }
+    Ok(())
+}

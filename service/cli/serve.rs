@@ -1,0 +1,165 @@
+//! `proctor serve`: the API and a worker in one process.
+
+use std::{
+    fs::{DirBuilder, File},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, anyhow};
+use axum::serve::ListenerExt;
+use clap::{Args, FromArgMatches};
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+    task::JoinHandle,
+};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::EnvFilter;
+
+use crate::{
+    api,
+    app::{
+        App,
+        settings::{DEFAULT_ADDRESS, Settings, default_data_dir},
+    },
+    sandbox::{Docker, PrivatePostgres},
+    store::Store,
+    worker::{self, Grader},
+};
+
+#[derive(Clone, Debug, Args)]
+pub struct ServeArgs {
+    /// Where the tokens and the private database are kept
+    #[arg(long, env = "PROCTOR_DATA_DIR", default_value_os_t = default_data_dir(), value_name = "DIR")]
+    pub data_dir: PathBuf,
+    /// The address to listen on
+    #[arg(long, env = "PROCTOR_LISTEN", default_value = DEFAULT_ADDRESS, value_name = "ADDR")]
+    pub listen: String,
+    /// A PostgreSQL to use instead of a private one
+    #[arg(long, env = "DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    pub database_url: Option<String>,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+impl ServeArgs {
+    /// A server of its own in `dir`: a free port and a private database, whatever the environment names.
+    pub fn temporary(dir: &Path) -> Self {
+        let command = Settings::augment_args(clap::Command::new("serve")).mut_args(|arg| arg.env(None));
+        let settings =
+            Settings::from_arg_matches(&command.get_matches_from(["serve"])).expect("every setting has a default");
+        Self { data_dir: dir.to_owned(), listen: "127.0.0.1:0".to_owned(), database_url: None, settings }
+    }
+}
+
+pub struct Running {
+    pub url: String,
+    pub tokens: PathBuf,
+    url_file: PathBuf,
+    stop_worker: CancellationToken,
+    stop_api: CancellationToken,
+    worker: JoinHandle<()>,
+    api: JoinHandle<std::io::Result<()>>,
+    store: Store,
+    private: Option<Private>,
+}
+
+/// The private database, and the lock that keeps a second server away from its files.
+struct Private {
+    postgres: PrivatePostgres,
+    _lock: File,
+}
+
+pub async fn run(args: ServeArgs, json: bool) -> anyhow::Result<()> {
+    let filter = EnvFilter::try_from_env("PROCTOR_LOG").unwrap_or_else(|_| EnvFilter::new("warn,proctor=info"));
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(false);
+    if json {
+        logs.json().init()
+    } else {
+        logs.with_target(false).init()
+    }
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let running = start(args).await?;
+    match json {
+        true => println!("{}", serde_json::json!({"url": running.url, "tokens": running.tokens})),
+        false => println!("Proctor is listening on {}", running.url),
+    }
+    tracing::info!("the first tokens are in {}", running.tokens.display());
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    tracing::info!("stopping");
+    running.stop().await;
+    Ok(())
+}
+
+pub async fn start(args: ServeArgs) -> anyhow::Result<Running> {
+    let dir = &args.data_dir;
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(dir)
+        .with_context(|| format!("cannot make {}", dir.display()))?;
+    let listener =
+        TcpListener::bind(&args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
+    let (url, private) = match args.database_url.clone().filter(|url| !url.is_empty()) {
+        Some(url) => (url, None),
+        None => private_database(dir).await.map(|private| (private.postgres.url(), Some(private)))?,
+    };
+    match (launch(&args, listener, &url).await, private) {
+        (Ok(running), private) => Ok(Running { private, ..running }),
+        (Err(error), Some(private)) => {
+            private.postgres.stop().await;
+            Err(error)
+        }
+        (Err(error), None) => Err(error),
+    }
+}
+
+async fn private_database(dir: &Path) -> anyhow::Result<Private> {
+    let lock = File::create(dir.join("lock")).with_context(|| format!("cannot write in {}", dir.display()))?;
+    lock.try_lock()
+        .map_err(|_| anyhow!("another server is using {}; stop it, or give another --data-dir", dir.display()))?;
+    let progress = |step: &str| eprintln!("{step}");
+    let started = async { PrivatePostgres::start(&Docker::connect("database").await?, dir, &progress).await };
+    let postgres = started.await.context("cannot start the private database; start Docker, or set DATABASE_URL")?;
+    Ok(Private { postgres, _lock: lock })
+}
+
+async fn launch(args: &ServeArgs, listener: TcpListener, database_url: &str) -> anyhow::Result<Running> {
+    let store = Store::open(database_url).await?;
+    let sandbox = Arc::new(Docker::connect(&store.installation.id.to_string()).await?);
+    let (signals, stop_worker, stop_api) = (store.signals(), CancellationToken::new(), CancellationToken::new());
+    let app = App::new(store.clone(), signals.clone(), args.settings.clone(), stop_api.clone());
+    let (tokens, url_file) = (args.data_dir.join("tokens"), args.data_dir.join("url"));
+    app.write_first_tokens(&tokens).await?;
+    let url = format!("http://{}", listener.local_addr()?);
+    std::fs::write(&url_file, format!("{url}\n")).with_context(|| format!("cannot write {}", url_file.display()))?;
+    let grader = Grader::new(store.clone(), sandbox, args.settings.worker());
+    let worker = tokio::spawn(worker::work(grader, signals, stop_worker.clone()));
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let server = axum::serve(listener, api::router(app)).with_graceful_shutdown(stop_api.clone().cancelled_owned());
+    let api = tokio::spawn(server.into_future());
+    Ok(Running { url, tokens, url_file, stop_worker, stop_api, worker, api, store, private: None })
+}
+
+impl Running {
+    /// Lets running trials finish and their callers hear of them, then stops the rest.
+    pub async fn stop(mut self) {
+        self.stop_worker.cancel();
+        self.worker.await.ok();
+        self.stop_api.cancel();
+        let patience = std::time::Duration::from_secs(5);
+        if tokio::time::timeout(patience, &mut self.api).await.is_err() {
+            self.api.abort();
+        }
+        tokio::time::timeout(patience, self.store.close()).await.ok();
+        std::fs::remove_file(&self.url_file).ok();
+        if let Some(private) = self.private {
+            private.postgres.stop().await;
+        }
+    }
+}

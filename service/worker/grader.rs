@@ -1,0 +1,55 @@
+//! What every job of one worker shares.
+
+use std::{sync::Arc, time::Duration};
+
+use super::library::Library;
+use crate::{
+    domain::tree::TreeLimit,
+    sandbox::{Sandbox, SandboxError},
+    store::Store,
+};
+
+#[derive(Clone, Debug)]
+pub struct WorkerConfig {
+    /// What trials may use at once; by default all of the engine's CPUs and four fifths of its memory.
+    pub cpus: Option<f64>,
+    pub memory_mb: Option<u32>,
+    pub lease: Duration,
+    /// How long running jobs may go on after a request to stop.
+    pub drain: Duration,
+    pub submission_limit: TreeLimit,
+    pub log_limit: usize,
+}
+
+pub struct Grader {
+    pub(super) name: String,
+    pub(super) store: Store,
+    pub(super) sandbox: Arc<dyn Sandbox>,
+    pub(super) config: WorkerConfig,
+    pub(super) library: Library,
+}
+
+impl Grader {
+    pub fn new(store: Store, sandbox: Arc<dyn Sandbox>, config: WorkerConfig) -> Arc<Self> {
+        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        let name = format!("{host}-{:08x}", rand::random::<u32>());
+        Arc::new(Self { name, library: Library::new(store.clone()), store, sandbox, config })
+    }
+}
+
+/// Why a job gave no result. It is never the submission's doing.
+#[derive(Debug, thiserror::Error)]
+pub enum Setback {
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error("the database failed: {0}")]
+    Store(#[from] sqlx::Error),
+    #[error("{0}")]
+    Other(String),
+}
+
+impl From<tokio::task::JoinError> for Setback {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::Other(format!("the worker failed: {error}"))
+    }
+}

@@ -1,0 +1,13 @@
+//! Seal and grade jobs, and the loop that claims them.
+
+mod execute;
+mod grade;
+mod grader;
+mod job;
+mod library;
+mod run_loop;
+mod seal;
+
+pub use grader::{Grader, WorkerConfig};
+pub use library::read_edit;
+pub use run_loop::work;
