@@ -1,3 +1,22 @@
-//! The command line.
+//! The `proctor` command. Each subcommand has a file with its `Args` and its `run`, and a line in `commands`.
 
+mod client;
+mod commands;
+mod completions;
+mod context;
+mod demo;
+mod doctor;
+mod examples;
+mod exit;
+mod import;
+mod input;
+mod output;
+mod progress;
+mod sealing;
 pub mod serve;
+mod submit;
+mod task;
+mod token;
+mod trial;
+
+pub use commands::main;

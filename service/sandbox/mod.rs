@@ -7,5 +7,5 @@ mod package;
 mod protocol;
 
 pub use backend::{BaseImage, Engine, Progress, Recipe, Sandbox, SandboxError};
-pub use docker::{Docker, PrivatePostgres};
+pub use docker::{Docker, PrivatePostgres, engine_address};
 pub use package::runner_version;

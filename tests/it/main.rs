@@ -1,6 +1,7 @@
 //! Integration tests, in one binary so that they link once.
 
 mod access;
+mod cli;
 mod docs;
 mod harness;
 mod limits;

@@ -17,3 +17,4 @@ mod sandbox;
 
 pub use postgres::PrivatePostgres;
 pub use sandbox::Docker;
+pub use host::engine_address;

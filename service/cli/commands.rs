@@ -1,0 +1,139 @@
+//! Every subcommand, in one place.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use super::{
+    completions,
+    context::Context,
+    demo, doctor,
+    exit::{Exit, refusal},
+    import,
+    output::Output,
+    serve, submit, task, token, trial,
+};
+
+/// Grades an agent's work with tests that the agent cannot see or change.
+#[derive(Parser)]
+#[command(name = "proctor", version, max_term_width = 120)]
+#[command(after_help = "Exit codes: 0 pass or success, 1 fail, 2 bad usage or refused, 3 error.")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    context: Context,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Grade a right and a wrong answer to three examples, on a temporary server
+    Demo,
+    /// Run the API and a worker
+    Serve(Box<serve::ServeArgs>),
+    /// Write, seal and inspect tasks
+    #[command(subcommand)]
+    Task(TaskCommand),
+    /// Submit work for grading
+    Submit(Box<submit::Args>),
+    /// Inspect trials and their verdicts
+    #[command(subcommand)]
+    Trial(TrialCommand),
+    /// Seal a benchmark's problems as tasks
+    #[command(subcommand)]
+    Import(ImportCommand),
+    /// Make and revoke tokens
+    #[command(subcommand)]
+    Token(TokenCommand),
+    /// Check this machine, and whether a local agent could get around the grader
+    Doctor(doctor::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
+}
+
+#[derive(Subcommand)]
+enum TaskCommand {
+    /// Write a working task to start from
+    New(task::new::Args),
+    /// Prove that each task's grader can pass and fail, and freeze it as a version
+    Seal(task::seal::Args),
+    /// List the sealed tasks
+    List,
+    /// Show a task's settings and prompt
+    Show(task::show::Args),
+    /// Write a task's prompt and workspace to a folder
+    Checkout(task::checkout::Args),
+    /// Withdraw a version, so that reports drop its verdicts
+    Revoke(task::revoke::Args),
+}
+
+#[derive(Subcommand)]
+enum TrialCommand {
+    /// List trials, newest first
+    List(trial::list::Args),
+    /// Show a trial's verdict and provenance, or its log
+    Show(trial::show::Args),
+}
+
+#[derive(Subcommand)]
+enum ImportCommand {
+    /// Problems in HumanEval's format
+    Humaneval(import::Args),
+}
+
+#[derive(Subcommand)]
+enum TokenCommand {
+    /// Make a token, and its principal if that is new
+    Create(token::create::Args),
+    /// List tokens, without their secrets
+    List,
+    /// Revoke a token
+    Revoke(token::revoke::Args),
+}
+
+async fn run(command: Command, context: &Context) -> Result<Exit> {
+    match command {
+        Command::Demo => demo::run(context).await,
+        Command::Serve(args) => serve::run(*args, context.out.json).await.map(|()| Exit::Success),
+        Command::Task(TaskCommand::New(args)) => task::new::run(args, context),
+        Command::Task(TaskCommand::Seal(args)) => task::seal::run(args, context).await,
+        Command::Task(TaskCommand::List) => task::list::run(context).await,
+        Command::Task(TaskCommand::Show(args)) => task::show::run(args, context).await,
+        Command::Task(TaskCommand::Checkout(args)) => task::checkout::run(args, context).await,
+        Command::Task(TaskCommand::Revoke(args)) => task::revoke::run(args, context).await,
+        Command::Submit(args) => submit::run(*args, context).await,
+        Command::Trial(TrialCommand::List(args)) => trial::list::run(args, context).await,
+        Command::Trial(TrialCommand::Show(args)) => trial::show::run(args, context).await,
+        Command::Import(ImportCommand::Humaneval(args)) => import::run(args, import::humaneval::task, context).await,
+        Command::Token(TokenCommand::Create(args)) => token::create::run(args, context).await,
+        Command::Token(TokenCommand::List) => token::list::run(context).await,
+        Command::Token(TokenCommand::Revoke(args)) => token::revoke::run(args, context).await,
+        Command::Doctor(args) => doctor::run(args, context).await,
+        Command::Completions(args) => completions::run(args, context),
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, context } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
+            let message = error.to_string();
+            return Output { json: true }.error(&refusal(message.trim_start_matches("error: ").trim_end())).into();
+        }
+        Err(error) => error.exit(),
+    };
+    let runtime = tokio::runtime::Runtime::new().map_err(anyhow::Error::from);
+    let finished = runtime.and_then(|runtime| runtime.block_on(run(command, &context)));
+    finished.unwrap_or_else(|error| context.out.error(&error)).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn no_two_flags_clash() {
+        super::Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,60 @@
+//! The words, files and folders that the user names.
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::Path,
+    str::FromStr,
+};
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::exit::refusal;
+use crate::{
+    domain::{text, tree::TreeLimit},
+    formats::records::{self, Row},
+};
+
+/// Guards this machine's memory against a wrong path. The server applies its own limits, which are settings.
+pub const LIMIT: TreeLimit = TreeLimit { bytes: 4 << 30, files: 1_000_000 };
+
+/// A file's bytes; `-` is standard input.
+pub fn bytes(path: &Path) -> Result<Vec<u8>> {
+    let read = || {
+        let source: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(fs::File::open(path)?) };
+        let mut bytes = Vec::new();
+        source.take(LIMIT.bytes + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > LIMIT.bytes { Err(io::Error::other("it is larger than 4 GiB")) } else { Ok(bytes) }
+    };
+    read().map_err(|error| refusal(format!("cannot read {}: {error}", path.display())))
+}
+
+pub fn text(path: &Path) -> Result<String> {
+    text::decode(&bytes(path)?).map_err(|cause| refusal(format!("{}: {cause}", path.display())))
+}
+
+/// The rows of a JSON Lines file or a JSON array. There is at least one.
+pub fn rows(path: &Path) -> Result<Vec<Row>> {
+    let rows = records::read(&bytes(path)?);
+    let rows = rows.and_then(|rows| if rows.is_empty() { Err("it holds no rows".to_owned()) } else { Ok(rows) });
+    rows.map_err(|cause| refusal(format!("{}: {cause}", path.display())))
+}
+
+/// Refuses a place where writing could replace the user's work.
+pub fn require_empty(dir: &Path) -> Result<()> {
+    match fs::read_dir(dir).map(|mut entries| entries.next().is_none()) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(refusal(format!("{} is not empty; name a new folder", dir.display()))),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(refusal(format!("cannot use {} as a folder: {error}", dir.display()))),
+    }
+}
+
+/// Parses one of an enum's words, and offers them in help and completions.
+pub fn one_of<T>(all: &'static [T], word: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + FromStr<Err = String> + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(all.iter().copied().map(word)).try_map(|word| word.parse::<T>())
+}

@@ -1,0 +1,133 @@
+//! `proctor submit`.
+
+mod edits;
+mod samples;
+mod tally;
+
+use std::{
+    collections::BTreeMap,
+    num::NonZeroU32,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use clap::ArgGroup;
+use serde_json::Value;
+
+use super::{
+    context::Context,
+    exit::{Exit, refusal},
+    input::{self, one_of},
+    sealing::Jobs,
+    trial::{show, view},
+};
+use crate::{
+    app::wire::NewTrial,
+    domain::{text, verdict::Claim},
+};
+
+pub use edits::file_edits;
+
+#[derive(clap::Args)]
+#[command(group(ArgGroup::new("work").args(["folder", "patch", "answer", "completion", "samples"])))]
+pub struct Args {
+    #[arg(required_unless_present = "samples")]
+    task: Option<String>,
+    /// A checkout, or any copy of the whole workspace [default: the current folder, if it is a checkout]
+    folder: Option<PathBuf>,
+    /// The folder holds only the changed files: delete nothing
+    #[arg(long, requires = "folder")]
+    overlay: bool,
+    /// A unified diff; - is standard input
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
+    /// A value for each item of an answer key
+    #[arg(long, value_name = "FILE|JSON")]
+    answer: Option<String>,
+    /// The text that completes the task's file
+    #[arg(long, value_name = "FILE")]
+    completion: Option<PathBuf>,
+    /// What the agent says of its own work
+    #[arg(long, value_parser = one_of(Claim::ALL, Claim::as_str))]
+    claim: Option<Claim>,
+    /// The deliverable that the trial vouches for
+    #[arg(long, value_name = "KEY")]
+    deliverable: Option<String>,
+    /// Recorded with the trial; may be repeated
+    #[arg(long = "label", value_name = "NAME=VALUE", value_parser = label)]
+    labels: Vec<(String, String)>,
+    /// By default the latest that is not revoked, which is the only one that an agent gets
+    #[arg(long)]
+    version: Option<i32>,
+    /// Return once the trial is queued
+    #[arg(long)]
+    no_wait: bool,
+
+    /// Grade rows of `task_id` and `completion`, and print pass@k
+    #[arg(long, value_name = "FILE", help_heading = "Many samples")]
+    #[arg(conflicts_with_all = ["task", "no_wait", "version", "deliverable"])]
+    samples: Option<PathBuf>,
+    /// The values of k
+    #[arg(
+        long,
+        value_delimiter = ',',
+        default_value = "1,10,100",
+        conflicts_with = "task",
+        help_heading = "Many samples"
+    )]
+    k: Vec<NonZeroU32>,
+    /// Write human-eval's results file
+    #[arg(long, value_name = "FILE", conflicts_with = "task", help_heading = "Many samples")]
+    results: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "Many samples")]
+    jobs: Jobs,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let mut labels = BTreeMap::new();
+    if let Some((name, _)) =
+        args.labels.iter().find(|(name, value)| labels.insert(name.clone(), value.clone()).is_some())
+    {
+        return Err(refusal(format!("the label {name} is given twice")));
+    }
+    let mut trial = NewTrial {
+        task: args.task.clone().unwrap_or_default(),
+        version: args.version,
+        claim: args.claim,
+        deliverable: args.deliverable.clone(),
+        labels: Some(labels),
+        ..NewTrial::default()
+    };
+    if let Some(file) = &args.samples {
+        return samples::run(file, &args, &trial, context).await;
+    }
+    let client = context.client()?;
+    if let Some(file) = &args.patch {
+        let patch = input::bytes(file)?;
+        match text::decode(&patch) {
+            Ok(text) => trial.patch = Some(text),
+            Err(_) => edits::from_raw_patch(&client, &mut trial, &patch).await?,
+        }
+    } else if let Some(given) = &args.answer {
+        trial.answer = Some(answer(given)?);
+    } else if let Some(file) = &args.completion {
+        trial.completion = Some(input::text(file)?);
+    } else {
+        edits::from_folder(&client, &mut trial, args.folder.as_deref(), args.overlay).await?;
+    }
+    let trial = client.submit(&trial, !args.no_wait).await?;
+    let (trial, exit) = if args.no_wait { (trial, Exit::Success) } else { show::wait(&client, trial).await? };
+    context.out.result(&trial, || view::describe(&trial, false))?;
+    Ok(exit)
+}
+
+fn label(given: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = given.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn answer(given: &str) -> Result<Value> {
+    let is_inline = given.trim_start().starts_with(['{', '[']) && !Path::new(given).exists();
+    let (name, json) = if is_inline { ("--answer", given.to_owned()) } else { (given, input::text(given.as_ref())?) };
+    serde_json::from_str(&json).map_err(|error| refusal(format!("{name} is not valid JSON: {error}")))
+}

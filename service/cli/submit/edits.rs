@@ -1,0 +1,127 @@
+//! Work on the user's disk, turned into the edits that it makes to a task's workspace.
+
+use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+
+use anyhow::Result;
+use base64::{Engine, engine::general_purpose::STANDARD};
+
+use crate::{
+    app::wire::NewTrial,
+    cli::{
+        client::Client,
+        exit::refusal,
+        input,
+        output::{note, quoted},
+        task::checkout::Checkout,
+    },
+    domain::{
+        manifest::Verifier,
+        patch,
+        submission::{FileEdit, FileEdits},
+        task::MANIFEST,
+        text::some_of,
+        tree::{Changes, File, FileKind, Tree},
+    },
+    formats::{archive, folder},
+};
+
+pub async fn from_folder(client: &Client, trial: &mut NewTrial, given: Option<&Path>, overlay: bool) -> Result<()> {
+    let (checkout, dir) = match (Checkout::at(given.unwrap_or(".".as_ref()))?, given) {
+        (Some((checkout, workspace)), _) => (Some(checkout), workspace),
+        (None, Some(dir)) => (None, dir.to_owned()),
+        (None, None) => return Err(refusal("name the work: a folder, --patch, --answer or --completion")),
+    };
+    if let Some(checkout) = checkout.as_ref().filter(|checkout| checkout.task != trial.task) {
+        return Err(refusal(format!("that is a checkout of {}, not of {}", checkout.task, trial.task)));
+    }
+    let work = folder::read(&dir, input::LIMIT).map_err(refusal)?;
+    let start = start_state(client, trial).await?;
+    if let Some(checkout) = checkout.filter(|checkout| checkout.start_state != start.digest()) {
+        return Err(refusal(format!(
+            "the workspace has changed since version {} was checked out; run `proctor task checkout {} NEW_DIR` and \
+             bring your edits there",
+            checkout.version,
+            quoted(&checkout.task)
+        )));
+    }
+    if work.contains(MANIFEST) && !start.contains(MANIFEST) && work.below("hidden").next().is_some() {
+        return Err(refusal("that is a task's own folder; to try one of its answers, submit DIR/reference --overlay"));
+    }
+    let mut changes = start.changes_to(&work);
+    changes.retain(|_, change| change.is_some() || !overlay);
+    restore_unread(&mut changes, &dir, &start)?;
+    let deleted: Vec<_> = changes.iter().filter(|(_, change)| change.is_none()).map(|(path, _)| path).collect();
+    if !deleted.is_empty() {
+        note(format!("The submission deletes {}. With --overlay it would not.", some_of(deleted)));
+    }
+    attach(trial, start, &changes);
+    Ok(())
+}
+
+/// JSON cannot carry a patch that is not UTF-8, so the files that it gives are sent in its place.
+pub async fn from_raw_patch(client: &Client, trial: &mut NewTrial, patch: &[u8]) -> Result<()> {
+    let start = start_state(client, trial).await?;
+    let applied = patch::apply(&start, patch, &|_| true).map_err(|error| {
+        refusal(format!("the patch is not UTF-8, so it has to be applied before it is sent, and that failed: {error}"))
+    })?;
+    note("The patch is not UTF-8, so it was applied here, and the changed files are sent byte for byte.");
+    applied.repairs.iter().for_each(|repair| note(format!("Repair: {repair}")));
+    attach(trial, start, &applied.changes);
+    Ok(())
+}
+
+/// Also pins the trial to this version, since the edits mean nothing against another.
+async fn start_state(client: &Client, trial: &mut NewTrial) -> Result<Tree> {
+    let task = client.task(&trial.task, trial.version).await?;
+    if task.verifier == Verifier::Answer {
+        return Err(refusal(format!("{} is graded against an answer key; use --answer", task.id)));
+    }
+    trial.version = Some(task.version);
+    client.workspace(&task).await
+}
+
+/// Reading a folder passes over caches and build output. A start state may hold such files, and they are not deleted.
+fn restore_unread(changes: &mut Changes, dir: &Path, start: &Tree) -> Result<()> {
+    let missing: Vec<_> = changes.iter().filter(|(_, change)| change.is_none()).map(|(path, _)| path.clone()).collect();
+    for path in missing {
+        let place = dir.join(path.as_str());
+        let behind_a_link = path.folders().any(|folder| dir.join(folder).is_symlink());
+        let file = match fs::symlink_metadata(&place).ok().filter(|_| !behind_a_link) {
+            Some(found) if found.is_symlink() => {
+                File::new(FileKind::Link, fs::read_link(&place)?.into_os_string().into_encoded_bytes())
+            }
+            Some(found) if found.is_file() && found.permissions().mode() & 0o100 != 0 => {
+                File::new(FileKind::Executable, input::bytes(&place)?)
+            }
+            Some(found) if found.is_file() => File::regular(input::bytes(&place)?),
+            _ => continue,
+        };
+        match start.get(path.as_str()) == Some(&file) {
+            true => changes.remove(&path),
+            false => changes.insert(path, Some(file)),
+        };
+    }
+    Ok(())
+}
+
+/// Sends only the changed files, unless a change is one that the `files` form cannot express.
+fn attach(trial: &mut NewTrial, mut start: Tree, changes: &Changes) {
+    let needs_archive = changes.iter().any(|(path, change)| {
+        let kinds = (start.get(path.as_str()).map(|old| old.kind), change.as_ref().map(|new| new.kind));
+        matches!(kinds, (_, Some(FileKind::Link)) | (Some(FileKind::Executable), Some(FileKind::Regular)))
+    });
+    if needs_archive {
+        start.apply(changes);
+        trial.archive = Some(STANDARD.encode(archive::write(&start)));
+    } else {
+        trial.files = Some(file_edits(changes));
+    }
+}
+
+pub fn file_edits(changes: &Changes) -> FileEdits {
+    let edit = |file: &File| FileEdit::Bytes {
+        base64: STANDARD.encode(file.content()),
+        executable: file.kind == FileKind::Executable,
+    };
+    changes.iter().map(|(path, change)| (path.to_string(), change.as_ref().map(edit))).collect()
+}

@@ -1,0 +1,162 @@
+//! `proctor submit --samples`.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fs::{self, File},
+    io::{BufWriter, Write},
+    os::unix::fs::MetadataExt,
+    path::Path,
+    sync::OnceLock,
+};
+
+use anyhow::{Context as _, Result};
+use futures_util::{StreamExt, stream};
+use serde_json::json;
+
+use super::{
+    Args,
+    tally::{Graded, Tally},
+};
+use crate::{
+    app::wire::{NewTrial, TaskView},
+    cli::{
+        client::{Client, Declined},
+        context::Context,
+        exit::{Exit, refusal},
+        input,
+        output::{count, note},
+        progress::Progress,
+    },
+    domain::{text::nearest, verdict::SealState},
+    formats::{humaneval::Sample, records::Row},
+};
+
+const FAULTS_SHOWN: usize = 20;
+
+pub async fn run(file: &Path, args: &Args, template: &NewTrial, context: &Context) -> Result<Exit> {
+    let rows = input::rows(file)?;
+    let client = context.client()?;
+    let tasks = client.tasks().await?;
+    let samples = checked(file, &rows, &tasks)?;
+    let results = args.results.as_deref().map(|results| open_results(results, file)).transpose()?;
+    note_unsampled(&samples, &tasks);
+
+    let graded = grade_all(&client, &samples, template, args.jobs.jobs.into()).await;
+    let each = rows.iter().zip(&samples).zip(&graded);
+    let tally = Tally::of(each.map(|((row, sample), graded)| (row.line, sample.task_id.as_str(), graded)), &args.k);
+    context.out.result(&tally, || tally.describe())?;
+    if let (Some(results), Some(path)) = (results, &args.results) {
+        write_results(results, &samples, &graded).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(if tally.errors == 0 { Exit::Success } else { Exit::Error })
+}
+
+/// Every row as a sample, or a refusal that names the bad ones.
+fn checked(file: &Path, rows: &[Row], tasks: &[TaskView]) -> Result<Vec<Sample>> {
+    let tasks: HashMap<&str, &TaskView> = tasks.iter().map(|task| (task.id.as_str(), task)).collect();
+    let (mut samples, mut faults, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    for row in rows {
+        match row.parse::<Sample>() {
+            Err(fault) => faults.push(fault),
+            Ok(sample) => {
+                if seen.insert(sample.task_id.clone()) {
+                    let fault = unfit(&sample.task_id, &tasks);
+                    faults
+                        .extend(fault.map(|fault| format!("line {}: the task {:?} {fault}", row.line, sample.task_id)));
+                }
+                samples.push(sample);
+            }
+        }
+    }
+    if faults.is_empty() {
+        return Ok(samples);
+    }
+    let total = count(faults.len(), "fault");
+    faults.truncate(FAULTS_SHOWN);
+    Err(refusal(format!("nothing was submitted, because {} has {total}:\n  {}", file.display(), faults.join("\n  "))))
+}
+
+fn unfit(id: &str, tasks: &HashMap<&str, &TaskView>) -> Option<String> {
+    match tasks.get(id) {
+        None => Some(match nearest(id, tasks.keys().copied()) {
+            Some(near) => format!("is not sealed; the nearest is {near:?}"),
+            None => "is not sealed; import or seal it first".to_owned(),
+        }),
+        Some(task) if task.state == SealState::Revoked => Some("is revoked".to_owned()),
+        Some(task) if task.completion.is_none() => Some("takes no completion".to_owned()),
+        Some(_) => None,
+    }
+}
+
+/// A score over part of a benchmark is easily mistaken for a score over all of it.
+fn note_unsampled(samples: &[Sample], tasks: &[TaskView]) {
+    let sampled: HashSet<&str> = samples.iter().map(|sample| sample.task_id.as_str()).collect();
+    let set = |id: &str| id.rsplit_once('/').map(|(set, _)| set.to_owned());
+    let sets: HashSet<String> = sampled.iter().filter_map(|id| set(id)).collect();
+    let live = tasks.iter().filter(|task| task.state == SealState::Sealed && !sampled.contains(task.id.as_str()));
+    let left_out: Vec<_> =
+        live.map(|task| &task.id).filter(|id| set(id).is_some_and(|set| sets.contains(&set))).collect();
+    if let Some(first) = left_out.first() {
+        let left_out = count(left_out.len(), "sealed task");
+        note(format!(
+            "The file has no sample for {left_out} of the same set, such as {first}. pass@k leaves them out."
+        ));
+    }
+}
+
+/// Opened before any work, so that a bad path costs nothing; emptied only once there are results to write.
+fn open_results(path: &Path, samples: &Path) -> Result<File> {
+    let identity = |path| fs::metadata(path).ok().map(|meta| (meta.dev(), meta.ino()));
+    if path == "-" || identity(path).is_some_and(|results| Some(results) == identity(samples)) {
+        return Err(refusal("--results must name a file of its own"));
+    }
+    let opened = File::options().append(true).create(true).open(path);
+    opened.map_err(|error| refusal(format!("cannot write {}: {error}", path.display())))
+}
+
+async fn grade_all(client: &Client, samples: &[Sample], template: &NewTrial, jobs: usize) -> Vec<Graded> {
+    let (progress, stopped) = (Progress::new("Grading", samples.len()), OnceLock::new());
+    let grade = async |(at, sample): (usize, &Sample)| {
+        if let Some(cause) = stopped.get() {
+            return (at, Graded::Not(format!("not sent: {cause}")));
+        }
+        let (task, completion) = (sample.task_id.clone(), Some(sample.completion.clone()));
+        let graded = match client.grade(&NewTrial { task, completion, ..template.clone() }).await {
+            Ok(trial) => Graded::from(trial),
+            Err(error) => {
+                // With the server or the token gone, each further row would only wait and fail the same way.
+                if Declined::problem(&error).is_none_or(|problem| matches!(problem.status, 401 | 429 | 503)) {
+                    stopped.get_or_init(|| error.root_cause().to_string());
+                }
+                Graded::Not(format!("{error:#}"))
+            }
+        };
+        progress.advance();
+        progress.step(&sample.task_id);
+        (at, graded)
+    };
+    let mut graded: Vec<_> = stream::iter(samples.iter().enumerate()).map(grade).buffer_unordered(jobs).collect().await;
+    graded.sort_by_key(|(at, _)| *at);
+    graded.into_iter().map(|(_, graded)| graded).collect()
+}
+
+fn write_results(file: File, samples: &[Sample], graded: &[Graded]) -> Result<()> {
+    if file.metadata()?.is_file() {
+        file.set_len(0)?;
+    }
+    let mut file = BufWriter::new(file);
+    for (sample, graded) in samples.iter().zip(graded) {
+        let unscored = |result: &str| {
+            let mut row = json!(sample);
+            (row["result"], row["passed"]) = (json!(result), json!(null));
+            format!("{row}\n")
+        };
+        let line = match graded {
+            Graded::Verdict { reason, .. } => sample.result_line(*reason),
+            Graded::HeldOut => unscored("held out"),
+            Graded::Not(cause) => unscored(&format!("error: {cause}")),
+        };
+        file.write_all(line.as_bytes())?;
+    }
+    Ok(file.flush()?)
+}

@@ -1,0 +1,8 @@
+//! `proctor task`.
+
+pub mod checkout;
+pub mod list;
+pub mod new;
+pub mod revoke;
+pub mod seal;
+pub mod show;

@@ -1,0 +1,5 @@
+//! `proctor token`.
+
+pub mod create;
+pub mod list;
+pub mod revoke;

@@ -1,0 +1,69 @@
+//! `proctor trial list`.
+
+use std::num::NonZeroUsize;
+
+use anyhow::Result;
+
+use super::view;
+use crate::{
+    app::wire::{TrialFilter, TrialView},
+    cli::{
+        context::Context,
+        exit::Exit,
+        input::one_of,
+        output::{note, table, time},
+    },
+    domain::verdict::Outcome,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only trials of this task
+    #[arg(long)]
+    task: Option<String>,
+    /// Only trials by this principal
+    #[arg(long)]
+    principal: Option<String>,
+    /// Only trials that name this deliverable
+    #[arg(long, value_name = "KEY")]
+    deliverable: Option<String>,
+    /// Only trials with this outcome
+    #[arg(long, value_parser = one_of(Outcome::ALL, Outcome::as_str))]
+    outcome: Option<Outcome>,
+    /// The most to list
+    #[arg(long, value_name = "N", default_value = "50")]
+    limit: NonZeroUsize,
+    /// List every one
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let Args { task, principal, deliverable, outcome, limit, all } = args;
+    let limit = if all { usize::MAX } else { limit.get() };
+    let filter = TrialFilter { task, principal, deliverable, outcome };
+    let mut trials = context.client()?.trials(&filter, limit.saturating_add(1)).await?;
+    let has_more = trials.len() > limit;
+    trials.truncate(limit);
+    context.out.result(&trials, || match trials.is_empty() {
+        true => "No trials.".to_owned(),
+        false => table(["TRIAL", "SUBMITTED", "BY", "TASK", "OUTCOME", "TESTS", "CLASS"], trials.iter().map(row)),
+    })?;
+    if has_more {
+        note(format!("These are the newest {limit}; --all lists the rest."));
+    }
+    Ok(Exit::Success)
+}
+
+fn row(trial: &TrialView) -> [String; 7] {
+    let verdict = trial.verdict.as_ref();
+    [
+        trial.id.to_string(),
+        time(trial.submitted_at),
+        trial.principal.clone(),
+        format!("{}@{}{}", trial.task, trial.version, if trial.revoked { " (revoked)" } else { "" }),
+        view::outcome(trial),
+        verdict.map(|verdict| format!("{}/{}", verdict.passed, verdict.required)).unwrap_or_default(),
+        verdict.map(|verdict| verdict.class.to_string()).unwrap_or_default(),
+    ]
+}

@@ -1,0 +1,5 @@
+//! `proctor trial`.
+
+pub mod list;
+pub mod show;
+pub mod view;

@@ -1,0 +1,72 @@
+//! A trial in words.
+
+use crate::{
+    app::wire::{TestView, TrialView, VerdictView},
+    cli::output::{Fields, limits, time},
+    domain::{provenance::Provenance, text::some_of, verdict::TrialState},
+};
+
+const TESTS_SHOWN: usize = 20;
+
+/// Such as "pass", "fail (timeout)" or "queued".
+pub fn outcome(trial: &TrialView) -> String {
+    match &trial.verdict {
+        Some(VerdictView { outcome, reason: Some(reason), .. }) => format!("{outcome} ({reason})"),
+        Some(verdict) => verdict.outcome.to_string(),
+        None => trial.state.to_string(),
+    }
+}
+
+pub fn describe(trial: &TrialView, with_provenance: bool) -> String {
+    let mut fields = Fields::default();
+    fields.add("trial", trial.id);
+    match (&trial.verdict, trial.state) {
+        (Some(verdict), _) => add_verdict(&mut fields, verdict),
+        (None, TrialState::Accepted) => _ = fields.add("note", "the task is held out, so an agent sees no verdict"),
+        (None, _) => _ = fields.add("note", format!("for the verdict, run: proctor trial show {} --wait", trial.id)),
+    }
+    fields
+        .each("note", trial.revoked.then_some("this version is revoked, so reports drop the verdict"))
+        .each("note", trial.after_full_feedback.then_some("an earlier attempt had full feedback"))
+        .each("claim", trial.claim)
+        .each("deliverable", &trial.deliverable)
+        .each("label", trial.labels.iter().map(|(name, value)| format!("{name}={value}")));
+    if with_provenance {
+        fields.add("submitted", format!("{} by {}, as {}", time(trial.submitted_at), trial.principal, trial.form));
+        trial.verdict.iter().for_each(|verdict| add_provenance(&mut fields, &verdict.provenance));
+    }
+    fields.under(&format!("{}: {}@{}, attempt {}", outcome(trial), trial.task, trial.version, trial.attempt))
+}
+
+fn add_verdict(fields: &mut Fields, verdict: &VerdictView) {
+    let mut unmet = verdict.tests.iter().flatten().filter(|test| !test.satisfied);
+    let line = |test: &TestView| match &test.message {
+        Some(message) => format!("{} ({}): {message}", test.id, test.status),
+        None => format!("{} ({})", test.id, test.status),
+    };
+    fields
+        .add("class", format!("{}, isolation {}", verdict.class, verdict.isolation))
+        .add("tests", format!("{} of {} passed", verdict.passed, verdict.required))
+        .each("detail", &verdict.detail)
+        .each("not passed", unmet.by_ref().take(TESTS_SHOWN).map(line))
+        .each("not passed", Some(unmet.count()).filter(|&rest| rest > 0).map(|rest| format!("and {rest} more")))
+        .each("ignored", (!verdict.ignored_paths.is_empty()).then(|| some_of(&verdict.ignored_paths)))
+        .each("repair", &verdict.repairs)
+        .each("note", verdict.notes.iter().flatten());
+}
+
+fn add_provenance(fields: &mut Fields, provenance: &Provenance) {
+    let mut versions = vec![format!("proctor {}", provenance.service_version)];
+    versions.extend(provenance.runner_version.iter().map(|version| format!("runner {version}")));
+    versions.extend(provenance.tools.iter().map(|(name, version)| format!("{name} {version}")));
+    fields
+        .add("sealed", format!("{} by {}", time(provenance.sealed_at), provenance.sealed_by))
+        .add("verifier", &provenance.verifier_hash)
+        .add("prompt", &provenance.prompt_hash)
+        .add("start state", &provenance.start_state_hash)
+        .add("submission", &provenance.submission_hash)
+        .each("image", &provenance.image_id)
+        .each("limits", provenance.image_id.as_ref().map(|_| limits(provenance.limits)))
+        .add("versions", versions.join(", "))
+        .each("worker", &provenance.worker);
+}
