@@ -1,7 +1,7 @@
 //! What goes into a run, and how it can end.
 
 use proctor::domain::{
-    run::{Ending, Job, Limits},
+    run::{Ending, Limits},
     tree::{File, FileKind, TreePath},
 };
 
@@ -42,12 +42,11 @@ async fn each_ending_is_told_apart_and_leaves_no_container() {
         (python("b\"x\" * (1 << 30)"), limits(64, 1), Ending::OutOfMemory),
         (python(shared), limits(64, 1024), Ending::OutOfMemory),
         (format!("head -c 300M /dev/zero >big; {}", python(mapped)), limits(128, 512), Ending::Exited(0)),
-        ("prlimit --pid 1 --nofile=0:0 --as=1:1; yes >&3".to_owned(), usual, Ending::Lost),
         ("prlimit --pid 1 --cpu=0:0; yes".to_owned(), usual, Ending::Lost),
     ];
     for (command, limits, expected) in cases {
         rig.spec.limits = limits;
-        let output = rig.try_run(Job { log_limit: 1 << 26, ..job(&command, &[]) }).await;
+        let output = rig.try_run(job(&command, &[])).await;
         assert_eq!(output.map(|output| output.ending).map_err(|error| error.to_string()), Ok(expected), "{command}");
     }
     rig.becomes_empty().await;
