@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Case, Server, archive, eventually, files, fixtures::*, tar_gz};
+use crate::harness::{Case, Server, archive, files, fixtures::*, tar_gz};
 
 const MIB: usize = 1 << 20;
 
@@ -35,7 +35,7 @@ async fn runaway_code_fails_for_its_own_reason_and_leaves_no_container() {
         Case::passes("not root, and with loopback alone", leap_fix_after(confined)),
     ];
     server.check(&task, cases).await;
-    eventually("the containers are gone", async || server.containers().is_empty()).await;
+    server.until_no_containers().await;
     assert!(server.stop().await.success());
 }
 
@@ -83,16 +83,13 @@ async fn a_full_queue_turns_away_its_own_principal_alone() {
     let server = Server::builder().flags("--max-queued-trials 2").start().await;
     server.seal(&leap("leap").keys("sandbox.timeout_seconds = 600")).await;
     let stuck = leap_fix_after("time.sleep(600)").to("leap");
-    let mut reply = server.agent().post("/v1/trials", stuck.clone()).await;
-    let mut accepted = 0;
-    while reply.status == 202 && accepted < 1000 {
-        accepted += 1;
-        reply = server.agent().post("/v1/trials", stuck.clone()).await;
+    for _ in 0..2 {
+        server.agent().post("/v1/trials", stuck.clone()).await.expect(202);
     }
 
+    let reply = server.agent().post("/v1/trials", stuck.clone()).await;
     reply.expect_problem(429, "");
     assert!(reply.headers["retry-after"].to_str().unwrap().parse::<u32>().unwrap() > 0);
-    assert!(accepted >= 2);
-    assert_eq!(server.agent().list("/v1/trials").await.len(), accepted);
+    assert_eq!(server.agent().list("/v1/trials").await.len(), 2);
     server.principal("patient", &["agent"]).await.post("/v1/trials", stuck).await.expect(202);
 }

@@ -42,8 +42,20 @@ async fn a_shutdown_in_mid_trial_leaves_no_container_and_no_verdict() {
 }
 
 #[tokio::test]
+async fn a_stopping_server_finishes_the_trial_in_hand_if_there_is_time() {
+    let mut server = Server::builder().flags("--drain-seconds 100").start().await;
+    server.seal(&leap("leap")).await;
+    let agent = server.agent();
+    let waiting = tokio::spawn(async move { agent.submit("leap", &slow_fix()).await });
+    server.until_grading().await;
+
+    assert!(server.stop().await.success());
+    assert_eq!(outcome(&waiting.await.unwrap()), "strict pass");
+}
+
+#[tokio::test]
 async fn a_trial_outlives_a_killed_server_and_is_judged_once() {
-    let mut server = Server::start().await;
+    let mut server = Server::builder().flags("--lease-seconds 4").start().await;
     server.seal(&leap("leap")).await;
     let id = server.agent().enqueue("leap", &slow_fix()).await;
     server.until_grading().await;
@@ -52,7 +64,7 @@ async fn a_trial_outlives_a_killed_server_and_is_judged_once() {
     server.start_again().await;
     let trial = server.agent().finished(&id).await;
     assert_eq!((outcome(&trial).as_str(), trial["attempt"].as_u64()), ("strict pass", Some(1)));
-    eventually("the killed server's container is gone", async || server.containers().is_empty()).await;
+    server.until_no_containers().await;
 }
 
 #[tokio::test]
@@ -62,7 +74,7 @@ async fn a_missing_image_is_an_error_and_is_not_rebuilt() {
     server.seal(&leap("leap").keys(&unique)).await;
     let task = server.author().get("/v1/tasks/leap").await.expect(200);
     let image = task["image_id"].as_str().unwrap();
-    eventually("the containers are gone", async || server.containers().is_empty()).await;
+    server.until_no_containers().await;
     docker(&["image", "rm", "--force", image]).unwrap();
 
     assert_eq!(outcome(&server.agent().submit("leap", &leap_right()).await), "strict error infrastructure");
@@ -89,5 +101,5 @@ async fn trials_wait_out_a_stopped_engine() {
     for id in [interrupted, arrived_meanwhile] {
         assert_eq!(outcome(&agent.finished(&id).await), "strict pass");
     }
-    eventually("the containers are gone", async || server.containers().is_empty()).await;
+    server.until_no_containers().await;
 }

@@ -74,7 +74,7 @@ async fn only_new_content_makes_a_new_version() {
     assert_eq!(server.agent().finished(before["id"].as_str().unwrap()).await, before);
 
     let on_first = quiz_right().with("version", 1);
-    assert!(server.agent().try_submit("quiz", &on_first).await.status / 100 == 4, "an agent cannot pick its version");
+    server.agent().try_submit("quiz", &on_first).await.expect_problem(409, "latest");
     assert_eq!(outcome(&server.author().submit("quiz", &on_first).await), "self pass");
 }
 

@@ -37,7 +37,7 @@ fn assert_holds_only(seen: &str, allowed: &[&str]) {
 
 #[tokio::test]
 async fn each_feedback_level_shows_what_it_promises_and_no_more() {
-    let server = Server::builder().env("RUST_LOG", "info,proctor=trace").start().await;
+    let server = Server::builder().env("PROCTOR_LOG", "info,proctor=trace").start().await;
     let agent = server.agent();
     let probe = patch("--- a/test_leap.py\n+++ b/test_leap.py\n@@ -3 +3 @@\n-guess\n+pass\n");
     for (level, allowed) in [("verdict", &[][..]), ("tests", &[TEST_NAME]), ("full", &[TEST_NAME, IN_HIDDEN_TESTS])] {
@@ -62,7 +62,7 @@ async fn each_feedback_level_shows_what_it_promises_and_no_more() {
 
 #[tokio::test]
 async fn no_feedback_level_gives_away_an_answer_key() {
-    let server = Server::builder().env("RUST_LOG", "info,proctor=trace").start().await;
+    let server = Server::builder().env("PROCTOR_LOG", "info,proctor=trace").start().await;
     let agent = server.agent();
     for level in ["verdict", "tests", "full"] {
         server.seal(&quiz(level).keys(&format!("feedback = '{level}'"))).await;
@@ -88,7 +88,7 @@ async fn the_hashes_of_a_key_and_an_answer_cannot_be_made_elsewhere() {
 
 #[tokio::test]
 async fn on_a_held_out_task_a_pass_and_a_failure_look_the_same() {
-    let server = Server::builder().env("RUST_LOG", "info,proctor=trace").start().await;
+    let server = Server::builder().env("PROCTOR_LOG", "info,proctor=trace").start().await;
     server.seal(&quiz("held").keys("slice = 'held_out'\nfeedback = 'full'")).await;
     let other = server.principal("other", &["agent"]).await;
     let tries = [(server.agent(), quiz_right(), "strict pass"), (other, quiz_wrong(), "strict fail wrong_answer")];

@@ -3,7 +3,7 @@ use std::{
     env,
     ffi::OsStr,
     fs,
-    io::BufReader,
+    io::{BufRead, BufReader},
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Output, Stdio},
     thread,
@@ -120,10 +120,10 @@ impl Server {
         seal
     }
 
-    /// Every route in the OpenAPI document, such as `GET /v1/tasks/{id}`.
+    /// The OpenAPI document's own route and every route in it, such as `GET /v1/tasks/{id}`.
     pub async fn routes(&self) -> BTreeSet<String> {
         let document = self.with_token(None).get("/openapi.json").await.expect(200);
-        let mut routes = BTreeSet::new();
+        let mut routes = BTreeSet::from(["GET /openapi.json".to_owned()]);
         for (path, methods) in document["paths"].as_object().unwrap() {
             routes
                 .extend(methods.as_object().unwrap().keys().map(|method| format!("{} {path}", method.to_uppercase())));
@@ -162,12 +162,22 @@ impl Server {
 
     /// The ids of this installation's containers, running or not. A private PostgreSQL is one of them.
     pub fn containers(&self) -> Vec<String> {
-        [self.find_containers(&["--all"]).unwrap(), private_containers(&self.data_dir())].concat()
+        [self.find_containers(&["--all", "--quiet"]).unwrap(), private_containers(&self.data_dir())].concat()
     }
 
-    /// Waits until a sandbox container is running.
+    /// Waits until a trial's container is running. A seal's may still be there, so the label decides.
     pub async fn until_grading(&self) {
-        eventually("a container runs", async || !self.find_containers(&[]).unwrap().is_empty()).await;
+        eventually("a trial's container runs", async || {
+            let trials = self.admin().list("/v1/trials").await;
+            let labels = self.find_containers(&["--format={{.Labels}}"]).unwrap().concat();
+            trials.iter().any(|trial| trial["state"] == "running" && labels.contains(trial["id"].as_str().unwrap()))
+        })
+        .await;
+    }
+
+    /// A container is removed after its verdict is given, so this may take a moment.
+    pub async fn until_no_containers(&self) {
+        eventually("the containers are gone", async || self.containers().is_empty()).await;
     }
 
     /// Sends SIGTERM and waits for the exit.
@@ -186,15 +196,16 @@ impl Server {
         assert!(self.process.is_none(), "the server is running");
         let log = fs::File::options().create(true).append(true).open(self.folder.path().join("log")).unwrap();
         let mut serve = self.bare_command(PROCTOR);
-        serve.args(["serve", "--json", "--listen", "127.0.0.1:0"]).args(&self.settings.flags);
+        serve.args(["serve", "--listen", "127.0.0.1:0"]).args(&self.settings.flags);
+        // A test that ends with work in hand does not wait for it.
+        serve.env("PROCTOR_DRAIN_SECONDS", "0");
         serve.envs(self.database.iter().map(|database| ("DATABASE_URL", &database.url)));
         let mut process = serve.envs(self.settings.env.clone()).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
-        let mut printed =
-            serde_json::Deserializer::from_reader(BufReader::new(process.stdout.take().unwrap())).into_iter();
+        let mut printed = BufReader::new(process.stdout.take().unwrap()).lines();
         self.process = Some(process);
         let first = tokio::task::spawn_blocking(move || printed.next()).await.unwrap();
-        let first: Value = first.expect("the server ended before it listened").unwrap();
-        self.url = first["url"].as_str().unwrap().to_owned();
+        let first = first.expect("the server ended before it listened").unwrap();
+        self.url = first.strip_prefix("Proctor is listening on ").expect(&first).to_owned();
         eventually("the server is ready", async || self.with_token(None).get("/readyz").await.status == 200).await;
         let installation = sqlx::query_scalar("SELECT id::text FROM installation");
         self.installation = Some(installation.fetch_one(&mut self.sql().await).await.unwrap());
@@ -203,7 +214,7 @@ impl Server {
     fn find_containers(&self, flags: &[&str]) -> Result<Vec<String>, String> {
         let Some(installation) = &self.installation else { return Ok(Vec::new()) };
         let label = format!("--filter=label=proctor.installation={installation}");
-        docker(&[&["ps", "--quiet", &label], flags].concat())
+        docker(&[&["ps", &label], flags].concat())
     }
 
     /// Leaves out the settings of whoever runs the tests, so that no test reaches a real installation.
@@ -222,7 +233,9 @@ impl Drop for Server {
         if let Some(process) = self.process.take() {
             end(process, Signal::TERM);
         }
-        for id in [self.find_containers(&["--all"]).unwrap_or_default(), private_containers(&self.data_dir())].concat()
+        for id in
+            [self.find_containers(&["--all", "--quiet"]).unwrap_or_default(), private_containers(&self.data_dir())]
+                .concat()
         {
             let _ = docker(&["rm", "--force", &id]);
         }
