@@ -3,6 +3,7 @@
 mod body;
 mod extract;
 mod health;
+mod linger;
 mod openapi;
 mod principals;
 mod problem;

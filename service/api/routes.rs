@@ -10,7 +10,7 @@ use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{health, openapi, principals, tasks, trials};
+use super::{health, linger, openapi, principals, tasks, trials};
 use crate::app::{App, Error, Fault};
 
 pub fn router(app: App) -> Router {
@@ -39,7 +39,7 @@ pub fn router(app: App) -> Router {
             Fault::NotFound.because("there is no such route; /openapi.json lists them, and a / in an id is written %2F")
         })
         .method_not_allowed_fallback(async || Fault::MethodNotAllowed.because("this route does not take that method"))
-        .layer(ServiceBuilder::new().map_response(uncached).layer(on_panic))
+        .layer(ServiceBuilder::new().map_request(linger::on_refusal).map_response(uncached).layer(on_panic))
         .with_state(app)
 }
 

@@ -1,13 +1,13 @@
 //! `proctor serve`: the API and a worker in one process.
 
 use std::{
-    fs::{DirBuilder, File},
+    fs::DirBuilder,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use axum::serve::ListenerExt;
 use clap::{Args, FromArgMatches};
 use tokio::{
@@ -28,6 +28,8 @@ use crate::{
     store::Store,
     worker::{self, Grader},
 };
+
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
 
 #[derive(Clone, Debug, Args)]
 pub struct ServeArgs {
@@ -63,13 +65,7 @@ pub struct Running {
     worker: JoinHandle<()>,
     api: JoinHandle<std::io::Result<()>>,
     store: Store,
-    private: Option<Private>,
-}
-
-/// The private database, and the lock that keeps a second server away from its files.
-struct Private {
-    postgres: PrivatePostgres,
-    _lock: File,
+    private: Option<PrivatePostgres>,
 }
 
 pub async fn run(args: ServeArgs, json: bool) -> anyhow::Result<()> {
@@ -81,16 +77,29 @@ pub async fn run(args: ServeArgs, json: bool) -> anyhow::Result<()> {
         logs.with_target(false).init()
     }
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let running = start(args).await?;
+    let mut signalled = async || {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    };
+    let mut starting = std::pin::pin!(start(args));
+    let running = tokio::select! {
+        running = &mut starting => running?,
+        () = signalled() => {
+            // A start that takes longer than this is building an image, and has no database to stop yet.
+            if let Ok(Ok(running)) = tokio::time::timeout(PATIENCE, starting).await {
+                running.stop().await;
+            }
+            return Ok(());
+        }
+    };
     match json {
         true => println!("{}", serde_json::json!({"url": running.url, "tokens": running.tokens})),
         false => println!("Proctor is listening on {}", running.url),
     }
     tracing::info!("the first tokens are in {}", running.tokens.display());
-    tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-    }
+    signalled().await;
     tracing::info!("stopping");
     running.stop().await;
     Ok(())
@@ -107,26 +116,22 @@ pub async fn start(args: ServeArgs) -> anyhow::Result<Running> {
         TcpListener::bind(&args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
     let (url, private) = match args.database_url.clone().filter(|url| !url.is_empty()) {
         Some(url) => (url, None),
-        None => private_database(dir).await.map(|private| (private.postgres.url(), Some(private)))?,
+        None => private_database(dir).await.map(|private| (private.url(), Some(private)))?,
     };
     match (launch(&args, listener, &url).await, private) {
         (Ok(running), private) => Ok(Running { private, ..running }),
         (Err(error), Some(private)) => {
-            private.postgres.stop().await;
+            private.stop().await;
             Err(error)
         }
         (Err(error), None) => Err(error),
     }
 }
 
-async fn private_database(dir: &Path) -> anyhow::Result<Private> {
-    let lock = File::create(dir.join("lock")).with_context(|| format!("cannot write in {}", dir.display()))?;
-    lock.try_lock()
-        .map_err(|_| anyhow!("another server is using {}; stop it, or give another --data-dir", dir.display()))?;
+async fn private_database(dir: &Path) -> anyhow::Result<PrivatePostgres> {
     let progress = |step: &str| eprintln!("{step}");
     let started = async { PrivatePostgres::start(&Docker::connect("database").await?, dir, &progress).await };
-    let postgres = started.await.context("cannot start the private database; start Docker, or set DATABASE_URL")?;
-    Ok(Private { postgres, _lock: lock })
+    started.await.context("cannot start the private database (DATABASE_URL names another to use)")
 }
 
 async fn launch(args: &ServeArgs, listener: TcpListener, database_url: &str) -> anyhow::Result<Running> {
@@ -152,14 +157,13 @@ impl Running {
         self.stop_worker.cancel();
         self.worker.await.ok();
         self.stop_api.cancel();
-        let patience = std::time::Duration::from_secs(5);
-        if tokio::time::timeout(patience, &mut self.api).await.is_err() {
+        if tokio::time::timeout(PATIENCE, &mut self.api).await.is_err() {
             self.api.abort();
         }
-        tokio::time::timeout(patience, self.store.close()).await.ok();
+        tokio::time::timeout(PATIENCE, self.store.close()).await.ok();
         std::fs::remove_file(&self.url_file).ok();
         if let Some(private) = self.private {
-            private.postgres.stop().await;
+            private.stop().await;
         }
     }
 }

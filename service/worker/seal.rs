@@ -21,6 +21,7 @@ use crate::{
     },
     sandbox::{BaseImage, Progress, Recipe, SandboxError},
     store::{NewVersion, Seal, SealResult},
+    verifier::cargo,
 };
 
 /// What a proof establishes.
@@ -99,7 +100,10 @@ impl Grader {
             setup: sandbox.setup.clone(),
             env: sandbox.env.clone(),
             workdir: sandbox.workdir().to_owned(),
-            workspace: task.workspace.clone(),
+            workspace: match task.manifest.verifier {
+                Verifier::Cargo => cargo::workspace_for_setup(&task.workspace),
+                _ => task.workspace.clone(),
+            },
         };
         Ok(self.sandbox.prepare(&recipe, progress).await?)
     }

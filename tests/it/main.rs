@@ -1,12 +1,15 @@
 //! Integration tests, in one binary so that they link once.
 
 mod access;
+mod archives;
 mod cli;
 mod docs;
 mod harness;
 mod limits;
 mod outages;
 mod patch_trials;
+mod patches;
+mod patches_against_git;
 mod sandbox_faults;
 mod sandbox_hardening;
 mod sandbox_images;
@@ -18,6 +21,3 @@ mod secrecy;
 mod trials;
 mod verdicts;
 mod verifiers;
-mod archives;
-mod patches;
-mod patches_against_git;

@@ -15,6 +15,6 @@ mod postmortem;
 mod removal;
 mod sandbox;
 
+pub use host::engine_address;
 pub use postgres::PrivatePostgres;
 pub use sandbox::Docker;
-pub use host::engine_address;
