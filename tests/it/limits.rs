@@ -72,7 +72,11 @@ async fn what_is_past_a_stated_size_is_refused() {
     for task in [bomb, crowded] {
         server.author().upload("/v1/tasks?wait=60", "application/gzip", task.packed()).await.expect_problem(413, "");
     }
-    server.agent().try_submit("leap", &leap_source(&"#".repeat(4 * MIB))).await.expect_problem(413, "");
+    // Whether a client that is still sending gets to read the refusal is a race, so one try proves little.
+    let oversized = bytes::Bytes::from(leap_source(&"#".repeat(8 * MIB)).to("leap").to_string());
+    for _ in 0..30 {
+        server.agent().upload("/v1/trials", "application/json", oversized.clone()).await.expect_problem(413, "limit");
+    }
     let long_reason = json!({"reason": "r".repeat(MIB + 1)});
     server.author().post("/v1/tasks/leap/revocations", long_reason).await.expect_problem(413, "");
     assert_eq!(server.agent().list("/v1/trials").await.len(), 3);
