@@ -23,7 +23,7 @@ use tokio::{
 };
 
 use crate::harness::{
-    Server, TaskFolder, docker,
+    Server, docker,
     fixtures::{LEAP_BUG, LEAP_FIX, leap, quiz},
 };
 
@@ -46,10 +46,6 @@ impl Desk {
         let path = self.dir.path().join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
-    }
-
-    fn write_task(&self, dir: &str, task: &TaskFolder) {
-        task.files().iter().for_each(|(path, text)| self.write(&format!("{dir}/{path}"), text));
     }
 
     fn read(&self, path: &str) -> String {
