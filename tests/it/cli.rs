@@ -164,7 +164,7 @@ async fn a_checkout_submits_exactly_its_edits() {
     let failed = desk.json("agent", "submit years/leap years-leap --claim pass --label m=a=b", 1).await;
     assert_eq!([&failed["form"], &failed["claim"], &failed["labels"]["m"]], ["files", "pass", "a=b"]);
     let id = failed["id"].as_str().unwrap();
-    mentions(&desk.text("agent", &format!("trial show {id} --log"), 0).await, &["islink"]);
+    mentions(&desk.text("agent", &format!("trial show {id} --log"), 0).await, &["AssertionError"]);
     symlink("leap.py", desk.dir.path().join("years-leap/workspace/link")).unwrap();
     mentions(&desk.text("agent", "submit years/leap years-leap/workspace", 0).await, &["pass: years/leap@1", "strict"]);
     let listed = desk.json("agent", "trial list --limit 2", 0).await;
