@@ -31,6 +31,7 @@ pub use edits::file_edits;
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("work").args(["folder", "patch", "answer", "completion", "samples"])))]
 pub struct Args {
+    /// The task's id
     #[arg(required_unless_present = "samples")]
     task: Option<String>,
     /// A checkout, or any copy of the whole workspace [default: the current folder, if it is a checkout]

@@ -25,6 +25,7 @@ const WORKSPACE: &str = "workspace";
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The task's id
     task: String,
     /// A new or empty folder [default: named after the task]
     dir: Option<PathBuf>,

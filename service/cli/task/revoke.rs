@@ -9,6 +9,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The task's id
     task: String,
     /// Why the version is bad; it is recorded
     #[arg(long)]

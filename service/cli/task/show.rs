@@ -14,6 +14,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The task's id
     task: String,
     /// By default the latest that is not revoked
     #[arg(long)]

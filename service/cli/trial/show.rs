@@ -12,6 +12,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The trial's id
     trial: Uuid,
     /// Print the run's console output instead
     #[arg(long)]
