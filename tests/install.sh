@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the last commit from `cargo package` output and from a git URL, and runs `proctor demo` with each.
-# The sources are deleted before either runs, so a binary that still needs its checkout fails.
+# The unpacked package is deleted before it runs, so a binary that still needs its sources fails.
 set -euo pipefail
 
 repository=$(git rev-parse --show-toplevel)
