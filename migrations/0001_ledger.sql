@@ -47,7 +47,7 @@ DECLARE
 BEGIN
     SELECT * INTO head FROM ledger_head FOR UPDATE;
     start := head.seq;
-    head.recorded_at := greatest(clock_timestamp(), head.recorded_at);
+    head.recorded_at := greatest(clock_timestamp(), head.recorded_at + interval '1 microsecond');
     stamp := to_char(head.recorded_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"');
     FOREACH item IN ARRAY bodies LOOP
         head.seq := head.seq + 1;

@@ -9,6 +9,8 @@ pub mod app;
 
 pub mod worker;
 
+pub mod report;
+
 pub mod store;
 
 pub mod sandbox;

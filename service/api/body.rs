@@ -1,6 +1,6 @@
 //! Reading a request's body under a limit, without holding one that turns out to be too large.
 
-use std::io::{self, BufReader, Seek, Write};
+use std::io::{self, BufReader, Read, Seek, Write};
 
 use axum::body::{Body, HttpBody};
 use futures_util::StreamExt;
@@ -39,7 +39,18 @@ pub async fn spool(body: Body, limit: u64) -> Result<SpooledTempFile> {
 }
 
 pub async fn json<T: DeserializeOwned + Send + 'static>(body: Body, limit: u64) -> Result<T> {
-    let file = spool(body, limit).await?;
+    parsed(spool(body, limit).await?).await
+}
+
+/// A JSON array, or a lone value as a list of one.
+pub async fn one_or_many<T: DeserializeOwned + Send + 'static>(body: Body, limit: u64) -> Result<Vec<T>> {
+    let mut file = spool(body, limit).await?;
+    let opening = BufReader::new(&mut file).bytes().map_while(io::Result::ok).find(|byte| matches!(byte, b'[' | b'{'));
+    file.rewind().map_err(Error::internal)?;
+    if opening == Some(b'[') { parsed(file).await } else { Ok(vec![parsed(file).await?]) }
+}
+
+async fn parsed<T: DeserializeOwned + Send + 'static>(file: SpooledTempFile) -> Result<T> {
     if file.is_rolled() { tokio::task::spawn_blocking(move || parse(file)).await? } else { parse(file) }
 }
 

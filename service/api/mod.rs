@@ -1,6 +1,7 @@
 //! The HTTP edge: parse, call the application, render.
 
 mod body;
+mod coverage;
 mod extract;
 mod health;
 mod linger;

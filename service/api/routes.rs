@@ -10,7 +10,7 @@ use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{health, linger, openapi, principals, tasks, trials};
+use super::{coverage, health, linger, openapi, principals, tasks, trials};
 use crate::app::{App, Error, Fault};
 
 pub fn router(app: App) -> Router {
@@ -30,6 +30,13 @@ pub fn router(app: App) -> Router {
         .routes(routes!(trials::submit_trial, trials::list_trials))
         .routes(routes!(trials::show_trial))
         .routes(routes!(trials::get_log))
+        .routes(routes!(trials::annotate, trials::list_annotations))
+        .routes(routes!(coverage::register, coverage::list_deliverables))
+        .routes(routes!(coverage::show_deliverable))
+        .routes(routes!(coverage::exclude))
+        .routes(routes!(coverage::review))
+        .routes(routes!(coverage::import_ledger))
+        .routes(routes!(coverage::coverage))
         .split_for_parts();
     let document = openapi::completed(document);
     let on_panic = CatchPanicLayer::custom(|_| Error::internal("a handler panicked").into_response());

@@ -10,11 +10,11 @@ use uuid::Uuid;
 
 use super::{
     body,
-    extract::{Path, Query},
+    extract::{JsonBody, Path, Query},
 };
 use crate::app::{
     App, Caller, Result,
-    wire::{NewTrial, Page, Paging, TrialFilter, TrialView, Wait},
+    wire::{AnnotationView, NewAnnotation, NewTrial, Page, Paging, TrialFilter, TrialView, Wait},
 };
 
 /// Submit work for grading
@@ -60,4 +60,27 @@ pub async fn show_trial(
 #[utoipa::path(get, path = "/v1/trials/{id}/log", params(("id" = Uuid, Path)), responses((status = 200, body = String)))]
 pub async fn get_log(State(app): State<App>, caller: Caller, Path(id): Path<Uuid>) -> Result<String> {
     app.log(&caller, id).await
+}
+
+/// Add a later word on a trial
+#[utoipa::path(post, path = "/v1/trials/{id}/annotations", params(("id" = Uuid, Path)), request_body = NewAnnotation,
+    responses((status = 201, body = AnnotationView)))]
+pub async fn annotate(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+    JsonBody(new): JsonBody<NewAnnotation>,
+) -> Result<(StatusCode, Json<AnnotationView>)> {
+    Ok((StatusCode::CREATED, Json(app.annotate(&caller, id, new).await?)))
+}
+
+/// List a trial's annotations, oldest first
+#[utoipa::path(get, path = "/v1/trials/{id}/annotations", params(("id" = Uuid, Path), Paging), responses((status = 200, body = Page<AnnotationView>)))]
+pub async fn list_annotations(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<AnnotationView>>> {
+    app.annotations(&caller, id, &paging).await.map(Json)
 }

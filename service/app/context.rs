@@ -50,6 +50,14 @@ impl Caller {
         self.0.roles.contains(&role) || (role != Role::Agent && self.0.roles.contains(&Role::Admin))
     }
 
+    /// Refuses a caller who would be judging their own work.
+    pub fn require_other_than(&self, agent: &str) -> Result<()> {
+        if self.name() == agent {
+            return Err(Fault::Forbidden.because(format!("this is {agent}'s own work; another reviewer must judge it")));
+        }
+        Ok(())
+    }
+
     /// Refuses a caller who has none of the roles.
     pub fn require(&self, roles: &[Role]) -> Result<()> {
         if roles.iter().any(|role| self.acts_as(*role)) {

@@ -1,10 +1,13 @@
 //! Use cases: who may do what, submitting, redaction and settings.
 
 mod context;
+mod coverage;
 mod error;
 mod paging;
 mod principals;
 mod redact;
+mod register;
+mod reviews;
 pub mod settings;
 mod submit;
 mod tasks;

@@ -36,6 +36,10 @@ pub struct Settings {
     #[arg(long, env = "PROCTOR_MAX_QUEUED_MB", default_value_t = 8192, value_name = "MIB")]
     pub max_queued_mb: u32,
 
+    /// The zone of weeks, and of times given with no offset
+    #[arg(long, env = "PROCTOR_TIME_ZONE", default_value = "UTC", value_name = "ZONE", help_heading = "Reports")]
+    pub time_zone: chrono_tz::Tz,
+
     /// CPUs that trials may use at once [default: all of the engine's]
     #[arg(long, env = "PROCTOR_WORKER_CPUS", value_name = "N", help_heading = "Worker", value_parser = positive)]
     pub worker_cpus: Option<f64>,

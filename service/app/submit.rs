@@ -153,7 +153,7 @@ pub(super) fn check_labels(labels: &BTreeMap<String, String>) -> Result<()> {
     Ok(())
 }
 
-fn check_record(record: &Map<String, Value>) -> Result<()> {
+pub(super) fn check_record(record: &Map<String, Value>) -> Result<()> {
     let record = Value::Object(record.clone());
     if holds_nul(&record) || record.to_string().len() > MOST_RECORD_BYTES {
         return Err(Error::invalid(

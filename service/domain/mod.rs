@@ -1,5 +1,6 @@
 //! Manifests, file trees, patches and the pass rule. No I/O.
 
+pub mod count;
 pub mod digest;
 pub mod globs;
 pub mod manifest;
@@ -14,8 +15,10 @@ pub mod scope;
 pub mod submission;
 pub mod task;
 pub mod text;
+pub mod time;
 pub mod tree;
 pub mod verdict;
+pub mod week;
 mod words;
 
 pub(crate) use words::words;

@@ -85,3 +85,24 @@ words! {
         Revoked = "revoked",
     }
 }
+
+words! {
+    /// What kind of reviewer gave a loose verdict.
+    Judge {
+        Person = "person",
+        Model = "model",
+    }
+}
+
+words! {
+    /// What a deliverable's best verdict rests on.
+    Basis {
+        NoCode = "no_code",
+        Separate = "separate",
+        Shared = "shared",
+        Imported = "imported",
+        Person = "person",
+        Model = "model",
+        Claim = "claim",
+    }
+}

@@ -1,7 +1,9 @@
 //! Other tools' files, in and out.
 
 pub mod archive;
+pub mod csv;
 pub mod folder;
 mod gzip;
 pub mod humaneval;
+pub mod old_ledger;
 pub mod records;

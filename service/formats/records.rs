@@ -33,12 +33,23 @@ impl Row {
 
 /// Every row of a file, or an error that names the first bad line. A file that is one array gives its elements.
 pub fn read(bytes: &[u8]) -> Result<Vec<Row>, String> {
-    let mut text = if bytes.starts_with(&[0x1f, 0x8b]) { decode(&gunzip(bytes, MOST_BYTES)?) } else { decode(bytes) }?;
+    json_rows(&text_of(bytes, MOST_BYTES)?)
+}
+
+/// As `read`, but the file may also be CSV whose header has one of the `known` columns.
+pub fn read_table(bytes: &[u8], most_bytes: u64, known: &[&str]) -> Result<Vec<Row>, String> {
+    let text = text_of(bytes, most_bytes)?;
+    if text.trim_start().starts_with(['{', '[']) { json_rows(&text) } else { super::csv::read(&text, known) }
+}
+
+fn text_of(bytes: &[u8], most_bytes: u64) -> Result<String, String> {
+    let text = if bytes.starts_with(&[0x1f, 0x8b]) { decode(&gunzip(bytes, most_bytes)?) } else { decode(bytes) }?;
     // Files joined with `cat` keep their byte order marks. No JSON string spans lines, so this is outside any.
-    if text.contains("\n\u{feff}") {
-        text = text.replace("\n\u{feff}", "\n");
-    }
-    let values = Deserializer::from_str(&text).into_iter().collect::<Result<Vec<&RawValue>, _>>();
+    Ok(if text.contains("\n\u{feff}") { text.replace("\n\u{feff}", "\n") } else { text })
+}
+
+fn json_rows(text: &str) -> Result<Vec<Row>, String> {
+    let values = Deserializer::from_str(text).into_iter().collect::<Result<Vec<&RawValue>, _>>();
     let mut values = values.map_err(|error| format!("it is not valid JSON: {error}"))?;
     if let [only] = values[..]
         && only.get().starts_with('[')

@@ -1,11 +1,13 @@
 //! The bodies of requests and replies. They are the public contract: fields are only ever added.
 
 mod common;
+mod deliverables;
 mod principals;
 mod tasks;
 mod trials;
 
 pub use common::*;
+pub use deliverables::*;
 pub use principals::*;
 pub use tasks::*;
 pub use trials::*;

@@ -1,0 +1,104 @@
+//! Deliverables, reviews and coverage.
+
+use std::io::Read;
+
+use axum::{Json, body::Body, extract::State, http::StatusCode};
+
+use super::{
+    body,
+    extract::{JsonBody, Path, Query, Reviewer},
+    openapi::Binary,
+};
+use crate::{
+    app::{
+        App, Caller, Error, Result,
+        wire::{
+            CoverageQuery, DeliverableDetail, DeliverableView, ExclusionView, GroupBy, ImportOptions, NewDeliverables,
+            NewExclusion, NewReview, Page, Paging, Registered, ReviewView, WhichCount,
+        },
+    },
+    domain::count::Count,
+    report::coverage::Coverage,
+};
+
+fn added(registered: Registered) -> (StatusCode, Json<Registered>) {
+    let any_new = registered.deliverables + registered.verdicts + registered.exclusions > 0;
+    (if any_new { StatusCode::CREATED } else { StatusCode::OK }, Json(registered))
+}
+
+/// Register one deliverable, or a list of them
+#[utoipa::path(post, path = "/v1/deliverables", request_body = NewDeliverables,
+    responses((status = 201, body = Registered), (status = 200, description = "All were on record", body = Registered)))]
+pub async fn register(State(app): State<App>, caller: Caller, request: Body) -> Result<(StatusCode, Json<Registered>)> {
+    let list = body::one_or_many(request, app.settings.body_limit()).await?;
+    app.register(&caller, list).await.map(added)
+}
+
+/// Import work that was closed and judged elsewhere, as CSV or JSON Lines
+#[utoipa::path(post, path = "/v1/imports", params(ImportOptions), request_body(content = Binary, content_type = "application/octet-stream"),
+    responses((status = 201, body = Registered), (status = 200, description = "All was on record", body = Registered)))]
+pub async fn import_ledger(
+    State(app): State<App>,
+    Reviewer(caller): Reviewer,
+    Query(options): Query<ImportOptions>,
+    upload: Body,
+) -> Result<(StatusCode, Json<Registered>)> {
+    let mut file = Vec::new();
+    body::spool(upload, app.settings.body_limit()).await?.read_to_end(&mut file).map_err(Error::internal)?;
+    app.import_ledger(&caller, file, options).await.map(added)
+}
+
+/// List the deliverables behind a count, the last closed first
+#[utoipa::path(get, path = "/v1/deliverables", params(CoverageQuery, WhichCount, Paging), responses((status = 200, body = Page<DeliverableView>)))]
+pub async fn list_deliverables(
+    State(app): State<App>,
+    Reviewer(caller): Reviewer,
+    Query(query): Query<CoverageQuery>,
+    Query(which): Query<WhichCount>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<DeliverableView>>> {
+    app.deliverables(&caller, &query, which.count.unwrap_or(Count::Closed), &paging).await.map(Json)
+}
+
+/// Show a deliverable with its trials and reviews
+#[utoipa::path(get, path = "/v1/deliverables/{key}", params(("key" = String, Path)), responses((status = 200, body = DeliverableDetail)))]
+pub async fn show_deliverable(
+    State(app): State<App>,
+    Reviewer(caller): Reviewer,
+    Path(key): Path<String>,
+) -> Result<Json<DeliverableDetail>> {
+    app.deliverable(&caller, &key).await.map(Json)
+}
+
+/// Take a deliverable out of coverage, with a reason
+#[utoipa::path(post, path = "/v1/deliverables/{key}/exclusions", params(("key" = String, Path)), request_body = NewExclusion,
+    responses((status = 201, body = ExclusionView)))]
+pub async fn exclude(
+    State(app): State<App>,
+    Reviewer(caller): Reviewer,
+    Path(key): Path<String>,
+    JsonBody(new): JsonBody<NewExclusion>,
+) -> Result<(StatusCode, Json<ExclusionView>)> {
+    Ok((StatusCode::CREATED, Json(app.exclude(&caller, &key, new).await?)))
+}
+
+/// Give a deliverable a loose verdict
+#[utoipa::path(post, path = "/v1/reviews", request_body = NewReview, responses((status = 201, body = ReviewView)))]
+pub async fn review(
+    State(app): State<App>,
+    Reviewer(caller): Reviewer,
+    JsonBody(new): JsonBody<NewReview>,
+) -> Result<(StatusCode, Json<ReviewView>)> {
+    Ok((StatusCode::CREATED, Json(app.review(&caller, new).await?)))
+}
+
+/// How much closed work somebody else checked
+#[utoipa::path(get, path = "/v1/coverage", params(CoverageQuery, GroupBy), responses((status = 200, body = Coverage)))]
+pub async fn coverage(
+    State(app): State<App>,
+    Reviewer(caller): Reviewer,
+    Query(query): Query<CoverageQuery>,
+    Query(by): Query<GroupBy>,
+) -> Result<Json<Coverage>> {
+    app.coverage(&caller, &query, by.group_by.as_deref()).await.map(Json)
+}

@@ -1,0 +1,191 @@
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use super::TrialView;
+use crate::domain::{
+    count::Count,
+    time::DateOrder,
+    verdict::{Basis, Claim, Class, Judge},
+};
+
+/// Which deliverables. A time with no offset, or a bare date, is in the service's time zone.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct CoverageQuery {
+    /// Closed at or after this time
+    pub from: Option<String>,
+    /// Closed before this time
+    pub to: Option<String>,
+    /// Closed in this ISO week, such as 2026-W40
+    pub week: Option<String>,
+    /// Leave out facts recorded after this time, or after this ledger entry's number
+    pub as_of: Option<String>,
+    pub agent: Option<String>,
+    pub kind: Option<String>,
+    /// `NAME=VALUE`, or a JSON object for several, in which `null` means absent
+    pub label: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct GroupBy {
+    /// `agent`, `kind`, `week` or `label:NAME`
+    pub group_by: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct WhichCount {
+    /// List only those behind this count; `closed` by default.
+    #[param(inline)]
+    pub count: Option<Count>,
+}
+
+/// A piece of real work that an agent closed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewDeliverable {
+    pub key: String,
+    /// The principal whose trials may vouch for it. An agent can name only itself, and need not.
+    pub agent: Option<String>,
+    pub kind: Option<String>,
+    /// Now by default, and always for an agent.
+    pub closed_at: Option<String>,
+    pub claim: Option<Claim>,
+    /// If given, only a trial with this `submission_hash` counts.
+    pub submission_hash: Option<String>,
+    pub labels: Option<BTreeMap<String, String>>,
+}
+
+/// One deliverable or a list of them.
+#[derive(ToSchema, Serialize)]
+#[serde(untagged)]
+pub enum NewDeliverables {
+    One(Box<NewDeliverable>),
+    Many(Vec<NewDeliverable>),
+}
+
+/// What a registration or an import added. What was already on record is passed over.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Registered {
+    pub deliverables: usize,
+    pub already_registered: usize,
+    pub verdicts: usize,
+    pub exclusions: usize,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ImportOptions {
+    /// The zone of times with no offset; by default the service's
+    pub time_zone: Option<String>,
+    /// How to read 01/02/2026, where no other date in the file tells
+    #[param(inline)]
+    pub date_order: Option<DateOrder>,
+}
+
+/// A deliverable and its best verdict.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct DeliverableView {
+    pub key: String,
+    pub agent: String,
+    pub kind: String,
+    pub closed_at: DateTime<Utc>,
+    pub claim: Option<Claim>,
+    pub submission_hash: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    pub registered_by: String,
+    /// `null` is unverified.
+    pub class: Option<Class>,
+    pub outcome: Option<Claim>,
+    pub basis: Option<Basis>,
+    /// The verdict is from a regression suite, so a pass says only that nothing broke.
+    pub regression: bool,
+    pub tree_differs: bool,
+    pub after_full_feedback: bool,
+    pub contradicted: bool,
+    /// It lost a verdict to a revocation.
+    pub revoked: bool,
+    pub exclusion: Option<ExclusionView>,
+}
+
+/// A deliverable with all that was said of it.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct DeliverableDetail {
+    #[serde(flatten)]
+    pub standing: DeliverableView,
+    /// The latest 100 trials that name it, whether or not they count.
+    pub trials: Vec<TrialView>,
+    pub reviews: Vec<ReviewView>,
+    pub imported_verdicts: Vec<ImportedVerdictView>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewReview {
+    pub deliverable: String,
+    pub outcome: Claim,
+    pub comment: Option<String>,
+    /// `person` by default, or `model` if `model` is given.
+    pub judge: Option<Judge>,
+    /// The name of the model that judged.
+    pub model: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ReviewView {
+    pub id: Uuid,
+    pub deliverable: String,
+    /// Always `loose`.
+    pub class: Class,
+    pub outcome: Claim,
+    pub comment: Option<String>,
+    pub reviewer: String,
+    pub judge: Judge,
+    pub model: Option<String>,
+    pub recorded_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ImportedVerdictView {
+    /// As the importer attests it.
+    pub class: Class,
+    pub outcome: Claim,
+    pub judge: Option<String>,
+    pub judged_at: Option<DateTime<Utc>>,
+    pub comment: Option<String>,
+    pub attested_by: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewExclusion {
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ExclusionView {
+    pub deliverable: String,
+    pub reason: String,
+    pub excluded_by: String,
+}
+
+/// A later word on a trial: a `comment`, a diagnosis, or any field of a record.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(value_type = Object)]
+pub struct NewAnnotation(pub Map<String, Value>);
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct AnnotationView {
+    pub id: Uuid,
+    pub trial: Uuid,
+    pub author: String,
+    #[schema(value_type = Object)]
+    pub fields: Map<String, Value>,
+    pub recorded_at: DateTime<Utc>,
+}

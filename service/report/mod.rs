@@ -1,0 +1,4 @@
+//! Coverage and the reports built on it.
+
+pub mod coverage;
+pub mod rate;
