@@ -11,5 +11,7 @@ mod problem;
 mod routes;
 mod tasks;
 mod trials;
+mod webhooks;
+mod weekly;
 
 pub use routes::router;

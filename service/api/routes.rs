@@ -10,7 +10,7 @@ use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{coverage, health, linger, openapi, principals, tasks, trials};
+use super::{coverage, health, linger, openapi, principals, tasks, trials, webhooks, weekly};
 use crate::app::{App, Error, Fault};
 
 pub fn router(app: App) -> Router {
@@ -21,6 +21,12 @@ pub fn router(app: App) -> Router {
         .routes(routes!(principals::add_principal, principals::list_principals))
         .routes(routes!(principals::add_token, principals::list_tokens))
         .routes(routes!(principals::revoke_token))
+        .routes(routes!(webhooks::add_webhook, webhooks::list_webhooks))
+        .routes(routes!(webhooks::delete_webhook))
+        .routes(routes!(webhooks::list_deliveries))
+        .routes(routes!(weekly::list_weekly_reports))
+        .routes(routes!(weekly::show_weekly_report))
+        .routes(routes!(weekly::show_corrections))
         .routes(routes!(principals::list_reads))
         .routes(routes!(tasks::seal_task, tasks::list_tasks))
         .routes(routes!(tasks::show_seal))

@@ -1,6 +1,7 @@
 //! Use cases: who may do what, submitting, redaction and settings.
 
 mod context;
+mod courier;
 mod coverage;
 mod error;
 mod paging;
@@ -13,6 +14,8 @@ mod submit;
 mod tasks;
 mod trials;
 mod waiting;
+mod webhooks;
+mod weekly;
 pub mod wire;
 
 pub use context::{App, Caller};

@@ -1,6 +1,7 @@
 //! The typed HTTP client: a method for each route that commands use.
 
 mod transport;
+mod weekly;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;

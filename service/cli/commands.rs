@@ -12,7 +12,7 @@ use super::{
     exit::{Exit, refusal},
     import,
     output::Output,
-    serve, submit, task, token, trial,
+    report, serve, submit, task, token, trial, webhook,
 };
 
 /// Grades an agent's work with tests that the agent cannot see or change.
@@ -46,6 +46,12 @@ enum Command {
     /// Make and revoke tokens
     #[command(subcommand)]
     Token(TokenCommand),
+    /// Read reports
+    #[command(subcommand)]
+    Report(ReportCommand),
+    /// Have events posted to an address
+    #[command(subcommand)]
+    Webhook(WebhookCommand),
     /// Check this machine, and whether a local agent could get around the grader
     Doctor(doctor::Args),
     /// Print a shell's completion script
@@ -83,6 +89,22 @@ enum ImportCommand {
 }
 
 #[derive(Subcommand)]
+enum ReportCommand {
+    /// Print how much of a week's closed work somebody else checked
+    Weekly(report::Args),
+}
+
+#[derive(Subcommand)]
+enum WebhookCommand {
+    /// Make a webhook, and print its signing secret
+    Create(webhook::create::Args),
+    /// List webhooks, without their secrets
+    List,
+    /// Delete a webhook
+    Delete(webhook::delete::Args),
+}
+
+#[derive(Subcommand)]
 enum TokenCommand {
     /// Make a token, and its principal if that is new
     Create(token::create::Args),
@@ -106,6 +128,10 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Trial(TrialCommand::List(args)) => trial::list::run(args, context).await,
         Command::Trial(TrialCommand::Show(args)) => trial::show::run(args, context).await,
         Command::Import(ImportCommand::Humaneval(args)) => import::run(args, import::humaneval::task, context).await,
+        Command::Report(ReportCommand::Weekly(args)) => report::run(args, context).await,
+        Command::Webhook(WebhookCommand::Create(args)) => webhook::create::run(args, context).await,
+        Command::Webhook(WebhookCommand::List) => webhook::list::run(context).await,
+        Command::Webhook(WebhookCommand::Delete(args)) => webhook::delete::run(args, context).await,
         Command::Token(TokenCommand::Create(args)) => token::create::run(args, context).await,
         Command::Token(TokenCommand::List) => token::list::run(context).await,
         Command::Token(TokenCommand::Revoke(args)) => token::revoke::run(args, context).await,

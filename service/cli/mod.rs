@@ -12,11 +12,13 @@ mod import;
 mod input;
 mod output;
 mod progress;
+mod report;
 mod sealing;
 pub mod serve;
 mod submit;
 mod task;
 mod token;
 mod trial;
+mod webhook;
 
 pub use commands::main;

@@ -145,6 +145,8 @@ async fn launch(args: &ServeArgs, listener: TcpListener, database_url: &str) -> 
     std::fs::write(&url_file, format!("{url}\n")).with_context(|| format!("cannot write {}", url_file.display()))?;
     let grader = Grader::new(store.clone(), sandbox, args.settings.worker());
     let worker = tokio::spawn(worker::work(grader, signals, stop_worker.clone()));
+    tokio::spawn(app.clone().issue_weekly_reports());
+    tokio::spawn(app.clone().deliver_webhooks());
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let server = axum::serve(listener, api::router(app)).with_graceful_shutdown(stop_api.clone().cancelled_owned());
     let api = tokio::spawn(server.into_future());

@@ -1,5 +1,6 @@
 //! Manifests, file trees, patches and the pass rule. No I/O.
 
+pub mod address;
 pub mod count;
 pub mod digest;
 pub mod globs;
@@ -18,6 +19,7 @@ pub mod text;
 pub mod time;
 pub mod tree;
 pub mod verdict;
+pub mod webhook;
 pub mod week;
 mod words;
 

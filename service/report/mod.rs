@@ -1,4 +1,6 @@
 //! Coverage and the reports built on it.
 
 pub mod coverage;
+mod document;
 pub mod rate;
+pub mod weekly;

@@ -16,6 +16,8 @@ mod signals;
 mod tasks;
 mod trials;
 mod verdicts;
+mod webhooks;
+mod weekly;
 
 pub use annotations::Annotation;
 pub use connect::{Installation, Result, Store, is_outage};
@@ -31,3 +33,5 @@ pub use signals::Signals;
 pub use tasks::{NewVersion, Revocation, TaskVersion};
 pub use trials::{Admission, Allowance, Trial, TrialFile, TrialQuery, TrialStatus};
 pub use verdicts::{Grade, StoredResults, Verdict};
+pub use webhooks::{Delivery, Dispatch, Receipt, Webhook};
+pub use weekly::{IssuedReport, TrialCount};

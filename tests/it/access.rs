@@ -21,6 +21,13 @@ const ROUTES: &[(&str, &str, u16)] = &[
     ("POST /v1/tokens", "admin", 201),
     ("GET /v1/tokens", "admin", 200),
     ("DELETE /v1/tokens/{id}", "admin", 200),
+    ("POST /v1/webhooks", "admin", 201),
+    ("GET /v1/webhooks", "admin", 200),
+    ("GET /v1/webhooks/{id}/deliveries", "admin", 200),
+    ("DELETE /v1/webhooks/{id}", "admin", 200),
+    ("GET /v1/reports/weekly", "admin reviewer", 200),
+    ("GET /v1/reports/weekly/{week}", "admin reviewer", 200),
+    ("GET /v1/reports/weekly/{week}/corrections", "admin reviewer", 200),
     ("GET /v1/reads", "admin reviewer", 200),
     ("POST /v1/tasks", "admin author", 200),
     ("GET /v1/seals/{seal}", "admin author", 200),
@@ -43,6 +50,7 @@ async fn every_route_admits_its_roles_and_no_one_else() {
     server.seal(&quiz("quiz").file("prompt.md", "One version for each caller who may revoke.")).await;
     let seal = server.seal(&quiz("quiz")).await;
     let trial = server.agent().submit("quiz", &quiz_right()).await;
+    let webhook = server.admin().post("/v1/webhooks", body_for("POST /v1/webhooks").unwrap()).await.expect(201);
     let spare = server.admin().post("/v1/tokens", json!({"principal": "agent"})).await.expect(201);
     let mut callers = Vec::from(ROLES.map(|role| (role, server.as_role(role))));
     callers.extend([("nobody", server.with_token(None)), ("nobody", server.with_token(Some("made-up")))]);
@@ -50,13 +58,16 @@ async fn every_route_admits_its_roles_and_no_one_else() {
     for (route, admitted, success) in ROUTES {
         let (method, template) = route.split_once(' ').unwrap();
         let id = match template.split('/').nth(2) {
+            Some("webhooks") => &webhook["id"],
+            Some("reports") => &json!("2020-W10"),
             Some("tokens") => &spare["id"],
             Some("trials") => &trial["id"],
             Some("seals") => &seal["seal"],
             _ => &seal["id"],
         };
-        let path =
-            ["{id}", "{seal}"].iter().fold(template.to_owned(), |path, hole| path.replace(hole, id.as_str().unwrap()));
+        let path = ["{id}", "{seal}", "{week}"]
+            .iter()
+            .fold(template.to_owned(), |path, hole| path.replace(hole, id.as_str().unwrap()));
         for (role, client) in &callers {
             let reply = match *route {
                 "POST /v1/tasks" => client.upload("/v1/tasks?wait=60", "application/gzip", quiz(role).packed()).await,
@@ -76,6 +87,7 @@ async fn every_route_admits_its_roles_and_no_one_else() {
 fn body_for(route: &str) -> Option<Value> {
     match route {
         "POST /v1/principals" => Some(json!({"name": "newcomer", "roles": ["agent"]})),
+        "POST /v1/webhooks" => Some(json!({"url": "http://127.0.0.1:9/", "events": ["report.weekly"]})),
         "POST /v1/tokens" => Some(json!({"principal": "agent"})),
         "POST /v1/tasks/{id}/revocations" => Some(json!({"reason": "superseded"})),
         _ => None,

@@ -21,3 +21,6 @@ mod secrecy;
 mod trials;
 mod verdicts;
 mod verifiers;
+mod webhooks;
+mod weekly;
+mod weekly_support;

@@ -5,9 +5,13 @@ mod deliverables;
 mod principals;
 mod tasks;
 mod trials;
+mod webhooks;
+mod weekly;
 
 pub use common::*;
 pub use deliverables::*;
 pub use principals::*;
 pub use tasks::*;
 pub use trials::*;
+pub use webhooks::*;
+pub use weekly::*;

@@ -1,7 +1,6 @@
 //! One request: its address, its retries, and what its failure means.
 
 use std::{
-    net::IpAddr,
     sync::atomic::{AtomicBool, Ordering},
     time::{Duration, Instant},
 };
@@ -19,6 +18,7 @@ use uuid::Uuid;
 use crate::{
     app::wire::Problem,
     cli::{exit::refusal, output::note},
+    domain::address::is_this_machine,
     domain::text::clip,
 };
 
@@ -107,12 +107,6 @@ impl Transport {
     fn parse<T: DeserializeOwned>(&self, body: &[u8]) -> Result<T> {
         serde_json::from_slice(body).with_context(|| format!("{} does not answer as Proctor does", self.base))
     }
-}
-
-fn is_this_machine(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>().map(|address| address.to_canonical());
-    host == "localhost" || address.is_ok_and(|address| address.is_loopback() || address.is_unspecified())
 }
 
 pub struct Call<'a> {

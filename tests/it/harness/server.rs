@@ -146,9 +146,12 @@ impl Server {
         self.command(PROCTOR).env("PROCTOR_TOKEN", token).args(args).output().await.unwrap()
     }
 
+    pub fn database_url(&self) -> String {
+        self.database.as_ref().map_or_else(|| private_url(&self.data_dir()), |shared| shared.url.clone())
+    }
+
     pub async fn sql(&self) -> PgConnection {
-        let url = self.database.as_ref().map_or_else(|| private_url(&self.data_dir()), |shared| shared.url.clone());
-        PgConnection::connect(&url).await.unwrap()
+        PgConnection::connect(&self.database_url()).await.unwrap()
     }
 
     pub fn data_dir(&self) -> PathBuf {

@@ -1,0 +1,52 @@
+//! Webhooks.
+
+use axum::{Json, extract::State, http::StatusCode};
+use uuid::Uuid;
+
+use super::extract::{Admin, JsonBody, Path, Query};
+use crate::app::{
+    App, Result,
+    wire::{DeliveryView, NewWebhook, Page, Paging, WebhookView},
+};
+
+/// Make a webhook
+#[utoipa::path(post, path = "/v1/webhooks", request_body = NewWebhook, responses((status = 201, body = WebhookView)))]
+pub async fn add_webhook(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    JsonBody(new): JsonBody<NewWebhook>,
+) -> Result<(StatusCode, Json<WebhookView>)> {
+    Ok((StatusCode::CREATED, Json(app.add_webhook(&caller, new).await?)))
+}
+
+/// List webhooks, without their secrets
+#[utoipa::path(get, path = "/v1/webhooks", params(Paging), responses((status = 200, body = Page<WebhookView>)))]
+pub async fn list_webhooks(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<WebhookView>>> {
+    app.webhooks(&caller, &paging).await.map(Json)
+}
+
+/// Delete a webhook and its deliveries
+#[utoipa::path(delete, path = "/v1/webhooks/{id}", params(("id" = Uuid, Path)), responses((status = 200, body = WebhookView)))]
+pub async fn delete_webhook(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    Path(id): Path<Uuid>,
+) -> Result<Json<WebhookView>> {
+    app.delete_webhook(&caller, id).await.map(Json)
+}
+
+/// List a webhook's deliveries, newest first
+#[utoipa::path(get, path = "/v1/webhooks/{id}/deliveries", params(("id" = Uuid, Path), Paging),
+    responses((status = 200, body = Page<DeliveryView>)))]
+pub async fn list_deliveries(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    Path(id): Path<Uuid>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<DeliveryView>>> {
+    app.deliveries(&caller, id, &paging).await.map(Json)
+}

@@ -1,0 +1,18 @@
+//! `proctor webhook delete`.
+
+use anyhow::Result;
+use uuid::Uuid;
+
+use crate::cli::{context::Context, exit::Exit};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The webhook's id, from `proctor webhook list`
+    id: Uuid,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let webhook = context.client()?.delete_webhook(args.id).await?;
+    context.out.result(&webhook, || format!("Deleted webhook {}.", webhook.id))?;
+    Ok(Exit::Success)
+}

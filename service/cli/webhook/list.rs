@@ -1,0 +1,21 @@
+//! `proctor webhook list`.
+
+use anyhow::Result;
+
+use crate::{
+    cli::{
+        context::Context,
+        exit::Exit,
+        output::{table, time},
+    },
+    domain::text::some_of,
+};
+
+pub async fn run(context: &Context) -> Result<Exit> {
+    let webhooks = context.client()?.webhooks().await?;
+    let rows = webhooks
+        .iter()
+        .map(|hook| [hook.id.to_string(), time(hook.created_at), some_of(&hook.events), hook.url.clone()]);
+    context.out.result(&webhooks, || table(["ID", "CREATED", "EVENTS", "URL"], rows))?;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,5 @@
+//! `proctor webhook`.
+
+pub mod create;
+pub mod delete;
+pub mod list;

@@ -1,0 +1,134 @@
+//! Webhooks, against receivers on loopback.
+
+use std::sync::{Arc, Mutex};
+
+use axum::{
+    Router,
+    http::{HeaderMap, StatusCode, Uri, header::LOCATION},
+};
+use base64::{Engine, engine::general_purpose::STANDARD};
+use hmac::{Hmac, Mac};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+
+use crate::{
+    harness::{Server, eventually},
+    weekly_support::{first_week, issue_through, store},
+};
+
+#[derive(Clone)]
+struct Request {
+    path: String,
+    headers: HeaderMap,
+    body: String,
+}
+
+/// `/silent` never answers, `/moved` redirects, `/flaky` fails once, and any other path succeeds.
+struct Receiver {
+    url: String,
+    requests: Arc<Mutex<Vec<Request>>>,
+}
+
+impl Receiver {
+    async fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let receiver = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let requests = receiver.requests.clone();
+        let answer = async move |uri: Uri, headers: HeaderMap, body: String| {
+            let repeated = requests.lock().unwrap().iter().any(|request| request.path == uri.path());
+            requests.lock().unwrap().push(Request { path: uri.path().to_owned(), headers, body });
+            let status = match uri.path() {
+                "/silent" => std::future::pending().await,
+                "/moved" => StatusCode::TEMPORARY_REDIRECT,
+                "/flaky" if !repeated => StatusCode::SERVICE_UNAVAILABLE,
+                _ => StatusCode::NO_CONTENT,
+            };
+            (status, [(LOCATION, "/elsewhere")])
+        };
+        tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
+        receiver
+    }
+
+    async fn subscribe(&self, server: &Server, path: &str) -> Value {
+        let new = json!({"url": format!("{}{path}", self.url), "events": ["report.weekly"]});
+        server.admin().post("/v1/webhooks", new).await.expect(201)
+    }
+
+    fn at(&self, path: &str) -> Vec<Request> {
+        self.requests.lock().unwrap().iter().filter(|request| request.path == path).cloned().collect()
+    }
+}
+
+async fn deliveries(server: &Server, webhook: &Value) -> Vec<Value> {
+    server.admin().list(&format!("/v1/webhooks/{}/deliveries", webhook["id"].as_str().unwrap())).await
+}
+
+#[tokio::test]
+async fn a_report_is_delivered_signed_and_is_sent_again_under_the_same_id_after_a_failure() {
+    let (server, receiver) = (Server::start().await, Receiver::start().await);
+    let (flaky, moved) = (receiver.subscribe(&server, "/flaky").await, receiver.subscribe(&server, "/moved").await);
+    let store = store(&server).await;
+    let week = first_week(&store).await;
+    issue_through(&store, week).await;
+
+    eventually("the report arrives", async || deliveries(&server, &flaky).await[0]["state"] == "delivered").await;
+    let delivery = deliveries(&server, &flaky).await.remove(0);
+    assert_eq!([&delivery["attempts"], &delivery["last_status"]], [2, 204]);
+    let report = server.reviewer().get(&format!("/v1/reports/weekly/{week}")).await.text();
+    let key = STANDARD.decode(flaky["secret"].as_str().unwrap().strip_prefix("whsec_").unwrap()).unwrap();
+    assert_eq!(receiver.at("/flaky").len(), 2);
+    for Request { headers, body, .. } in receiver.at("/flaky") {
+        let [id, time, signature] =
+            ["webhook-id", "webhook-timestamp", "webhook-signature"].map(|name| headers[name].to_str().unwrap());
+        let mac = Hmac::<sha2::Sha256>::new_from_slice(&key).unwrap().chain_update([id, time, &body].join("."));
+        mac.verify_slice(&STANDARD.decode(signature.strip_prefix("v1,").unwrap()).unwrap()).unwrap();
+        assert_eq!(delivery["id"], id);
+        assert_eq!(
+            body,
+            format!(r#"{{"type":"report.weekly","timestamp":{},"data":{report}}}"#, delivery["created_at"])
+        );
+    }
+
+    // Spends the remaining attempts at once, rather than over three days.
+    let hurry = "UPDATE webhook_deliveries SET attempts = 11, next_attempt_at = now() WHERE state = 'pending'";
+    sqlx::query(hurry).execute(&mut server.sql().await).await.unwrap();
+    eventually("the service gives up", async || deliveries(&server, &moved).await[0]["state"] == "failed").await;
+    assert_eq!(deliveries(&server, &moved).await[0]["last_status"], 307);
+    assert!(receiver.at("/elsewhere").is_empty());
+}
+
+#[tokio::test]
+async fn a_silent_receiver_holds_up_no_other_and_a_leased_delivery_goes_to_no_second_server() {
+    let (server, receiver) = (Server::start().await, Receiver::start().await);
+    let silent = receiver.subscribe(&server, "/silent").await;
+    receiver.subscribe(&server, "/prompt").await;
+    let store = store(&server).await;
+    let ninth = (1..9).fold(first_week(&store).await, |week, _| week.next());
+    issue_through(&store, ninth).await;
+
+    eventually("all arrive", async || receiver.at("/prompt").len() == 9 && receiver.at("/silent").len() >= 4).await;
+    let waiting = deliveries(&server, &silent).await;
+    assert!(waiting.iter().all(|delivery| delivery["last_error"].is_null()), "the others waited for a time-out");
+    let claimed = store.claim_deliveries(&[], 100, std::time::Duration::from_secs(60)).await.unwrap();
+    assert_eq!(claimed.iter().map(|dispatch| dispatch.delivery.attempts).collect::<Vec<_>>(), [1; 5]);
+}
+
+#[tokio::test]
+async fn a_secret_is_shown_once_and_a_bad_webhook_is_refused() {
+    let (server, receiver) = (Server::start().await, Receiver::start().await);
+    for (url, events, field) in [
+        ("not an address", json!(["report.weekly"]), "url"),
+        ("ftp://127.0.0.1/", json!(["report.weekly"]), "url"),
+        (&receiver.url, json!([]), "events"),
+        (&receiver.url, json!(["report.daily"]), "report.weekly"),
+    ] {
+        server.admin().post("/v1/webhooks", json!({"url": url, "events": events})).await.expect_problem(422, field);
+    }
+    let printed = async |args: &[&str]| String::from_utf8(server.cli("admin", args).await.stdout).unwrap();
+    assert!(printed(&["webhook", "create", &receiver.url]).await.starts_with("whsec_"));
+    let listed = printed(&["webhook", "list", "--json"]).await;
+    assert!(listed.contains(&receiver.url) && !listed.contains("secret"), "{listed}");
+    let id = serde_json::from_str::<Value>(&listed).unwrap()[0]["id"].as_str().unwrap().to_owned();
+    assert!(printed(&["webhook", "delete", &id]).await.starts_with("Deleted"));
+    server.admin().get(&format!("/v1/webhooks/{id}/deliveries")).await.expect_problem(404, &id);
+}
