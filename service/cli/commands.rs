@@ -8,7 +8,7 @@ use clap::{Parser, Subcommand};
 use super::{
     completions,
     context::Context,
-    demo, doctor,
+    coverage, deliverable, demo, doctor,
     exit::{Exit, refusal},
     import,
     output::Output,
@@ -40,7 +40,12 @@ enum Command {
     /// Inspect trials and their verdicts
     #[command(subcommand)]
     Trial(TrialCommand),
-    /// Seal a benchmark's problems as tasks
+    /// How much closed work somebody else checked
+    Coverage(Box<coverage::Args>),
+    /// Register, list, review and exclude closed work
+    #[command(subcommand)]
+    Deliverable(Box<deliverable::Command>),
+    /// Bring in a benchmark's problems, or an older ledger
     #[command(subcommand)]
     Import(ImportCommand),
     /// Make and revoke tokens
@@ -86,6 +91,8 @@ enum TrialCommand {
 enum ImportCommand {
     /// Problems in HumanEval's format
     Humaneval(import::Args),
+    /// Work that was closed and judged before Proctor
+    Ledger(import::ledger::Args),
 }
 
 #[derive(Subcommand)]
@@ -132,6 +139,9 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Webhook(WebhookCommand::Create(args)) => webhook::create::run(args, context).await,
         Command::Webhook(WebhookCommand::List) => webhook::list::run(context).await,
         Command::Webhook(WebhookCommand::Delete(args)) => webhook::delete::run(args, context).await,
+        Command::Import(ImportCommand::Ledger(args)) => import::ledger::run(args, context).await,
+        Command::Coverage(args) => coverage::run(*args, context).await,
+        Command::Deliverable(command) => deliverable::run(*command, context).await,
         Command::Token(TokenCommand::Create(args)) => token::create::run(args, context).await,
         Command::Token(TokenCommand::List) => token::list::run(context).await,
         Command::Token(TokenCommand::Revoke(args)) => token::revoke::run(args, context).await,

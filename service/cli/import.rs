@@ -1,6 +1,7 @@
 //! `proctor import`. An importer only turns a file's rows into task folders; sealing and reporting are shared.
 
 pub mod humaneval;
+pub mod ledger;
 
 use std::path::PathBuf;
 

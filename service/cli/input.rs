@@ -1,6 +1,7 @@
 //! The words, files and folders that the user names.
 
 use std::{
+    collections::BTreeMap,
     fs,
     io::{self, Read},
     path::Path,
@@ -57,4 +58,17 @@ where
     T: Copy + FromStr<Err = String> + Send + Sync + 'static,
 {
     PossibleValuesParser::new(all.iter().copied().map(word)).try_map(|word| word.parse::<T>())
+}
+
+pub fn label(given: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = given.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+pub fn labels(given: &[(String, String)]) -> Result<BTreeMap<String, String>> {
+    let mut labels = BTreeMap::new();
+    match given.iter().find(|(name, value)| labels.insert(name.clone(), value.clone()).is_some()) {
+        Some((name, _)) => Err(refusal(format!("the label {name} is given twice"))),
+        None => Ok(labels),
+    }
 }

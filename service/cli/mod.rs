@@ -4,6 +4,8 @@ mod client;
 mod commands;
 mod completions;
 mod context;
+mod coverage;
+mod deliverable;
 mod demo;
 mod doctor;
 mod examples;

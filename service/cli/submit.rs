@@ -5,7 +5,6 @@ mod samples;
 mod tally;
 
 use std::{
-    collections::BTreeMap,
     num::NonZeroU32,
     path::{Path, PathBuf},
 };
@@ -55,7 +54,7 @@ pub struct Args {
     #[arg(long, value_name = "KEY")]
     deliverable: Option<String>,
     /// Recorded with the trial; may be repeated
-    #[arg(long = "label", value_name = "NAME=VALUE", value_parser = label)]
+    #[arg(long = "label", value_name = "NAME=VALUE", value_parser = input::label)]
     labels: Vec<(String, String)>,
     /// By default the latest that is not revoked, which is the only one that an agent gets
     #[arg(long)]
@@ -85,18 +84,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit> {
-    let mut labels = BTreeMap::new();
-    if let Some((name, _)) =
-        args.labels.iter().find(|(name, value)| labels.insert(name.clone(), value.clone()).is_some())
-    {
-        return Err(refusal(format!("the label {name} is given twice")));
-    }
     let mut trial = NewTrial {
         task: args.task.clone().unwrap_or_default(),
         version: args.version,
         claim: args.claim,
         deliverable: args.deliverable.clone(),
-        labels: Some(labels),
+        labels: Some(input::labels(&args.labels)?),
         ..NewTrial::default()
     };
     if let Some(file) = &args.samples {
@@ -120,11 +113,6 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
     let (trial, exit) = if args.no_wait { (trial, Exit::Success) } else { show::wait(&client, trial).await? };
     context.out.result(&trial, || view::describe(&trial, false))?;
     Ok(exit)
-}
-
-fn label(given: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = given.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
-    Ok((name.to_owned(), value.to_owned()))
 }
 
 fn answer(given: &str) -> Result<Value> {

@@ -27,7 +27,7 @@ const FLAGS: &str = "
     coalesce(code & 32 > 0, false) AS tree_differs,
     coalesce(code & 64 > 0, false) AS after_full_feedback,
     coalesce(code >> 8 = 3 AND coalesce((claim = 'pass') <> (code & 1 = 1), code & 128 > 0), false) AS contradicted";
-const CODE: &str = "(e.best >> 61 << 8 | e.best & 255)::int";
+const CODE: &str = "((e.best >> 61 << 8) + (e.best & 255))::int";
 const MARKS: &str =
     "e.excluded IS TRUE AS excluded, e.revoked IS TRUE AS revoked, d.registered_by = d.agent AS self_registered";
 

@@ -38,6 +38,15 @@ const ROUTES: &[(&str, &str, u16)] = &[
     ("GET /v1/trials", ALL, 200),
     ("GET /v1/trials/{id}", ALL, 200),
     ("GET /v1/trials/{id}/log", "admin author reviewer", 200),
+    ("POST /v1/trials/{id}/annotations", ALL, 201),
+    ("GET /v1/trials/{id}/annotations", ALL, 200),
+    ("POST /v1/deliverables", ALL, 201),
+    ("GET /v1/deliverables", "admin reviewer", 200),
+    ("GET /v1/deliverables/{key}", "admin reviewer", 200),
+    ("POST /v1/reviews", "admin reviewer", 201),
+    ("POST /v1/deliverables/{key}/exclusions", "admin reviewer", 201),
+    ("POST /v1/imports", "admin reviewer", 201),
+    ("GET /v1/coverage", "admin reviewer", 200),
     ("POST /v1/tasks/{id}/revocations", "admin author", 201),
 ];
 
@@ -72,7 +81,13 @@ async fn every_route_admits_its_roles_and_no_one_else() {
             let reply = match *route {
                 "POST /v1/tasks" => client.upload("/v1/tasks?wait=60", "application/gzip", quiz(role).packed()).await,
                 "POST /v1/trials" => client.try_submit("quiz", &quiz_right()).await,
-                _ => client.call(method.parse().unwrap(), &path, body_for(route)).await,
+                "POST /v1/deliverables" => client.post(&path, json!({"key": role, "agent": "agent"})).await,
+                "POST /v1/imports" => {
+                    client
+                        .post(&path, json!({"key": format!("old {role}"), "agent": "a", "closed_at": "2026-01-01"}))
+                        .await
+                }
+                _ => client.call(method.parse().unwrap(), &path.replace("{key}", role), body_for(route)).await,
             };
             let refusal = if *role == "nobody" { 401 } else { 403 };
             let wanted = if admitted.contains(role) { *success } else { refusal };
@@ -89,7 +104,11 @@ fn body_for(route: &str) -> Option<Value> {
         "POST /v1/principals" => Some(json!({"name": "newcomer", "roles": ["agent"]})),
         "POST /v1/webhooks" => Some(json!({"url": "http://127.0.0.1:9/", "events": ["report.weekly"]})),
         "POST /v1/tokens" => Some(json!({"principal": "agent"})),
-        "POST /v1/tasks/{id}/revocations" => Some(json!({"reason": "superseded"})),
+        "POST /v1/trials/{id}/annotations" => Some(json!({"comment": "noted"})),
+        "POST /v1/reviews" => Some(json!({"deliverable": "agent", "outcome": "pass"})),
+        "POST /v1/tasks/{id}/revocations" | "POST /v1/deliverables/{key}/exclusions" => {
+            Some(json!({"reason": "superseded"}))
+        }
         _ => None,
     }
 }

@@ -3,6 +3,7 @@
 mod access;
 mod archives;
 mod cli;
+mod coverage;
 mod docs;
 mod harness;
 mod limits;

@@ -1,0 +1,16 @@
+//! Benchmarks against a real server. Name the ones to run, or none for all.
+
+mod coverage;
+#[path = "../it/harness/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
+mod harness;
+mod timing;
+
+#[tokio::main]
+async fn main() {
+    let named: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let wanted = |name: &str| named.is_empty() || named.iter().any(|word| word == name);
+    if wanted("coverage") {
+        coverage::run().await;
+    }
+}
