@@ -13,5 +13,6 @@ mod tasks;
 mod trials;
 mod webhooks;
 mod weekly;
+mod verifying;
 
 pub use routes::router;

@@ -10,7 +10,7 @@ use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{coverage, health, linger, openapi, principals, tasks, trials, webhooks, weekly};
+use super::{coverage, health, linger, openapi, principals, tasks, trials, verifying, webhooks, weekly};
 use crate::app::{App, Error, Fault};
 
 pub fn router(app: App) -> Router {
@@ -36,6 +36,11 @@ pub fn router(app: App) -> Router {
         .routes(routes!(trials::submit_trial, trials::list_trials))
         .routes(routes!(trials::show_trial))
         .routes(routes!(trials::get_log))
+        .routes(routes!(verifying::get_attestation))
+        .routes(routes!(verifying::replay_trial))
+        .routes(routes!(verifying::show_replay))
+        .routes(routes!(verifying::list_keys))
+        .routes(routes!(verifying::export_ledger))
         .routes(routes!(trials::annotate, trials::list_annotations))
         .routes(routes!(coverage::register, coverage::list_deliverables))
         .routes(routes!(coverage::show_deliverable))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Fault, Result, settings::Settings, wire::Readiness};
+use super::{Fault, Notary, Result, settings::Settings, wire::Readiness};
 use crate::{
     domain::role::Role,
     store::{Principal, Signals, Store},
@@ -14,14 +14,21 @@ use crate::{
 pub struct App {
     pub(super) store: Store,
     pub(super) signals: Signals,
+    pub(super) notary: Arc<Notary>,
     pub settings: Arc<Settings>,
     /// Ends every wait, so that the server can stop.
     pub(super) stopping: CancellationToken,
 }
 
 impl App {
-    pub fn new(store: Store, signals: Signals, settings: Settings, stopping: CancellationToken) -> Self {
-        Self { store, signals, settings: Arc::new(settings), stopping }
+    pub fn new(
+        store: Store,
+        signals: Signals,
+        notary: Notary,
+        settings: Settings,
+        stopping: CancellationToken,
+    ) -> Self {
+        Self { store, signals, notary: Arc::new(notary), settings: Arc::new(settings), stopping }
     }
 
     pub async fn readiness(&self) -> Readiness {

@@ -1,13 +1,18 @@
 //! Use cases: who may do what, submitting, redaction and settings.
 
+mod attest;
 mod context;
 mod courier;
 mod coverage;
 mod error;
+mod export;
+mod key_files;
+mod notary;
 mod paging;
 mod principals;
 mod redact;
 mod register;
+mod replays;
 mod reviews;
 pub mod settings;
 mod submit;
@@ -20,3 +25,4 @@ pub mod wire;
 
 pub use context::{App, Caller};
 pub use error::{Error, Fault, Result};
+pub use notary::Notary;

@@ -1,16 +1,19 @@
 //! What a caller may see. Every view of a trial or a task is made here and nowhere else.
 
+use uuid::Uuid;
+
 use super::{
     Caller,
-    wire::{RevocationView, TaskView, TestView, TrialView, VerdictView},
+    wire::{Attestation, ReplayView, RevocationView, TaskView, TestView, TrialView, VerdictView},
 };
 use crate::{
     domain::{
+        chain::Link,
         manifest::{Feedback, Slice},
         pass_rule::Required,
         verdict::{SealState, TrialState},
     },
-    store::{Revocation, StoredResults, TaskVersion, Trial, TrialStatus, Verdict},
+    store::{Replay, Revocation, StoredResults, TaskVersion, Trial, TrialStatus, Verdict},
 };
 
 /// How much of a trial a caller sees, from the least to the most.
@@ -139,4 +142,32 @@ impl From<Revocation> for RevocationView {
     fn from(Revocation { task, version, reason, revoked_by, recorded_at }: Revocation) -> Self {
         Self { task, version, reason, revoked_by, revoked_at: recorded_at }
     }
+}
+
+/// `None` if the caller may not see the verdict. It is made to be passed on, so it never has test names or notes.
+pub fn attestation(caller: &Caller, status: TrialStatus, installation: Uuid, ledger: Link) -> Option<Attestation> {
+    let recorded = status.verdict.filter(|_| sight(caller, &status.trial) >= Sight::Verdict)?.0;
+    Some(Attestation {
+        installation,
+        ledger,
+        trial: recorded.trial,
+        attempt: recorded.attempt,
+        claim: recorded.claim,
+        deliverable: recorded.deliverable.clone(),
+        after_full_feedback: recorded.after_full_feedback,
+        revoked: status.revoked,
+        verdict: verdict(Sight::Verdict, recorded, None),
+    })
+}
+
+/// `None` for an agent.
+pub fn replay(caller: &Caller, status: TrialStatus, replay: Replay) -> Option<ReplayView> {
+    let recorded = verdict(Sight::Verdict, status.verdict.filter(|_| !caller.is_agent())?.0, None);
+    let Replay { id, trial, requested_by, requested_at, running, result } = replay;
+    let state = match (&result, running) {
+        (Some(_), _) => TrialState::Done,
+        (None, true) => TrialState::Running,
+        (None, false) => TrialState::Queued,
+    };
+    Some(ReplayView { id, trial, state, requested_by, requested_at, recorded, result: result.map(|result| result.0) })
 }

@@ -55,8 +55,7 @@ impl App {
         let manifest = &version.sealed.manifest;
         check_form(manifest, form)?;
         request.deliverable.as_deref().map(|key| check_covered(manifest, key)).transpose()?;
-        // A right answer's plain hash would let whoever sees it guess the key.
-        let submission_hash = if form == Form::Answer { self.store.installation.keyed(&submission) } else { digest };
+        let submission_hash = self.store.installation.submission_hash(form, &submission);
         let trial = Trial {
             id: Uuid::now_v7(),
             principal: caller.name().to_owned(),

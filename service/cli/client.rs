@@ -3,6 +3,7 @@
 mod coverage;
 mod transport;
 mod weekly;
+mod verifying;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;

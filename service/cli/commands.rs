@@ -10,9 +10,9 @@ use super::{
     context::Context,
     coverage, deliverable, demo, doctor,
     exit::{Exit, refusal},
-    import,
+    export, import,
     output::Output,
-    report, serve, submit, task, token, trial, webhook,
+    report, serve, submit, task, token, trial, verify, webhook,
 };
 
 /// Grades an agent's work with tests that the agent cannot see or change.
@@ -48,6 +48,10 @@ enum Command {
     /// Bring in a benchmark's problems, or an older ledger
     #[command(subcommand)]
     Import(ImportCommand),
+    /// Write the whole ledger as signed JSON Lines
+    Export(export::Args),
+    /// Check a signed verdict, an exported ledger or the server's ledger against a public key
+    Verify(verify::Args),
     /// Make and revoke tokens
     #[command(subcommand)]
     Token(TokenCommand),
@@ -85,6 +89,10 @@ enum TrialCommand {
     List(trial::list::Args),
     /// Show a trial's verdict and provenance, or its log
     Show(trial::show::Args),
+    /// Print a trial's verdict as a signed DSSE envelope
+    Attest(trial::attest::Args),
+    /// Grade a trial's submission again, and say whether the verdict held
+    Replay(trial::replay::Args),
 }
 
 #[derive(Subcommand)]
@@ -134,6 +142,10 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Submit(args) => submit::run(*args, context).await,
         Command::Trial(TrialCommand::List(args)) => trial::list::run(args, context).await,
         Command::Trial(TrialCommand::Show(args)) => trial::show::run(args, context).await,
+        Command::Trial(TrialCommand::Attest(args)) => trial::attest::run(args, context).await,
+        Command::Trial(TrialCommand::Replay(args)) => trial::replay::run(args, context).await,
+        Command::Export(args) => export::run(args, context).await,
+        Command::Verify(args) => verify::run(args, context).await,
         Command::Import(ImportCommand::Humaneval(args)) => import::run(args, import::humaneval::task, context).await,
         Command::Report(ReportCommand::Weekly(args)) => report::run(args, context).await,
         Command::Webhook(WebhookCommand::Create(args)) => webhook::create::run(args, context).await,

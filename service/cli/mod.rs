@@ -10,6 +10,7 @@ mod demo;
 mod doctor;
 mod examples;
 mod exit;
+mod export;
 mod import;
 mod input;
 mod output;
@@ -22,5 +23,6 @@ mod task;
 mod token;
 mod trial;
 mod webhook;
+mod verify;
 
 pub use commands::main;

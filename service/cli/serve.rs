@@ -21,7 +21,7 @@ use tracing_subscriber::EnvFilter;
 use crate::{
     api,
     app::{
-        App,
+        App, Notary,
         settings::{DEFAULT_ADDRESS, Settings, default_data_dir},
     },
     sandbox::{Docker, PrivatePostgres},
@@ -42,6 +42,9 @@ pub struct ServeArgs {
     /// A PostgreSQL to use instead of a private one
     #[arg(long, env = "DATABASE_URL", hide_env_values = true, value_name = "URL")]
     pub database_url: Option<String>,
+    /// An Ed25519 private key in PEM, for servers that share one [default: keys/signing.pem in the data folder]
+    #[arg(long, env = "PROCTOR_SIGNING_KEY", value_name = "FILE")]
+    pub signing_key: Option<PathBuf>,
     #[command(flatten)]
     pub settings: Settings,
 }
@@ -52,7 +55,13 @@ impl ServeArgs {
         let command = Settings::augment_args(clap::Command::new("serve")).mut_args(|arg| arg.env(None));
         let settings =
             Settings::from_arg_matches(&command.get_matches_from(["serve"])).expect("every setting has a default");
-        Self { data_dir: dir.to_owned(), listen: "127.0.0.1:0".to_owned(), database_url: None, settings }
+        Self {
+            data_dir: dir.to_owned(),
+            listen: "127.0.0.1:0".to_owned(),
+            database_url: None,
+            signing_key: None,
+            settings,
+        }
     }
 }
 
@@ -64,6 +73,7 @@ pub struct Running {
     stop_api: CancellationToken,
     worker: JoinHandle<()>,
     api: JoinHandle<std::io::Result<()>>,
+    app: App,
     store: Store,
     private: Option<PrivatePostgres>,
 }
@@ -138,7 +148,8 @@ async fn launch(args: &ServeArgs, listener: TcpListener, database_url: &str) -> 
     let store = Store::open(database_url).await?;
     let sandbox = Arc::new(Docker::connect(&store.installation.id.to_string()).await?);
     let (signals, stop_worker, stop_api) = (store.signals(), CancellationToken::new(), CancellationToken::new());
-    let app = App::new(store.clone(), signals.clone(), args.settings.clone(), stop_api.clone());
+    let notary = Notary::open(&store, &args.data_dir, args.signing_key.as_deref()).await?;
+    let app = App::new(store.clone(), signals.clone(), notary, args.settings.clone(), stop_api.clone());
     let (tokens, url_file) = (args.data_dir.join("tokens"), args.data_dir.join("url"));
     app.write_first_tokens(&tokens).await?;
     let url = format!("http://{}", listener.local_addr()?);
@@ -147,10 +158,12 @@ async fn launch(args: &ServeArgs, listener: TcpListener, database_url: &str) -> 
     let worker = tokio::spawn(worker::work(grader, signals, stop_worker.clone()));
     tokio::spawn(app.clone().issue_weekly_reports());
     tokio::spawn(app.clone().deliver_webhooks());
+    tokio::spawn(app.clone().keep_checkpoints());
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let server = axum::serve(listener, api::router(app)).with_graceful_shutdown(stop_api.clone().cancelled_owned());
+    let server =
+        axum::serve(listener, api::router(app.clone())).with_graceful_shutdown(stop_api.clone().cancelled_owned());
     let api = tokio::spawn(server.into_future());
-    Ok(Running { url, tokens, url_file, stop_worker, stop_api, worker, api, store, private: None })
+    Ok(Running { url, tokens, url_file, stop_worker, stop_api, worker, api, app, store, private: None })
 }
 
 impl Running {
@@ -161,6 +174,10 @@ impl Running {
         self.stop_api.cancel();
         if tokio::time::timeout(PATIENCE, &mut self.api).await.is_err() {
             self.api.abort();
+        }
+        let unsigned = tokio::time::timeout(PATIENCE, self.app.checkpoint()).await;
+        if let Some(cause) = unsigned.unwrap_or_else(|_| Some("it took too long".to_owned())) {
+            tracing::warn!("the ledger's last head is not signed: {cause}");
         }
         tokio::time::timeout(PATIENCE, self.store.close()).await.ok();
         std::fs::remove_file(&self.url_file).ok();

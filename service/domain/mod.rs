@@ -1,6 +1,7 @@
 //! Manifests, file trees, patches and the pass rule. No I/O.
 
 pub mod address;
+pub mod chain;
 pub mod count;
 pub mod digest;
 pub mod globs;
@@ -9,6 +10,7 @@ pub mod pass_rule;
 pub mod patch;
 pub mod proof;
 pub mod provenance;
+pub mod replay;
 pub mod results;
 pub mod role;
 pub mod run;

@@ -2,6 +2,8 @@
 
 pub mod archive;
 pub mod csv;
+pub mod dsse;
+pub mod export;
 pub mod folder;
 mod gzip;
 pub mod humaneval;

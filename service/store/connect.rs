@@ -10,7 +10,7 @@ use sqlx::{
 };
 use uuid::Uuid;
 
-use crate::domain::digest::Digest;
+use crate::domain::{digest::Digest, submission::Form};
 
 pub type Result<T> = std::result::Result<T, sqlx::Error>;
 pub(super) type Transaction = sqlx::Transaction<'static, sqlx::Postgres>;
@@ -25,6 +25,11 @@ impl Installation {
     /// A hash that an agent may see: it cannot be used to test guesses at the content.
     pub fn keyed(&self, content: impl AsRef<[u8]>) -> Digest {
         Digest::keyed(&self.hash_key, content)
+    }
+
+    pub fn submission_hash(&self, form: Form, submission: &[u8]) -> Digest {
+        // A right answer's plain hash would let whoever sees it guess the key.
+        if form == Form::Answer { self.keyed(submission) } else { Digest::of(submission) }
     }
 }
 

@@ -19,6 +19,7 @@ words! {
     JobKind {
         Seal = "seal",
         Grade = "grade",
+        Replay = "replay",
     }
 }
 

@@ -12,6 +12,7 @@ words! {
         Verdict = "verdict",
         Tests = "tests",
         Log = "log",
+        Ledger = "ledger",
     }
 }
 
@@ -41,6 +42,14 @@ impl Store {
              SELECT $1, task, version, id, $3 FROM trials WHERE id = ANY($2)",
         );
         query.bind(reader).bind(trials).bind(what).execute(&self.pool).await.map(drop)
+    }
+
+    /// The ledger holds every version's manifest and notes, and every held-out verdict.
+    pub async fn log_ledger_read(&self, reader: &str) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO hidden_reads (principal, task, version, what) SELECT $1, task, version, $2 FROM task_versions",
+        );
+        query.bind(reader).bind(Material::Ledger).execute(&self.pool).await.map(drop)
     }
 
     /// The newest first.

@@ -75,6 +75,8 @@ pub struct Verdict {
     pub provenance: Provenance,
     pub log_hash: Option<Digest>,
     pub results_hash: Option<Digest>,
+    /// Random, so that the entry's hash, which an agent may see, gives away nothing that it covers.
+    pub salt: Option<String>,
     /// The ledger sets this and `recorded_at`.
     #[serde(skip_serializing)]
     pub seq: i64,
@@ -163,6 +165,7 @@ pub(super) async fn record(tx: &mut Transaction, trial: &Trial, version: &TaskVe
         },
         log_hash: grade.log.as_ref().map(Digest::of),
         results_hash: results.as_ref().map(Digest::of),
+        salt: Some(hex::encode(rand::random::<[u8; 16]>())),
         seq: 0,
         recorded_at: DateTime::default(),
     };

@@ -25,6 +25,11 @@ impl Grader {
         let stored = self.store.trial_file(trial.id, TrialFile::Submission).await?;
         let stored =
             Bytes::from(stored.ok_or_else(|| Setback::Other("the submission is no longer stored".to_owned()))?);
+        let (installation, form, content) = (self.store.installation.clone(), trial.form, stored.clone());
+        let hash = tokio::task::spawn_blocking(move || installation.submission_hash(form, &content)).await?;
+        if hash.to_string() != trial.submission_hash {
+            return Err(Setback::Other("the stored submission no longer matches its hash".to_owned()));
+        }
         if trial.form == Form::Answer {
             return grade_answer(sealed, &stored);
         }

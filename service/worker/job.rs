@@ -20,6 +20,7 @@ impl Grader {
         let done = match lease.kind {
             JobKind::Seal => self.seal_job(lease, room).await,
             JobKind::Grade => self.grade_job(lease).await,
+            JobKind::Replay => self.replay_job(lease).await,
         };
         let setback = match done {
             Ok(true) => return true,
@@ -89,17 +90,17 @@ impl Grader {
     }
 }
 
-fn attempt(lease: &Lease) -> String {
+pub(super) fn attempt(lease: &Lease) -> String {
     format!("{}.{}", lease.id, lease.attempt)
 }
 
-fn given_up(lease: &Lease) -> Option<String> {
+pub(super) fn given_up(lease: &Lease) -> Option<String> {
     let last = lease.last_failure.as_deref().filter(|_| lease.failures >= MOST_FAILURES)?;
     Some(format!("{} tries failed; the last: {last}", lease.failures))
 }
 
 /// Waits out a database outage, so that finished work is not thrown away.
-async fn patiently<T, F: Future<Output = sqlx::Result<T>>>(write: impl Fn() -> F) -> sqlx::Result<T> {
+pub(super) async fn patiently<T, F: Future<Output = sqlx::Result<T>>>(write: impl Fn() -> F) -> sqlx::Result<T> {
     loop {
         match write().await {
             Err(error) if crate::store::is_outage(&error) => {

@@ -47,6 +47,11 @@ const ROUTES: &[(&str, &str, u16)] = &[
     ("POST /v1/deliverables/{key}/exclusions", "admin reviewer", 201),
     ("POST /v1/imports", "admin reviewer", 201),
     ("GET /v1/coverage", "admin reviewer", 200),
+    ("GET /v1/trials/{id}/attestation", ALL, 200),
+    ("POST /v1/trials/{id}/replays", "admin author reviewer", 200),
+    ("GET /v1/trials/{id}/replays/{replay}", "admin author reviewer", 200),
+    ("GET /v1/keys", ALL, 200),
+    ("GET /v1/ledger", "admin reviewer", 200),
     ("POST /v1/tasks/{id}/revocations", "admin author", 201),
 ];
 
@@ -60,6 +65,8 @@ async fn every_route_admits_its_roles_and_no_one_else() {
     let seal = server.seal(&quiz("quiz")).await;
     let trial = server.agent().submit("quiz", &quiz_right()).await;
     let webhook = server.admin().post("/v1/webhooks", body_for("POST /v1/webhooks").unwrap()).await.expect(201);
+    let replays = format!("/v1/trials/{}/replays?wait=60", trial["id"].as_str().unwrap());
+    let replay = server.author().post(&replays, json!({})).await.expect(200);
     let spare = server.admin().post("/v1/tokens", json!({"principal": "agent"})).await.expect(201);
     let mut callers = Vec::from(ROLES.map(|role| (role, server.as_role(role))));
     callers.extend([("nobody", server.with_token(None)), ("nobody", server.with_token(Some("made-up")))]);
@@ -77,10 +84,12 @@ async fn every_route_admits_its_roles_and_no_one_else() {
         let path = ["{id}", "{seal}", "{week}"]
             .iter()
             .fold(template.to_owned(), |path, hole| path.replace(hole, id.as_str().unwrap()));
+        let path = path.replace("{replay}", replay["id"].as_str().unwrap());
         for (role, client) in &callers {
             let reply = match *route {
                 "POST /v1/tasks" => client.upload("/v1/tasks?wait=60", "application/gzip", quiz(role).packed()).await,
                 "POST /v1/trials" => client.try_submit("quiz", &quiz_right()).await,
+                "POST /v1/trials/{id}/replays" => client.post(&replays, json!({})).await,
                 "POST /v1/deliverables" => client.post(&path, json!({"key": role, "agent": "agent"})).await,
                 "POST /v1/imports" => {
                     client

@@ -3,6 +3,7 @@
 mod common;
 mod deliverables;
 mod principals;
+mod signing;
 mod tasks;
 mod trials;
 mod webhooks;
@@ -11,6 +12,7 @@ mod weekly;
 pub use common::*;
 pub use deliverables::*;
 pub use principals::*;
+pub use signing::*;
 pub use tasks::*;
 pub use trials::*;
 pub use webhooks::*;

@@ -1,6 +1,7 @@
 //! One request: its address, its retries, and what its failure means.
 
 use std::{
+    io::Write,
     sync::atomic::{AtomicBool, Ordering},
     time::{Duration, Instant},
 };
@@ -13,6 +14,7 @@ use reqwest::{
     redirect,
 };
 use serde::{Serialize, de::DeserializeOwned};
+use tokio::time::timeout;
 use uuid::Uuid;
 
 use crate::{
@@ -26,6 +28,8 @@ use crate::{
 const PATIENCE_AT_FIRST: Duration = Duration::from_secs(2);
 const PATIENCE: Duration = Duration::from_secs(60);
 const PATIENCE_WITH_A_FULL_QUEUE: Duration = Duration::from_secs(600);
+/// An export is silent while the server compares its tables with the ledger.
+const LONGEST_SILENCE: Duration = Duration::from_secs(3600);
 const SLOWEST_UPLOAD_BYTES_PER_SECOND: usize = 100_000;
 
 /// The server's own account of why it did not do something.
@@ -90,8 +94,7 @@ impl Transport {
     }
 
     async fn exchange(&self, request: Request) -> reqwest::Result<Reply> {
-        let response = self.http.execute(request).await?;
-        Ok(Reply { status: response.status(), headers: response.headers().clone(), body: response.bytes().await? })
+        Reply::read(self.http.execute(request).await?).await
     }
 
     fn unreachable(&self, error: reqwest::Error) -> anyhow::Error {
@@ -148,6 +151,24 @@ impl Call<'_> {
         self.transport.parse(&reply.map_err(|error| self.transport.unreachable(error))?.body)
     }
 
+    /// Sends once, and writes a reply of any size as it comes. Gives the number of bytes.
+    pub async fn download(self, to: &mut impl Write) -> Result<u64> {
+        let Self { transport, request, .. } = self;
+        let stalled = || format!("{} sent nothing for an hour", transport.base);
+        let sent = timeout(LONGEST_SILENCE, request.send()).await.with_context(stalled)?;
+        let mut response = sent.map_err(|error| transport.unreachable(error))?;
+        if !response.status().is_success() {
+            return Err(Reply::read(response).await?.into_error(&transport.base));
+        }
+        let mut bytes = 0;
+        loop {
+            let chunk = timeout(LONGEST_SILENCE, response.chunk()).await.with_context(stalled)?;
+            let Some(chunk) = chunk.context("the reply was cut short")? else { return Ok(bytes) };
+            to.write_all(&chunk).context("cannot write the reply")?;
+            bytes += chunk.len() as u64;
+        }
+    }
+
     pub async fn bytes(self) -> Result<Bytes> {
         let Self { transport, request, repeatable } = self;
         let mut request = request.build()?;
@@ -185,6 +206,10 @@ struct Reply {
 }
 
 impl Reply {
+    async fn read(response: reqwest::Response) -> reqwest::Result<Self> {
+        Ok(Self { status: response.status(), headers: response.headers().clone(), body: response.bytes().await? })
+    }
+
     fn patience(&self, repeatable: bool) -> Duration {
         match self.status.as_u16() {
             429 => PATIENCE_WITH_A_FULL_QUEUE,

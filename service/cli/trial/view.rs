@@ -3,7 +3,11 @@
 use crate::{
     app::wire::{TestView, TrialView, VerdictView},
     cli::output::{Fields, limits, time},
-    domain::{provenance::Provenance, text::some_of, verdict::TrialState},
+    domain::{
+        provenance::Provenance,
+        text::some_of,
+        verdict::{Outcome, Reason, TrialState},
+    },
 };
 
 const TESTS_SHOWN: usize = 20;
@@ -69,4 +73,10 @@ fn add_provenance(fields: &mut Fields, provenance: &Provenance) {
         .each("limits", provenance.image_id.as_ref().map(|_| limits(provenance.limits)))
         .add("versions", versions.join(", "))
         .each("worker", &provenance.worker);
+}
+
+/// "fail (tests_failed), 7 of 9 passed".
+pub fn score(outcome: Outcome, reason: Option<Reason>, passed: i32, required: i32) -> String {
+    let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+    format!("{outcome}{reason}, {passed} of {required} passed")
 }

@@ -13,6 +13,7 @@ mod postgres;
 mod server;
 mod submission;
 mod task_folder;
+mod verifying;
 mod waiting;
 
 pub use cases::{Case, outcome};

@@ -1,0 +1,62 @@
+//! Keys, signed verdicts, the ledger's export, and replays.
+
+use axum::{
+    Json,
+    body::Body,
+    extract::State,
+    http::{StatusCode, header},
+    response::IntoResponse,
+};
+use uuid::Uuid;
+
+use super::extract::{Path, Query};
+use crate::{
+    app::{
+        App, Caller, Result,
+        wire::{KeyView, Page, Paging, ReplayView, Wait},
+    },
+    formats::dsse::Envelope,
+};
+
+/// List the public keys that have signed
+#[utoipa::path(get, path = "/v1/keys", params(Paging), responses((status = 200, body = Page<KeyView>)))]
+pub async fn list_keys(State(app): State<App>, _: Caller, Query(paging): Query<Paging>) -> Result<Json<Page<KeyView>>> {
+    app.keys(&paging).await.map(Json)
+}
+
+/// Get a trial's verdict, signed
+#[utoipa::path(get, path = "/v1/trials/{id}/attestation", params(("id" = Uuid, Path)), responses((status = 200, body = Envelope)))]
+pub async fn get_attestation(State(app): State<App>, caller: Caller, Path(id): Path<Uuid>) -> Result<Json<Envelope>> {
+    app.attestation(&caller, id).await.map(Json)
+}
+
+/// Export the ledger as signed JSON Lines
+#[utoipa::path(get, path = "/v1/ledger", responses((status = 200, body = String, content_type = "application/x-ndjson")))]
+pub async fn export_ledger(State(app): State<App>, caller: Caller) -> Result<impl IntoResponse> {
+    Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(app.export(&caller).await?)))
+}
+
+/// Grade a trial's submission again
+#[utoipa::path(post, path = "/v1/trials/{id}/replays", params(("id" = Uuid, Path), Wait),
+    responses((status = 200, description = "Replayed", body = ReplayView), (status = 202, description = "Queued", body = ReplayView)))]
+pub async fn replay_trial(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+    Query(wait): Query<Wait>,
+) -> Result<(StatusCode, Json<ReplayView>)> {
+    let replay = app.request_replay(&caller, id, wait).await?;
+    Ok((if replay.result.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(replay)))
+}
+
+/// Show a replay
+#[utoipa::path(get, path = "/v1/trials/{id}/replays/{replay}", params(("id" = Uuid, Path), ("replay" = Uuid, Path), Wait),
+    responses((status = 200, body = ReplayView)))]
+pub async fn show_replay(
+    State(app): State<App>,
+    caller: Caller,
+    Path((id, replay)): Path<(Uuid, Uuid)>,
+    Query(wait): Query<Wait>,
+) -> Result<Json<ReplayView>> {
+    app.replay(&caller, id, replay, wait).await.map(Json)
+}

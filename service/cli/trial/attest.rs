@@ -1,0 +1,17 @@
+//! `proctor trial attest`.
+
+use anyhow::Result;
+use uuid::Uuid;
+
+use crate::cli::{context::Context, exit::Exit, output::Output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The trial's id
+    trial: Uuid,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let envelope = context.client()?.attestation(args.trial).await?;
+    Output { json: true }.result(&envelope, String::new).map(|()| Exit::Success)
+}
