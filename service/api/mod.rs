@@ -11,8 +11,8 @@ mod problem;
 mod routes;
 mod tasks;
 mod trials;
+mod verifying;
 mod webhooks;
 mod weekly;
-mod verifying;
 
 pub use routes::router;

@@ -2,8 +2,8 @@
 
 mod coverage;
 mod transport;
-mod weekly;
 mod verifying;
+mod weekly;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;

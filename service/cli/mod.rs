@@ -22,7 +22,7 @@ mod submit;
 mod task;
 mod token;
 mod trial;
-mod webhook;
 mod verify;
+mod webhook;
 
 pub use commands::main;

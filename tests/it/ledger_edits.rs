@@ -27,6 +27,8 @@ async fn five_facts() -> (Server, Value) {
     let server = Server::start().await;
     server.seal(&quiz("quiz")).await;
     let failed = server.agent().submit("quiz", &quiz_wrong()).await;
+    // This puts a checkpoint at entry 3, so what is still signed after a later entry is edited is not up to the timer.
+    server.agent().get(&format!("/v1/trials/{}/attestation", failed["id"].as_str().unwrap())).await.expect(200);
     server.agent().submit("quiz", &quiz_right()).await;
     let new_kind = r#"CREATE TABLE sightings (seq bigint, recorded_at timestamptz, t text, birds integer);
         SELECT append_facts('sightings', 1, ARRAY['{"t": "wren", "birds": 2}'])"#;
