@@ -116,7 +116,7 @@ async fn each_deliverable_counts_once_in_its_best_class_and_every_count_lists_th
         ("self_only", "claimed reviewer's own"),
         ("unverified", "bare own revoked swapped"),
         ("contradicted", "boast"),
-        ("self_registered", "own"),
+        ("self_registered", "own reviewer's own"),
         ("revoked", "revoked"),
     ] {
         assert_eq!(behind(&coverage, count).await, keys, "{count}");
