@@ -7,7 +7,7 @@ install = { $(APT) update && $(APT) install -y $(1); }
 # $(call need,PROGRAM,PACKAGE)
 need = command -v $(1) >/dev/null || $(call install,$(2))
 
-.PHONY: demo test lint test-install compiler engine
+.PHONY: demo test lint bench test-install compiler engine
 .NOTPARALLEL:
 
 demo: compiler engine
@@ -26,6 +26,10 @@ lint: compiler .venv/installed
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(VENV)/mypy
+
+# `make bench ONLY=coverage` runs one part.
+bench: compiler engine
+	cargo bench --locked --bench bench -- $(ONLY)
 
 # Installs the last commit as a user would, from a package and from git, and runs the demo with each.
 test-install: compiler engine
