@@ -16,6 +16,7 @@ demo: compiler engine
 test: lint engine
 	@$(call need,git,git)
 	@$(call need,curl,curl)
+	@$(call need,chromedriver,chromium chromium-driver)
 	$(VENV)/pytest -q
 	cargo test --locked --no-fail-fast
 

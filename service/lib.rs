@@ -4,6 +4,7 @@
 
 pub mod api;
 pub mod cli;
+pub mod web;
 
 pub mod app;
 

@@ -15,4 +15,5 @@ mod verifying;
 mod webhooks;
 mod weekly;
 
+pub use problem::status;
 pub use routes::router;

@@ -29,7 +29,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Grade a right and a wrong answer to three examples, on a temporary server
-    Demo,
+    Demo(demo::DemoArgs),
     /// Run the API and a worker
     Serve(Box<serve::ServeArgs>),
     /// Write, seal and inspect tasks
@@ -131,7 +131,7 @@ enum TokenCommand {
 
 async fn run(command: Command, context: &Context) -> Result<Exit> {
     match command {
-        Command::Demo => demo::run(context).await,
+        Command::Demo(args) => demo::run(context, args).await,
         Command::Serve(args) => serve::run(*args, context.out.json).await.map(|()| Exit::Success),
         Command::Task(TaskCommand::New(args)) => task::new::run(args, context),
         Command::Task(TaskCommand::Seal(args)) => task::seal::run(args, context).await,

@@ -1,10 +1,13 @@
 //! `proctor demo`.
 
+mod sample;
+
 use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use futures_util::future::try_join_all;
 use serde::Serialize;
+use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{
@@ -15,7 +18,7 @@ use super::{
     output::{note, table},
     progress::Progress,
     sealing::{self, Candidate, Jobs},
-    serve::{self, ServeArgs},
+    serve::{self, Running, ServeArgs},
     submit::file_edits,
     trial::view,
 };
@@ -28,6 +31,16 @@ use crate::{
     },
 };
 
+#[derive(clap::Args)]
+pub struct DemoArgs {
+    /// Stay up with sample data until Ctrl-C, to show the pages
+    #[arg(long)]
+    serve: bool,
+    /// The address to listen on [default: a free port on loopback]
+    #[arg(long, requires = "serve", value_name = "ADDR")]
+    listen: Option<String>,
+}
+
 #[derive(Serialize)]
 struct Graded {
     answer: String,
@@ -36,24 +49,43 @@ struct Graded {
     trial: TrialView,
 }
 
-pub async fn run(context: &Context) -> Result<Exit> {
+pub async fn run(context: &Context, args: DemoArgs) -> Result<Exit> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let dir = tempfile::Builder::new().prefix("proctor-demo-").tempdir().context("cannot make a temporary folder")?;
     note("Starting a temporary server. The first run builds its images, which takes a few minutes.");
     // A signal waits for the start to end, since a start that is cut short leaves its database running.
-    let running = serve::start(ServeArgs::temporary(dir.path())).await?;
-    let graded = tokio::select! {
-        graded = grade_examples(&running.url, &running.tokens) => graded,
-        _ = interrupt.recv() => Err(anyhow!("the demo was interrupted")),
-        _ = terminate.recv() => Err(anyhow!("the demo was terminated")),
+    let temporary = ServeArgs::temporary(dir.path());
+    let running = serve::start(ServeArgs { listen: args.listen.unwrap_or(temporary.listen), ..temporary }).await?;
+    let mut signalled = async || {
+        tokio::select! {
+            _ = interrupt.recv() => anyhow!("the demo was interrupted"),
+            _ = terminate.recv() => anyhow!("the demo was terminated"),
+        }
     };
+    let work = async {
+        let graded = grade_examples(&running.url, &running.tokens).await?;
+        if args.serve {
+            sample::fill(&running.url, &running.tokens).await?;
+            invite(context, &running, &graded)?;
+        }
+        Ok(graded)
+    };
+    let graded = tokio::select! {
+        graded = work => graded,
+        error = signalled() => Err(error),
+    };
+    if args.serve && graded.is_ok() {
+        signalled().await;
+    }
     note("Removing the temporary server.");
     running.stop().await;
     let place = dir.path().display().to_string();
     dir.close().unwrap_or_else(|error| note(format!("Could not remove {place}: {error}")));
 
     let graded = graded?;
-    context.out.result(&graded, || describe(&graded))?;
+    if !args.serve {
+        context.out.result(&graded, || describe(&graded))?;
+    }
     let exit = |graded: &Graded| match &graded.trial.verdict {
         _ if graded.as_expected => Exit::Success,
         Some(verdict) if verdict.outcome != Outcome::Error => Exit::Fail,
@@ -62,9 +94,21 @@ pub async fn run(context: &Context) -> Result<Exit> {
     Ok(graded.iter().map(exit).max().unwrap_or(Exit::Error))
 }
 
+fn invite(context: &Context, running: &Running, graded: &[Graded]) -> Result<()> {
+    let token = std::fs::read_to_string(running.tokens.join("reviewer"))?;
+    let (pages, token) = (format!("{}/ui", running.url), token.trim());
+    let facts = json!({"url": running.url, "pages": pages, "token": token, "tokens": running.tokens, "graded": graded});
+    context.out.result(&facts, || {
+        format!(
+            "{}\n\nThe pages are at {pages}, with sample data. Sign in with this reviewer's token:\n\n  {token}\n\n\
+             Ctrl-C stops the server and removes its data.",
+            summary(graded)
+        )
+    })
+}
+
 async fn grade_examples(url: &str, tokens: &Path) -> Result<Vec<Graded>> {
-    let client = |role| Client::new(url, Some(&std::fs::read_to_string(tokens.join(role))?));
-    let (author, agent) = (client("author")?, client("agent")?);
+    let (author, agent) = (client(url, tokens, "author")?, client(url, tokens, "agent")?);
     let examples = Verifier::ALL.iter().map(|&verifier| (verifier, examples::task(verifier)));
     let candidates = examples.clone().map(|(verifier, folder)| Candidate::in_memory(verifier.to_string(), Ok(folder)));
     for sealed in sealing::seal_all(&author, candidates.collect(), Jobs { jobs: 4 }).await? {
@@ -76,12 +120,7 @@ async fn grade_examples(url: &str, tokens: &Path) -> Result<Vec<Graded>> {
 
     let mut answers = Vec::new();
     for (_, folder) in examples {
-        let manifest = Manifest::in_folder(&folder).map_err(anyhow::Error::msg)?;
-        let right = folder.subtree(if manifest.verifier == Verifier::Answer { "hidden" } else { "reference" });
-        answers.push(("right".to_owned(), Outcome::Pass, submission(&manifest, &right)?));
-        let planted = folder.subtree("wrong");
-        let name = planted.sole_folder().context("an example must have one wrong answer")?;
-        answers.push((format!("wrong: {name}"), Outcome::Fail, submission(&manifest, &planted.subtree(name))?));
+        answers.extend(right_and_wrong(&folder)?);
     }
     let progress = Progress::new("Grading", answers.len());
     try_join_all(answers.into_iter().map(async |(answer, expected, submission)| {
@@ -92,6 +131,22 @@ async fn grade_examples(url: &str, tokens: &Path) -> Result<Vec<Graded>> {
         Ok(Graded { answer, expected, as_expected: verdict == Some((Class::Strict, expected)), trial })
     }))
     .await
+}
+
+fn client(url: &str, tokens: &Path, role: &str) -> Result<Client> {
+    Client::new(url, Some(&std::fs::read_to_string(tokens.join(role))?))
+}
+
+/// An example's two answers, each with its name and the outcome that it should get.
+fn right_and_wrong(folder: &Tree) -> Result<[(String, Outcome, NewTrial); 2]> {
+    let manifest = Manifest::in_folder(folder).map_err(anyhow::Error::msg)?;
+    let right = folder.subtree(if manifest.verifier == Verifier::Answer { "hidden" } else { "reference" });
+    let planted = folder.subtree("wrong");
+    let name = planted.sole_folder().context("an example must have one wrong answer")?;
+    Ok([
+        ("right".to_owned(), Outcome::Pass, submission(&manifest, &right)?),
+        (format!("wrong: {name}"), Outcome::Fail, submission(&manifest, &planted.subtree(name))?),
+    ])
 }
 
 /// For an answer key, the one file in `files` holds the answer.
@@ -106,6 +161,12 @@ fn submission(manifest: &Manifest, files: &Tree) -> Result<NewTrial> {
 
 fn describe(graded: &[Graded]) -> String {
     let details = graded.iter().map(|graded| view::describe(&graded.trial, true) + "\n\n");
+    details.collect::<String>()
+        + &summary(graded)
+        + "\n\nNext: `proctor demo --serve` shows the pages; for your own tasks, `proctor serve`, then `proctor task new DIR`."
+}
+
+fn summary(graded: &[Graded]) -> String {
     let rows = graded.iter().map(|graded| {
         let verdict = graded.trial.verdict.as_ref();
         [
@@ -117,6 +178,5 @@ fn describe(graded: &[Graded]) -> String {
             if graded.as_expected { "yes" } else { "NO" }.to_owned(),
         ]
     });
-    let summary = table(["TASK", "ANSWER", "VERDICT", "CLASS", "ISOLATION", "AS EXPECTED"], rows);
-    details.collect::<String>() + &summary + "\n\nNext: `proctor serve`, then `proctor task new DIR`."
+    table(["TASK", "ANSWER", "VERDICT", "CLASS", "ISOLATION", "AS EXPECTED"], rows)
 }

@@ -26,6 +26,7 @@ use crate::{
     },
     sandbox::{Docker, PrivatePostgres},
     store::Store,
+    web,
     worker::{self, Grader},
 };
 
@@ -109,6 +110,7 @@ pub async fn run(args: ServeArgs, json: bool) -> anyhow::Result<()> {
         false => println!("Proctor is listening on {}", running.url),
     }
     tracing::info!("the first tokens are in {}", running.tokens.display());
+    tracing::info!("the pages are at {}/ui; sign in with the reviewer's token", running.url);
     signalled().await;
     tracing::info!("stopping");
     running.stop().await;
@@ -160,8 +162,8 @@ async fn launch(args: &ServeArgs, listener: TcpListener, database_url: &str) -> 
     tokio::spawn(app.clone().deliver_webhooks());
     tokio::spawn(app.clone().keep_checkpoints());
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let server =
-        axum::serve(listener, api::router(app.clone())).with_graceful_shutdown(stop_api.clone().cancelled_owned());
+    let routes = api::router(app.clone()).merge(web::router(app.clone()));
+    let server = axum::serve(listener, routes).with_graceful_shutdown(stop_api.clone().cancelled_owned());
     let api = tokio::spawn(server.into_future());
     Ok(Running { url, tokens, url_file, stop_worker, stop_api, worker, api, app, store, private: None })
 }

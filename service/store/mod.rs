@@ -14,6 +14,7 @@ mod reads;
 mod replays;
 mod seals;
 mod selection;
+mod sessions;
 mod signals;
 mod signing;
 mod snapshot;

@@ -13,6 +13,7 @@ words! {
         Tests = "tests",
         Log = "log",
         Ledger = "ledger",
+        Submission = "submission",
     }
 }
 

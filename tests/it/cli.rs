@@ -23,7 +23,7 @@ use tokio::{
 };
 
 use crate::harness::{
-    Server, docker,
+    Server, Visitor, docker,
     fixtures::{LEAP_BUG, LEAP_FIX, leap, quiz},
 };
 
@@ -276,6 +276,27 @@ async fn the_demo_passes_each_right_answer_and_fails_each_wrong_one() {
     let graded = desk.json("", "demo", 0).await;
     assert_eq!(column(&graded, "/trial/verdict/outcome"), json!(["pass", "fail"].repeat(3)));
     assert_eq!(column(&graded, "/trial/verdict/class"), json!(["strict"].repeat(6)));
+    assert_nothing_is_left(&desk);
+}
+
+#[tokio::test]
+async fn the_serving_demo_tells_how_to_sign_in_and_cleans_up_when_stopped() {
+    let desk = Desk::alone();
+    let mut demo = desk.command("", "demo --serve").stdout(Stdio::piped()).spawn().unwrap();
+    let (mut lines, mut printed) = (BufReader::new(demo.stdout.take().unwrap()).lines(), String::new());
+    while !printed.contains("Ctrl-C") {
+        printed += &(lines.next_line().await.unwrap().unwrap() + "\n");
+    }
+    let word = |start| printed.split_whitespace().find(|word| word.starts_with(start)).unwrap();
+    let mut visitor = Visitor::new(word("http://").trim_end_matches("/ui,"));
+    visitor.sign_in(word("proctor_"), "").await;
+    let mut pages = Vec::new();
+    for count in ["strict", "loose", "unchecked", "excluded"] {
+        pages.push(visitor.get(&format!("/ui/deliverables?count={count}")).await.text());
+    }
+    kill_process(Pid::from_raw(demo.id().unwrap() as i32).unwrap(), Signal::INT).unwrap();
+    assert_eq!(demo.wait().await.unwrap().code(), Some(0));
+    assert!(pages.iter().all(|page| page.contains("SAMPLE-")), "{pages:?}");
     assert_nothing_is_left(&desk);
 }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod archives;
+mod browser;
 mod cli;
 mod coverage;
 mod docs;
@@ -10,6 +11,7 @@ mod ledger_edits;
 mod ledger_files;
 mod limits;
 mod outages;
+mod pages;
 mod patch_trials;
 mod patches;
 mod patches_against_git;

@@ -45,7 +45,7 @@ pub struct ReadView {
     pub task: String,
     pub version: i32,
     pub trial: Option<Uuid>,
-    /// `task`, `verdict`, `tests` or `log`.
+    /// `task`, `verdict`, `tests`, `log`, `submission` or `ledger`.
     pub what: String,
     pub at: DateTime<Utc>,
 }

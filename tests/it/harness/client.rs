@@ -106,7 +106,7 @@ impl Client {
 }
 
 impl Reply {
-    async fn to(request: RequestBuilder) -> Self {
+    pub(super) async fn to(request: RequestBuilder) -> Self {
         let response = request.send().await.unwrap();
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let body = response.bytes().await.unwrap();

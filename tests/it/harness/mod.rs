@@ -2,6 +2,7 @@
 //!
 //! A test starts a [`Server`], seals a [`TaskFolder`], and sends each [`Submission`] as one of the roles.
 
+mod browser;
 mod cases;
 mod client;
 mod docker;
@@ -14,8 +15,10 @@ mod server;
 mod submission;
 mod task_folder;
 mod verifying;
+mod visitor;
 mod waiting;
 
+pub use browser::Browser;
 pub use cases::{Case, outcome};
 pub use client::Client;
 pub use docker::docker;
@@ -25,4 +28,5 @@ pub use packing::{tar_gz, untar, zip};
 pub use server::Server;
 pub use submission::{Submission, aborted, answer, archive, completion, files, patch};
 pub use task_folder::TaskFolder;
+pub use visitor::Visitor;
 pub use waiting::eventually;

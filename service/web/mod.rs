@@ -1,0 +1,16 @@
+//! Pages for reviewers and authors: parse, call the application, render. They use no scripts and no outside assets.
+
+mod chart;
+mod coverage;
+mod deliverables;
+mod forgery;
+mod forms;
+mod layout;
+mod routes;
+mod session;
+mod show;
+mod tasks;
+mod trials;
+mod weekly;
+
+pub use routes::router;

@@ -1,0 +1,50 @@
+//! The weekly report.
+
+use askama::Template;
+use axum::{Extension, extract::State, http::header, response::IntoResponse};
+use chrono::Utc;
+
+use super::{
+    forms::Query,
+    layout::{Result, Viewer},
+    show,
+};
+use crate::{
+    app::{
+        self, App,
+        wire::{Corrections, WhichFormat},
+    },
+    domain::week::Week,
+    report::weekly::{ReportFormat, html_body},
+};
+
+#[derive(Template)]
+#[template(path = "weekly.html")]
+struct WeeklyPage {
+    week: Week,
+    current: Week,
+    report: String,
+    corrections: Corrections,
+}
+
+async fn week(app: &App, query: &Query) -> app::Result<Week> {
+    app.week_named(Some(query.get("week")).filter(|week| !week.is_empty()).unwrap_or("last")).await
+}
+
+pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
+    let week = week(&app, &query).await?;
+    // The report links to the API's lists, which a session cannot open. Its text is escaped, so only links match.
+    let report = html_body(&app.weekly_report(&viewer.caller, week).await?).replace(r#"href="/v1/"#, r#"href="/ui/"#);
+    let corrections = app.weekly_corrections(&viewer.caller, week).await?;
+    let page = WeeklyPage { week, current: Week::containing(Utc::now(), viewer.zone), report, corrections };
+    viewer.page("weekly", &format!("Week {week}"), &page)
+}
+
+pub async fn download(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
+    let week = week(&app, &query).await?;
+    let format = query.parse::<WhichFormat>()?.format.unwrap_or(ReportFormat::Json);
+    let text = app.weekly_report_as(&viewer.caller, week, format).await?;
+    let ending = if format == ReportFormat::Markdown { "md" } else { format.as_str() };
+    let saved = format!("attachment; filename=\"proctor-{week}.{ending}\"");
+    Ok(([(header::CONTENT_DISPOSITION, saved)], text.into_bytes()).into_response())
+}
