@@ -47,6 +47,8 @@ CREATE TABLE task_versions (
     -- The blob that holds the required ids and the reference's status for each.
     tests            text NOT NULL,
     required         integer NOT NULL,
+    -- The blob that holds what sealing learnt from the reference.
+    calibration      text NOT NULL,
     verifier_hash    text NOT NULL,
     prompt_hash      text NOT NULL,
     start_state_hash text NOT NULL,

@@ -177,7 +177,7 @@ impl Manifest {
         let (sandbox, limits) = (&self.sandbox, self.sandbox.limits());
         let workdir = sandbox.workdir();
         let plain = |part: &str| !matches!(part, "" | "." | "..") && !part.contains([':', ',', '\n']);
-        let system = ["bin", "dev", "etc", "lib", "proc", "sbin", "sys", "tmp"];
+        let system = ["bin", "dev", "etc", "judge", "lib", "proc", "sbin", "sys", "tmp"];
         let good_workdir = workdir.strip_prefix('/').is_some_and(|rest| {
             rest.split('/').all(plain) && rest != "usr" && !system.contains(&rest.split('/').next().unwrap_or_default())
         });

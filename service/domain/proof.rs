@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     pass_rule::{Judgement, Required, counts},
     results::{Results, Status},
     task::Task,
     text::{clip, nearest, some_of},
+    tree::Tree,
     verdict::Reason,
 };
 
@@ -15,6 +18,25 @@ use super::{
 pub struct Findings {
     pub problems: Vec<String>,
     pub notes: Vec<String>,
+}
+
+/// What sealing learns from the reference, for every later run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Calibration {
+    /// The folder and module names that are the project's own. A submission cannot take over any other import.
+    pub own_names: BTreeSet<String>,
+    /// The suspect traits that the reference has too.
+    pub tolerated: BTreeSet<String>,
+}
+
+impl Calibration {
+    pub fn of(task: &Task, reference: &Tree) -> Self {
+        let paths = task.workspace.paths().chain(reference.paths()).filter(|path| !task.trusted.contains(*path));
+        let modules = paths.filter(|path| [".py", ".pyx", ".so"].iter().any(|ending| path.name().ends_with(ending)));
+        let names = modules.flat_map(|path| path.as_str().split('/')).filter_map(|name| name.split('.').next());
+        Self { own_names: names.map(str::to_owned).collect(), tolerated: BTreeSet::new() }
+    }
 }
 
 /// An id in `require` or `exclude` names one test, or all in a file, class, target or parametrised function.
@@ -91,6 +113,18 @@ pub fn differences(task: &Task, first: &Results, second: &Results) -> Vec<String
     let ids: BTreeSet<&String> = first.keys().chain(second.keys()).collect();
     let pairs = ids.into_iter().map(|id| (id, status(&first, id), status(&second, id)));
     pairs.filter(|(_, one, other)| one != other).map(|(id, one, other)| format!("{id} ({one}, then {other})")).collect()
+}
+
+/// What the reference loses by running apart from the tests, if anything.
+pub fn lost_by_separation(task: &Task, together: &Results, apart: &Results) -> Option<String> {
+    if let Some(fault) = apart.fault.filter(|_| apart.fault != together.fault) {
+        return Some(format!("the reference does not pass ({fault}){}", explanation(apart)));
+    }
+    let differences = differences(task, together, apart);
+    let failing = apart.tests.iter().filter(|(id, test)| test.status < together.status(id));
+    let example = failing.filter_map(|(_, test)| Some(format!("; for example: {}", test.message.as_ref()?))).next();
+    let list = some_of(differences);
+    (!list.is_empty()).then(|| format!("the reference's results change: {list}{}", example.unwrap_or_default()))
 }
 
 /// The selected tests that the untouched workspace passes and the reference fails.

@@ -1,6 +1,6 @@
 //! What a verifier found, in terms that are the same for every verifier.
 
-use std::collections::{BTreeMap, btree_map::Entry};
+use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
 use super::{verdict::Reason, words};
 
@@ -39,6 +39,10 @@ pub struct Results {
     pub fault: Option<Reason>,
     /// Explanations for the task's author, such as a compiler's message. They may quote hidden material.
     pub notes: Vec<String>,
+    /// Traits that are tampering unless the reference had them too, each with its explanation.
+    pub suspects: BTreeMap<String, String>,
+    /// Warnings for the task's author.
+    pub advice: BTreeSet<String>,
     /// The versions of the tools that ran, by name.
     pub tools: BTreeMap<String, String>,
 }
@@ -50,6 +54,14 @@ impl Results {
             Entry::Occupied(mut earlier) if result.status < earlier.get().status => drop(earlier.insert(result)),
             Entry::Occupied(_) => {}
             Entry::Vacant(place) => drop(place.insert(result)),
+        }
+    }
+
+    /// Calls the run tampered with if it has a suspect trait that is not among the `tolerated`.
+    pub fn judge_suspects(&mut self, tolerated: &BTreeSet<String>) {
+        if let Some((_, explanation)) = self.suspects.iter().find(|(key, _)| !tolerated.contains(*key)) {
+            self.fault = Some(Reason::Tampering);
+            self.notes.insert(0, explanation.clone());
         }
     }
 

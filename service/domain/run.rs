@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{tree::Tree, words};
+use super::{
+    tree::{Tree, TreePath},
+    words,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Limits {
@@ -25,8 +28,16 @@ words! {
     /// The in-container program that does a job: the module of that name in `sandbox-images/runner`.
     Runner {
         Pytest = "pytest_shared",
+        Separate = "pytest_separate",
         Cargo = "cargo",
         Shell = "shell",
+    }
+}
+
+impl Runner {
+    /// Whether the judge and the submission run as different users.
+    pub fn has_two_users(self) -> bool {
+        self == Self::Separate
     }
 }
 
@@ -44,12 +55,21 @@ pub struct ContainerSpec {
 pub struct Job {
     /// Laid at the working directory.
     pub tree: Tree,
+    /// For a runner with two users, what only the judge can read.
+    pub judge: Option<JudgeTree>,
     /// Added to the image's environment.
     pub env: BTreeMap<String, String>,
     /// For the runner, which defines its shape.
     pub params: serde_json::Value,
     /// The most bytes of console output to keep, as head and tail.
     pub log_limit: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct JudgeTree {
+    pub files: Tree,
+    /// Laid as empty files that cannot be opened, so that the judge sees their names and can never run them.
+    pub placeholders: Vec<TreePath>,
 }
 
 /// How a run ended. Each of these is the submission's doing; the sandbox's own failures are errors instead.

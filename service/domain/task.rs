@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     digest::Digest,
     globs::Globs,
-    manifest::{IsolationChoice, Manifest, Verifier},
+    manifest::{Manifest, Verifier},
     scope::{Access, Scope},
     submission::Edit,
     text,
@@ -66,9 +66,14 @@ impl Task {
     }
 
     /// The tree that is graded: a submission's, with `remove` applied and `hidden/` laid last.
-    pub fn with_hidden(&self, mut tree: Tree) -> Tree {
-        tree.retain(|path| !self.removed.matches(path.as_str()));
+    pub fn with_hidden(&self, tree: Tree) -> Tree {
+        let mut tree = self.without_removed(tree);
         tree.overlay(&self.hidden);
+        tree
+    }
+
+    pub fn without_removed(&self, mut tree: Tree) -> Tree {
+        tree.retain(|path| !self.removed.matches(path.as_str()));
         tree
     }
 
@@ -99,7 +104,6 @@ impl Task {
             !manifest.noop_passes || !self.wrong.is_empty(),
             "`noop_passes` needs a planted answer in wrong/, to prove that the grader can fail",
         );
-        require(manifest.isolation != IsolationChoice::Separate, "`isolation = \"separate\"` is not available");
         for name in std::iter::once("reference".to_owned()).chain(self.wrong.keys().map(|name| format!("wrong/{name}")))
         {
             let twice = folder.contains(&format!("{name}.patch")) && folder.below(&name).next().is_some();

@@ -14,7 +14,7 @@ use tokio::{
 use super::package;
 use crate::domain::{
     run::{ContainerSpec, Ending, Job, Limits, Output},
-    tree::FileKind,
+    tree::{FileKind, Tree},
 };
 
 /// The supervisor's exit status when its streams failed.
@@ -31,6 +31,8 @@ mod kind {
     pub const FILE: u8 = b'F';
     pub const EXECUTABLE: u8 = b'X';
     pub const LINK: u8 = b'L';
+    pub const JUDGE: u8 = b'J';
+    pub const PLACEHOLDER: u8 = b'P';
     pub const DATA: u8 = b'D';
     pub const GO: u8 = b'G';
 
@@ -97,6 +99,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
         let mut this = Self { reader, writer, limits: spec.limits };
         let settings = json!({
             "runner": spec.runner.as_str(),
+            "two_users": spec.runner.has_two_users(),
             "workdir": spec.workdir,
             "memory_mb": spec.limits.memory_mb,
             "timeout_seconds": spec.limits.timeout_seconds,
@@ -128,7 +131,22 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
     }
 
     async fn hand_over(&mut self, job: &Job) -> Result<(), Break> {
-        for (path, file) in job.tree.iter() {
+        self.send_tree(&job.tree).await?;
+        if let Some(judge) = &job.judge {
+            self.send(kind::JUDGE, &[]).await?;
+            for path in &judge.placeholders {
+                self.send(kind::PLACEHOLDER, path.as_str().as_bytes()).await?;
+            }
+            self.send_tree(&judge.files).await?;
+        }
+        let order = json!({"env": job.env, "params": job.params, "log_limit": job.log_limit});
+        self.send(kind::GO, order.to_string().as_bytes()).await?;
+        self.writer.flush().await?;
+        self.expect(kind::STARTED).await
+    }
+
+    async fn send_tree(&mut self, tree: &Tree) -> io::Result<()> {
+        for (path, file) in tree.iter() {
             let path = path.as_str().as_bytes();
             if file.kind == FileKind::Link {
                 self.send(kind::LINK, &[path, file.content()].join(&0)).await?;
@@ -139,10 +157,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
                 self.send(kind::DATA, chunk).await?;
             }
         }
-        let order = json!({"env": job.env, "params": job.params, "log_limit": job.log_limit});
-        self.send(kind::GO, order.to_string().as_bytes()).await?;
-        self.writer.flush().await?;
-        self.expect(kind::STARTED).await
+        Ok(())
     }
 
     async fn collect(&mut self, output: &mut Output, log_limit: usize) -> Result<(), Break> {

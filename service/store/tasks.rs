@@ -24,6 +24,7 @@ pub struct NewVersion {
     pub image_id: Option<String>,
     pub tests: Digest,
     pub required: i32,
+    pub calibration: Digest,
     pub verifier_hash: Digest,
     pub prompt_hash: Digest,
     pub start_state_hash: Digest,

@@ -11,21 +11,21 @@
 
 use serde_json::{Value, json};
 
-use super::{Plan, events};
+use super::{Plan, Reading, events};
 use crate::domain::{
     results::Results,
-    run::{Job, Output},
+    run::Job,
     text,
     tree::{File, Tree, TreePath},
 };
 
 pub fn job(plan: Plan) -> Job {
-    let harnessless = harnessless_targets(&plan.tree);
+    let harnessless = harnessless_targets(&plan.task.with_hidden(plan.submitted.clone()));
     plan.into_job(&[("harnessless", harnessless.into())])
 }
 
-pub fn read(output: &Output, nonce: &str) -> Results {
-    events::read(output, nonce)
+pub fn read(reading: Reading) -> Results {
+    events::read(reading.output, reading.nonce)
 }
 
 /// The workspace as `setup` sees it. Cargo refuses to build when a declared test is absent, and a hidden one is, so

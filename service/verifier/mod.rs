@@ -7,4 +7,4 @@ mod events;
 mod plan;
 pub mod pytest;
 
-pub use plan::Plan;
+pub use plan::{Plan, Reading};

@@ -7,12 +7,14 @@ use crate::{
     domain::{
         manifest::Verifier,
         pass_rule::fault_of,
+        proof::Calibration,
         results::Results,
-        run::{ContainerSpec, Job, Output, Runner},
+        run::{ContainerSpec, Job, Runner},
         task::Task,
         tree::Tree,
+        verdict::Isolation,
     },
-    verifier::{Plan, answer::Key, cargo, pytest},
+    verifier::{Plan, Reading, answer::Key, cargo, pytest},
 };
 
 pub struct Run {
@@ -26,37 +28,47 @@ pub struct Run {
 pub struct Venue<'a> {
     pub task: &'a Task,
     pub image_id: &'a str,
+    pub isolation: Isolation,
     /// Names the job and its attempt on the container.
     pub attempt: &'a str,
 }
 
-type Steps = (Runner, fn(Plan) -> Job, fn(&Output, &str) -> Results);
+type Steps = (Runner, fn(Plan) -> Job, fn(Reading) -> Results);
 
 impl Grader {
-    /// `tree` is the workspace with a submission's edits.
-    pub(super) async fn execute(&self, venue: Venue<'_>, tree: Tree) -> Result<Run, Setback> {
-        let Task { manifest, trusted, .. } = venue.task;
-        let (runner, plan, read): Steps = match manifest.verifier {
-            Verifier::Pytest => (Runner::Pytest, pytest::job, pytest::read),
-            Verifier::Cargo => (Runner::Cargo, cargo::job, cargo::read),
-            Verifier::Answer => return Err(Setback::Other("an answer key runs no code".to_owned())),
+    /// `submitted` is the workspace with a submission's edits.
+    pub(super) async fn execute(
+        &self,
+        venue: Venue<'_>,
+        calibration: &Calibration,
+        submitted: Tree,
+    ) -> Result<Run, Setback> {
+        let mut run = self.execute_unsuspected(venue, calibration, submitted).await?;
+        run.results.judge_suspects(&calibration.tolerated);
+        Ok(run)
+    }
+
+    pub(super) async fn execute_unsuspected(
+        &self,
+        venue: Venue<'_>,
+        calibration: &Calibration,
+        submitted: Tree,
+    ) -> Result<Run, Setback> {
+        let (task, sandbox) = (venue.task, &venue.task.manifest.sandbox);
+        let (runner, plan, read): Steps = match (task.manifest.verifier, venue.isolation) {
+            (Verifier::Pytest, Isolation::Separate) => (Runner::Separate, pytest::separate_job, pytest::read),
+            (Verifier::Pytest, _) => (Runner::Pytest, pytest::job, pytest::read),
+            (Verifier::Cargo, _) => (Runner::Cargo, cargo::job, cargo::read),
+            (Verifier::Answer, _) => return Err(Setback::Other("an answer key runs no code".to_owned())),
         };
-        let nonce = hex::encode(rand::random::<[u8; 16]>());
-        let tree = venue.task.with_hidden(tree);
-        let job = plan(Plan { manifest, tree, trusted, nonce: &nonce, log_limit: self.config.log_limit });
-        let spec = ContainerSpec {
-            image_id: venue.image_id.to_owned(),
-            workdir: manifest.sandbox.workdir().to_owned(),
-            limits: manifest.sandbox.limits(),
-            runner,
-        };
+        let nonce = &hex::encode(rand::random::<[u8; 16]>());
+        let job = plan(Plan { task, calibration, submitted, nonce, log_limit: self.config.log_limit });
+        let (image_id, workdir) = (venue.image_id.to_owned(), sandbox.workdir().to_owned());
+        let spec = ContainerSpec { image_id, workdir, limits: sandbox.limits(), runner };
         let output = self.sandbox.run(&spec, job, venue.attempt).await?;
-        let run = tokio::task::spawn_blocking(move || {
-            let mut results = read(&output, &nonce);
-            results.fault = fault_of(output.ending).or(results.fault);
-            Run { results, log: output.log, elapsed: output.elapsed }
-        });
-        Ok(run.await?)
+        let mut results = tokio::task::block_in_place(|| read(Reading { task, output: &output, nonce }));
+        results.fault = fault_of(output.ending).or(results.fault);
+        Ok(Run { results, log: output.log, elapsed: output.elapsed })
     }
 }
 

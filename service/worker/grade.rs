@@ -42,7 +42,9 @@ impl Grader {
         let grade = match tree {
             Ok(tree) => {
                 let image_id = sealed.version.sealed.image_id.as_deref().unwrap_or_default();
-                let run = self.execute(Venue { task: &sealed.task, image_id, attempt }, tree).await?;
+                let (task, calibration, isolation) =
+                    (&sealed.task, &sealed.calibration, sealed.version.sealed.isolation);
+                let run = self.execute(Venue { task, image_id, attempt, isolation }, calibration, tree).await?;
                 Grade { log: Some(run.log), ..judged(sealed, &run.results) }
             }
             Err(rejection) => Grade::unrun(rejection.reason, &rejection.message),

@@ -10,6 +10,7 @@ use crate::{
     domain::{
         digest::Digest,
         pass_rule::Required,
+        proof::Calibration,
         submission::{Edit, Form, Rejection},
         task::Task,
         tree::{File, Tree, TreeLimit, TreePath},
@@ -27,6 +28,7 @@ pub struct Sealed {
     pub version: TaskVersion,
     pub task: Task,
     pub required: Required,
+    pub calibration: Calibration,
 }
 
 #[derive(Clone)]
@@ -74,7 +76,8 @@ impl Library {
             let graded = |path: &TreePath| matches!(path.folders().next(), Some("workspace" | "hidden"));
             let folder = self.tree(version.sealed.folder, graded).await?;
             let task = Task::assemble(version.sealed.manifest.clone(), &folder).map_err(Setback::Other)?;
-            Ok(Arc::new(Sealed { required: self.store.json(version.sealed.tests).await?, version, task }))
+            let calibration = self.store.json(version.sealed.calibration).await?;
+            Ok(Arc::new(Sealed { calibration, required: self.store.json(version.sealed.tests).await?, version, task }))
         };
         self.versions.get_or_insert_async(&(task.to_owned(), version), load).await
     }

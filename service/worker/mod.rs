@@ -5,6 +5,7 @@ mod grade;
 mod grader;
 mod job;
 mod library;
+mod prove;
 mod replay;
 mod run_loop;
 mod seal;

@@ -109,7 +109,13 @@ pub fn recipe(base: BaseImage, setup: &[&str], files: &[(&str, &str)]) -> Recipe
 }
 
 pub fn job(command: &str, files: &[(&str, &str)]) -> Job {
-    Job { tree: Tree::of(files), env: Default::default(), params: json!({"command": command}), log_limit: 4096 }
+    Job {
+        tree: Tree::of(files),
+        judge: None,
+        env: Default::default(),
+        params: json!({"command": command}),
+        log_limit: 4096,
+    }
 }
 
 pub fn log(output: &Output) -> String {

@@ -5,11 +5,12 @@ use proctor::{
         manifest::{Manifest, Verifier},
         results::{Results, Status},
         run::{ContainerSpec, Output, Runner},
-        tree::Tree,
+        task,
+        tree::{File, Tree, TreePath},
         verdict::Reason,
     },
     sandbox::{BaseImage, Docker, Recipe, Sandbox},
-    verifier::{Plan, cargo, pytest},
+    verifier::{Plan, Reading, cargo, pytest},
 };
 
 const NONCE: &str = "0f1e2d3c";
@@ -44,13 +45,15 @@ impl Task {
     async fn grade(&self, submission: &[(&str, &str)]) -> (Results, Output) {
         let mut tree = self.workspace.clone();
         tree.overlay(&Tree::of(submission));
-        tree.overlay(&self.hidden);
-        let trusted = self.hidden.paths().cloned().collect();
-        let plan = Plan { manifest: &self.manifest, tree, trusted: &trusted, nonce: NONCE, log_limit: 1 << 16 };
+        let in_hidden =
+            |(path, file): (&TreePath, &File)| (TreePath::new(&format!("hidden/{path}")).unwrap(), file.clone());
+        let task = &task::Task::assemble(self.manifest.clone(), &self.hidden.iter().map(in_hidden).collect()).unwrap();
+        let plan = Plan { task, calibration: &Default::default(), submitted: tree, nonce: NONCE, log_limit: 1 << 16 };
         let is_cargo = self.spec.runner == Runner::Cargo;
         let job = if is_cargo { cargo::job(plan) } else { pytest::job(plan) };
         let output = self.docker.run(&self.spec, job, "verifiers").await.unwrap();
-        (if is_cargo { cargo::read(&output, NONCE) } else { pytest::read(&output, NONCE) }, output)
+        let reading = Reading { task, output: &output, nonce: NONCE };
+        (if is_cargo { cargo::read(reading) } else { pytest::read(reading) }, output)
     }
 
     async fn expect(&self, submission: &[(&str, &str)], tests: &[(&str, Status)], fault: Option<Reason>) -> Results {

@@ -10,6 +10,10 @@ import time
 
 from .job import Job
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Callable
+
 PR_SET_DUMPABLE = 4
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -20,17 +24,26 @@ def set_dumpable(dumpable: bool) -> None:
         raise OSError(ctypes.get_errno(), "prctl(PR_SET_DUMPABLE) failed")
 
 
-def start(runner: str, job: Job, env: dict[str, str], console_fd: int) -> int:
-    """Forks the child and returns its process id."""
+def start(runner: str, job: Job, env: dict[str, str], console_fd: int, user: int | None = None) -> int:
+    """Forks the child that runs the job, and returns its process id."""
+
+    def run() -> int:
+        enter(job.workdir, env)
+        __import__(runner)
+        return int(sys.modules[runner].run(job))
+
+    return fork(run, console_fd, [job.events_fd, job.subject_fd], user)
+
+
+def fork(work: Callable[[], int], console_fd: int, kept_fds: list[int], user: int | None) -> int:
+    """Does `work` in a process that holds only the given descriptors, and is `user` for good if one is given."""
     pid = os.fork()
     if pid:
         return pid
     status = 1
     try:
-        _leave_supervisor(console_fd, job.events_fd)
-        _enter(job.workdir, env)
-        __import__(runner)
-        status = int(sys.modules[runner].run(job))
+        _leave_supervisor(console_fd, kept_fds, user)
+        status = work()
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     except BaseException:
@@ -43,7 +56,7 @@ def start(runner: str, job: Job, env: dict[str, str], console_fd: int) -> int:
             os._exit(status & 0xFF)
 
 
-def _leave_supervisor(console_fd: int, events_fd: int) -> None:
+def _leave_supervisor(console_fd: int, kept_fds: list[int], user: int | None) -> None:
     _signal.set_wakeup_fd(-1)
     _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
     _signal.signal(_signal.SIGINT, _signal.default_int_handler)
@@ -52,14 +65,20 @@ def _leave_supervisor(console_fd: int, events_fd: int) -> None:
     os.dup2(console_fd, 1)
     os.dup2(console_fd, 2)
     set_dumpable(True)
-    highest = max(map(int, os.listdir("/proc/self/fd")))
-    os.closerange(3, events_fd)
-    os.closerange(events_fd + 1, highest + 1)
+    for fd in map(int, os.listdir("/proc/self/fd")):
+        if fd > 2 and fd not in kept_fds:
+            os.closerange(fd, fd + 1)
     with open("/proc/self/oom_score_adj", "wb") as score:
         score.write(b"1000")
+    if user is not None:
+        os.setgroups([])
+        os.setresgid(user, user, user)
+        # Leaving root drops every capability, and clears the flag.
+        os.setresuid(user, user, user)
+        set_dumpable(True)
 
 
-def _enter(workdir: str, env: dict[str, str]) -> None:
+def enter(workdir: str, env: dict[str, str]) -> None:
     os.chdir(workdir)
     os.environ.update(env, PWD=workdir)
     time.tzset()

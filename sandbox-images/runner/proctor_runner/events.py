@@ -39,6 +39,18 @@ class Events:
     def build_failed(self, text: str) -> None:
         self._send(f'"build_failed","text":{self._quote(_shorten(text))}')
 
+    def tampering(self, text: str) -> None:
+        """Reports interference that no honest code causes."""
+        self._send(f'"tampering","text":{self._quote(_shorten(text))}')
+
+    def suspect(self, key: str, text: str) -> None:
+        """Reports a trait that counts as tampering unless the reference had it too. `key` is steady across runs."""
+        self._send(f'"suspect","key":{self._quote(key)},"text":{self._quote(_shorten(text))}')
+
+    def advice(self, text: str) -> None:
+        """Warns the task's author, if this run is part of sealing."""
+        self._send(f'"advice","text":{self._quote(_shorten(text))}')
+
     def finish(self) -> NoReturn:
         """Declares that the run is complete and ends the process, so that no thread or exit handler can delay it."""
         self._send('"finished"')

@@ -11,6 +11,7 @@ from . import wire
 
 SEED = b"/.proctor/seed"
 CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+MODES = {wire.FILE: 0o644, wire.EXECUTABLE: 0o755, wire.PLACEHOLDER: 0}
 # What a tree can cause by being too large or too deep.
 UNFIT = (errno.ENOSPC, errno.ENOMEM, errno.ENAMETOOLONG)
 
@@ -100,7 +101,7 @@ class Layer:
         if kind == wire.LINK:
             os.symlink(target, path)
         else:
-            self._open = os.open(path, CREATE, 0o755 if kind == wire.EXECUTABLE else 0o644)
+            self._open = os.open(path, CREATE, MODES[kind])
 
     def _make_folder(self, name: bytes) -> None:
         if name in self._folders:

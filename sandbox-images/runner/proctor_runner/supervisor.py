@@ -11,9 +11,8 @@ import select
 import sys
 import time
 
-from . import child, files, wire
+from . import child, files, users, wire
 from .console import Console
-from .job import Job
 from .memory import Memory
 
 POLL_SECONDS = 0.02
@@ -27,13 +26,14 @@ def main() -> None:
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
     child.set_dumpable(False)
     os.umask(0o022)
-    os.makedirs(os.environ["HOME"], exist_ok=True)
     service = wire.Wire()
     spec = json.loads(service.receive()[1])
     service.deadline = time.monotonic() + spec["wait_seconds"]
     runner, workdir = "proctor_runner." + spec["runner"], spec["workdir"]
+    team = users.TwoUsers(workdir) if spec["two_users"] else users.OneUser(workdir)
     _preload(runner)
-    memory = Memory(spec["memory_mb"] << 20, [os.path.normpath(workdir), "/tmp"])
+    memory = Memory(spec["memory_mb"] << 20, team.disks)
+    team.act_as(users.SUBJECT)
     try:
         newest_seed = files.copy_seed(os.fsencode(workdir))
     except OSError as error:
@@ -43,22 +43,31 @@ def main() -> None:
         os._exit(0)
     service.send(wire.READY)
 
-    layer = files.Layer(os.fsencode(workdir), newest_seed)
+    unfit, kind, payload = _lay(service, files.Layer(os.fsencode(workdir), newest_seed))
+    if kind == wire.JUDGE:
+        team.act_as(users.JUDGE)
+        judge_unfit, kind, payload = _lay(service, files.Layer(os.fsencode(users.JUDGE_TREE), 0))
+        unfit = unfit or judge_unfit
+    team.act_as(0)
+    order = json.loads(payload)
+
+    run = Run(service, memory, Console(order["log_limit"]), team.consoles)
+    if unfit:
+        run.console.note(f"the files do not fit the sandbox's disk: {unfit}")
+        run.report("exited", 1)
+    else:
+        run.supervise(team.start(runner, order["params"], order["env"], run.events_writer), spec["timeout_seconds"])
+    os._exit(0)
+
+
+def _lay(service: wire.Wire, layer: files.Layer) -> tuple[str | None, bytes, bytes]:
+    """Writes one tree. Returns why it did not fit, if it did not, and the frame that follows it."""
     kind, payload = service.receive()
-    while kind != wire.GO:
+    while kind not in (wire.JUDGE, wire.GO):
         layer.take(kind, payload)
         kind, payload = service.receive()
     layer.close()
-    order = json.loads(payload)
-
-    run = Run(service, memory, Console(order["log_limit"]))
-    if layer.unfit:
-        run.console.note(f"the files do not fit the sandbox's disk: {layer.unfit}")
-        run.report("exited", 1)
-    else:
-        job = Job(workdir, order["params"], run.events_writer)
-        run.supervise(child.start(runner, job, order["env"], run.console_writer), spec["timeout_seconds"])
-    os._exit(0)
+    return layer.unfit, kind, payload
 
 
 def _preload(runner: str) -> None:
@@ -80,17 +89,17 @@ def _preload(runner: str) -> None:
 class Run:
     """One child's life, from the moment that the clock starts."""
 
-    def __init__(self, service: wire.Wire, memory: Memory, console: Console) -> None:
+    def __init__(self, service: wire.Wire, memory: Memory, console: Console, consoles: list[int]) -> None:
         self.console = console
         self._service = service
         self._memory = memory
-        self._console, self.console_writer = os.pipe()
         self._events, self.events_writer = os.pipe()
+        self._pipes = [self._events, *consoles]
         self._event_bytes = 0
         self._peak_resident = 0
         self._wakeup, wakeup_writer = os.pipe()
         # The child can open its own pipes for reading, and take what `select` has just promised.
-        for fd in (self._console, self._events, wakeup_writer):
+        for fd in (*self._pipes, wakeup_writer):
             os.set_blocking(fd, False)
         _signal.set_wakeup_fd(wakeup_writer, warn_on_full_buffer=False)
         _signal.signal(_signal.SIGCHLD, lambda *_: None)
@@ -105,7 +114,7 @@ class Run:
             os.kill(-1, _signal.SIGKILL)
         except ProcessLookupError:
             pass
-        for pipe in (self._events, self._console):
+        for pipe in self._pipes:
             while select.select([pipe], [], [], 0)[0]:
                 self._relay(pipe)
         if self._event_bytes > MAX_EVENT_BYTES:
@@ -128,8 +137,8 @@ class Run:
         next_poll = POLL_SECONDS
         while self._event_bytes <= MAX_EVENT_BYTES:
             wait = max(min(next_poll, timeout) - self._elapsed(), 0)
-            for fd in select.select([0, self._wakeup, self._events, self._console], [], [], wait)[0]:
-                if fd in (self._events, self._console):
+            for fd in select.select([0, self._wakeup, *self._pipes], [], [], wait)[0]:
+                if fd in self._pipes:
                     self._relay(fd)
                 elif not os.read(fd, CHUNK):
                     os._exit(wire.CUT_OFF)
@@ -161,7 +170,7 @@ class Run:
             chunk = os.read(pipe, CHUNK)
         except BlockingIOError:
             return
-        if pipe == self._console:
+        if pipe != self._events:
             self.console.add(chunk)
             return
         self._event_bytes += len(chunk)

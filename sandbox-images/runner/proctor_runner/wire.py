@@ -8,6 +8,8 @@ import time
 
 # From the service.
 SPEC, FILE, EXECUTABLE, LINK, DATA, GO = b"S", b"F", b"X", b"L", b"D", b"G"
+# The files after JUDGE are the judge's. A PLACEHOLDER is an empty file that cannot be opened.
+JUDGE, PLACEHOLDER = b"J", b"P"
 # To the service.
 READY, REFUSED, STARTED, EVENTS, LOG, ENDING = b"R", b"N", b"B", b"E", b"O", b"Z"
 

@@ -1,13 +1,12 @@
 //! Everything that confines a trial's container.
 
-use std::collections::HashMap;
-
 use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, ResourcesUlimits};
 
 use super::image::Runtime;
 use crate::{domain::run::ContainerSpec, sandbox::package::BOOTSTRAP};
 
 const NOBODY: u32 = 65534;
+const JUDGE: u32 = 65533;
 const ENV: [&str; 8] = [
     "HOME=/tmp/home",
     "USER=nobody",
@@ -27,20 +26,34 @@ pub fn trial_container(spec: &ContainerSpec, runtime: &Runtime, engine_cpus: f64
     // Files on a tmpfs count as memory. The supervisor holds the rest to `memory_mb`.
     let memory = (i64::from(limits.memory_mb) + i64::from(limits.disk_mb)) << 20;
     // A size of zero would mean no limit.
-    let disk = format!("rw,exec,nosuid,nodev,size={}m,uid={NOBODY},gid={NOBODY}", limits.disk_mb.max(1));
-    let tmpfs = [(spec.workdir.clone(), format!("{disk},mode=755")), ("/tmp".to_owned(), format!("{disk},mode=1777"))];
+    let size = limits.disk_mb.max(1);
+    let disk = |user: u32, mode: u32| format!("rw,exec,nosuid,nodev,size={size}m,uid={user},gid={user},mode={mode:o}");
+    let two_users = spec.runner.has_two_users();
+    let disks = match two_users {
+        true => vec![
+            (&*spec.workdir, NOBODY, 0o700),
+            ("/tmp", NOBODY, 0o700),
+            ("/dev/shm", NOBODY, 0o700),
+            ("/judge", JUDGE, 0o700),
+        ],
+        false => vec![(&*spec.workdir, NOBODY, 0o755), ("/tmp", NOBODY, 0o1777)],
+    };
+    let tmpfs = disks.into_iter().map(|(path, user, mode)| (path.to_owned(), disk(user, mode)));
+    // Only a supervisor of two users is root. Its children lose these when they become those users.
+    let (supervisor, capabilities) = if two_users { (0, &["SETUID", "SETGID", "KILL"][..]) } else { (NOBODY, &[][..]) };
     let ulimit = |name: &str, most| ResourcesUlimits { name: Some(name.into()), soft: Some(most), hard: Some(most) };
     let host_config = HostConfig {
         network_mode: Some("none".to_owned()),
         cap_drop: Some(vec!["ALL".to_owned()]),
+        cap_add: Some(capabilities.iter().map(|name| name.to_string()).collect()),
         security_opt: Some(vec!["no-new-privileges".to_owned()]),
         readonly_rootfs: Some(true),
-        tmpfs: Some(HashMap::from(tmpfs)),
+        tmpfs: Some(tmpfs.collect()),
         ipc_mode: Some("private".to_owned()),
         memory: Some(memory),
         memory_swap: Some(memory),
         nano_cpus: Some((limits.cpus.min(engine_cpus).max(0.01) * 1e9) as i64),
-        pids_limit: Some((i64::from(limits.pids) + 1).max(MIN_PIDS)),
+        pids_limit: Some((i64::from(limits.pids) + 1 + i64::from(two_users)).max(MIN_PIDS)),
         ulimits: Some(vec![ulimit("core", 0)]),
         // The supervisor must be process 1, whatever the engine's default.
         init: Some(false),
@@ -50,7 +63,7 @@ pub fn trial_container(spec: &ContainerSpec, runtime: &Runtime, engine_cpus: f64
     };
     let command = runtime.python.iter().cloned().chain(["-c".to_owned(), BOOTSTRAP.to_owned()]).collect();
     ContainerCreateBody {
-        user: Some(format!("{NOBODY}:{NOBODY}")),
+        user: Some(format!("{supervisor}:{supervisor}")),
         hostname: Some("localhost".to_owned()),
         env: Some(ENV.map(str::to_owned).into()),
         // Halves the time to start, but leaves /etc/hosts empty.
