@@ -21,6 +21,8 @@ class Outcome:
         self.messages = {test["id"]: test["message"] for test in self.tests}
         self.notes = "\n".join(event["text"] for event in events if "text" in event)
         self.tools = {name: text for event in events for name, text in event.get("versions", {}).items()}
+        self.alarms = [event["text"] for event in events if event["event"] in ("tampering", "suspect")]
+        self.suspects = {event["key"] for event in events if event["event"] == "suspect"}
         kinds = [event["event"] for event in events]
         finished = status == 0 and kinds[-1:] == ["finished"]
         self.fault = "crashed" if not finished else "build_failed" if "build_failed" in kinds else None

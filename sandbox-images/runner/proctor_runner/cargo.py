@@ -8,10 +8,12 @@ import re
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 from typing import Any
 
 from . import cargo_targets, libtest
 from .cargo_build import Binary, Builder, capture
+from .cargo_canaries import Canaries, Censor, planted
 from .cargo_targets import Target
 from .events import Events
 from .job import Job
@@ -61,11 +63,17 @@ class _Run:
             os.environ.setdefault("CARGO_PROFILE_TEST_DEBUG", "0")
         host = re.findall(r"^host: (.*)", rustc, re.MULTILINE)[0]
         builder = Builder(metadata, self._cargo_args, host, self._scratch, self._events)
-        binaries = builder.build(self._targets(metadata), named=bool(self._job.params["run"]))
+        targets = self._targets(metadata)
+        sources = [Path(path) for path in sorted(self._trusted) if path.endswith(".rs")]
+        text = b"".join(path.read_bytes() for path in sources if path.is_file())
+        nonce = self._job.params["nonce"]
+        canaries = {target.root: Canaries(nonce, target.root, text) for target in targets if target.harness}
+        with planted(canaries.values()):
+            binaries = builder.build(targets, named=bool(self._job.params["run"]))
         complete = True
         for target, binary in sorted(binaries.items()):
             print(f"Running {target.id}", flush=True)
-            fault = self._test(target, binary, metadata["workspace_root"])
+            fault = self._test(target, binary, canaries.get(target.root), metadata["workspace_root"])
             if fault:
                 self._events.note(f"{target.id} {fault}")
                 complete = False
@@ -85,9 +93,10 @@ class _Run:
             self._events.note("cargo has no test target in the files from hidden/ or under `protected`")
         return chosen
 
-    def _test(self, target: Target, binary: Binary, workspace_root: str) -> str | None:
+    def _test(self, target: Target, binary: Binary, canaries: Canaries | None, workspace_root: str) -> str | None:
         """Reports the target's tests, and says what went wrong if they did not all run."""
-        if not target.harness:
+        if not target.harness or canaries is None:
+            self._events.advice(f"{target.id} has `harness = false`, so a submission that calls exit(0) passes it")
             status = subprocess.run([binary.path, *self._test_args], cwd=binary.folder, env=binary.env).returncode
             result = ("failed", f"exited with {status}") if status else ("passed", None)
             self._events.test(f"{target.id}::main", result[0], [target.root], result[1])
@@ -96,11 +105,23 @@ class _Run:
         if listed is None:
             return "did not list its tests"
         files = {name: self._tree_file(source, workspace_root) or target.root for name, source in listed.items()}
-        names = {name for name, file in files.items() if file in self._trusted}
+        names = {name for name, file in files.items() if file in self._trusted} - canaries.names
         if not names:
             return None
-        args = self._test_args if len(names) == len(files) else libtest.only(names, self._test_args)
-        done = libtest.run_tests(binary, args, names, self._scratch)
+        # The task's filters hide the canaries from the list.
+        built = (libtest.list_tests(binary, []) or {}) if self._test_args else listed
+        macros = {name: macro for name, macro in canaries.macros.items() if name in built}
+        only_ignored = "--ignored" in self._test_args
+        mixed = {name: status for name, status in canaries.mixed.items() if name in built and not only_ignored}
+        if names | canaries.names >= built.keys():
+            args = [*libtest.without_filters(self._test_args), *(f"--skip={name}" for name in macros)]
+        else:
+            args = libtest.only({*names, *mixed}, self._test_args)
+        done = libtest.run_tests(binary, args, names, self._scratch, mixed, Censor(mixed, len(macros)))
+        if done.forgery:
+            self._events.tampering(f"{target.id} {done.forgery}")
+        for name in libtest.that_pass(binary, set(macros)):
+            self._events.tampering(f"in {target.id}, {macros[name]}! accepts a false claim")
         for name, (found, message) in done.results.items():
             self._events.test(f"{target.id}::{name}", found, [files[name]], message)
         return done.fault

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
 import re
 import select
@@ -12,10 +13,13 @@ import threading
 from typing import NamedTuple
 
 from .cargo_build import Binary, json_lines
+from .cargo_canaries import Censor
 
 _FAILED_STATUS = 101
 _RECORDS = (("ok", "passed"), ("failed", "failed"), ("ignored", "skipped"))
 _TAKE_A_VALUE = ("--test-threads", "--color", "--shuffle-seed", "-Z")
+_GET_PIPE_SIZE = 1032
+_START_SECONDS = 1
 _CONSOLE_KEPT = 1 << 18
 _FAILURE_SECTION = re.compile(r"^---- (\S+) stdout ----\n\s*(.*(?:\n.+){0,3})", re.MULTILINE)
 
@@ -25,6 +29,8 @@ class Run(NamedTuple):
     results: dict[str, tuple[str, str | None]]
     # Why the results cannot be taken as complete, if so.
     fault: str | None
+    # Why the results cannot be libtest's own, if so.
+    forgery: str | None
 
 
 def list_tests(binary: Binary, args: list[str]) -> dict[str, str | None] | None:
@@ -44,28 +50,47 @@ def list_tests(binary: Binary, args: list[str]) -> dict[str, str | None] | None:
 
 def only(names: set[str], args: list[str]) -> list[str]:
     """Arguments that run just these listed tests: the names replace the filters that chose the list."""
+    return [*without_filters(args), "--exact", *sorted(names)]
+
+
+def without_filters(args: list[str]) -> list[str]:
     kept = []
     for before, arg in zip(["", *args], args):
         is_filter = arg.startswith(("--skip", "--exact")) or not (arg.startswith("-") or before in _TAKE_A_VALUE)
         kept += [] if is_filter else [arg]
-    return [*kept, "--exact", *sorted(names)]
+    return kept
 
 
-def run_tests(binary: Binary, args: list[str], names: set[str], scratch: str) -> Run:
-    """Runs the binary, which `args` must make run exactly `names`."""
+def that_pass(binary: Binary, names: set[str]) -> list[str]:
+    """Runs these tests alone and unseen."""
+    if not names:
+        return []
+    command = [binary.path, *only(names, [])]
+    printed = subprocess.run(command, cwd=binary.folder, env=binary.env, capture_output=True).stdout
+    return [name for name in sorted(names) if f"test {name} ... ok".encode() in printed]
+
+
+def run_tests(binary: Binary, args: list[str], names: set[str], scratch: str, canaries: dict[str, str], censor: Censor) -> Run:
+    """Runs the binary, which `args` must make run exactly `names` and the canaries, whose statuses are known."""
     # A FIFO, because a file could be rewritten once a failure is in it, and needs room on the disk.
     fifo = os.path.join(scratch, os.path.basename(binary.path))
     os.mkfifo(fifo)
     ignored = [] if {"--ignored", "--include-ignored"} & set(args) else ["--include-ignored"]
-    status, log, console = _watch([binary.path, *ignored, "--logfile", fifo, *args], binary, fifo)
-    statuses = read_log(log, names)
+    status, log, console = _watch([binary.path, *ignored, "--logfile", fifo, *args], binary, fifo, censor)
+    statuses = read_log(log, {*names, *canaries})
+    expected = _FAILED_STATUS if "failed" in statuses.values() else 0
+    sung = {name: statuses.pop(name) for name in canaries if name in statuses}
     messages = dict(_FAILURE_SECTION.findall(console))
     results = {name: (found, messages.get(name) if found == "failed" else None) for name, found in statuses.items()}
-    expected = _FAILED_STATUS if "failed" in statuses.values() else 0
-    if status == expected and len(statuses) == len(names):
-        return Run(results, None)
+    forgery = None
+    if any(canaries[name] != found for name, found in sung.items()):
+        forgery = "reported the wrong result for a test whose result is known"
+    elif canaries and status == 0 and "test result: ok" in console:
+        forgery = "announced success and exited, though it has tests that must fail"
+    if status == expected and len(statuses) == len(names) and sung == canaries:
+        return Run(results, None, forgery)
     ending = f"was ended by signal {-status}" if status < 0 else f"exited with {status}"
-    return Run(results, f"{ending} with results for {len(statuses)} of {len(names)} tests")
+    return Run(results, f"{ending} with results for {len(statuses)} of {len(names)} tests", forgery)
 
 
 def read_log(log: str, names: set[str]) -> dict[str, str]:
@@ -88,12 +113,15 @@ def _output(command: list[str], folder: str, env: dict[str, str]) -> tuple[int, 
     return done.returncode, done.stdout
 
 
-def _watch(command: list[str], binary: Binary, fifo: str) -> tuple[int, str, str]:
+def _watch(command: list[str], binary: Binary, fifo: str, censor: Censor) -> tuple[int, str, str]:
     """The exit status, the log, and the end of the console output, which is also passed on."""
-    log_fd = os.open(fifo, os.O_RDWR | os.O_NONBLOCK)
     console_fd, console_end = os.pipe()
     exited_fd, exited_end = os.pipe()
+    # libtest opens its log and then prints. A full pipe holds it there, before any test, until the log has no name.
+    filler = os.write(console_end, bytes(fcntl.fcntl(console_end, _GET_PIPE_SIZE)))
     process = subprocess.Popen(command, cwd=binary.folder, env=binary.env, stdout=console_end)
+    log_fd = _open_and_hide(fifo)
+    os.read(console_fd, filler)
 
     # The process's exit ends the reading, since a child that it leaves behind holds the pipes open.
     def announce_exit() -> None:
@@ -110,11 +138,27 @@ def _watch(command: list[str], binary: Binary, fifo: str) -> tuple[int, str, str
         console += printed
         del console[:-_CONSOLE_KEPT]
         with contextlib.suppress(OSError):
-            sys.stdout.buffer.write(printed)
+            sys.stdout.buffer.write(censor.feed(printed, exited))
             sys.stdout.flush()
     for fd in (log_fd, console_fd, console_end, exited_fd):
         os.close(fd)
     return process.returncode, log.decode(errors="replace"), console.decode(errors="replace")
+
+
+def _open_and_hide(fifo: str) -> int:
+    """Once libtest has the log open, the path in its arguments leads nowhere."""
+    waiting: list[int] = []
+    opener = threading.Thread(target=lambda: waiting.append(os.open(fifo, os.O_RDONLY)), daemon=True)
+    opener.start()
+    # Start-up code that prints is stuck on the full pipe, and then the log must keep its name.
+    opener.join(_START_SECONDS)
+    opened = bool(waiting)
+    log_fd = os.open(fifo, os.O_RDWR | os.O_NONBLOCK)
+    opener.join()
+    os.close(waiting[0])
+    if opened:
+        os.unlink(fifo)
+    return log_fd
 
 
 def _take(fd: int) -> bytes:

@@ -38,8 +38,13 @@ def run(job: Job) -> int:
     from .pytest_collection import Collection
     from .pytest_reporter import Reporter
     from .pytest_session import open_streams
+    from .tamper_checks import TamperChecks
+    from .tamper_origin import Origin
+
+    checks = TamperChecks(Origin(job.workdir, job.params["trusted"]), events, job.params["nonce"])
 
     def finish() -> None:
+        checks.conclude()
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()
@@ -52,7 +57,9 @@ def run(job: Job) -> int:
     sys.argv = ["pytest"]
     open_streams(anew=True)
     paths = job.params["run"]
-    plugins = [Collection(job.workdir, job.params["trusted"], paths), Reporter(job.workdir, events, finish)]
+    reporter = Reporter(job.workdir, events, finish)
+    checks.watch(reporter)
+    plugins = [Collection(job.workdir, job.params["trusted"], paths), reporter, checks]
     session.run(imports, job.params["args"], paths, plugins, events)
     events.abandon()
 
@@ -64,6 +71,8 @@ def _session() -> Session:
     if int(pytest.__version__.partition(".")[0]) < _OLDEST_PYTEST:
         raise ImportError(f"it has pytest {pytest.__version__}")
 
-    from . import pytest_collection, pytest_reporter, pytest_session  # noqa: F401
+    from . import pytest_collection, pytest_reporter, pytest_session, tamper_checks  # noqa: F401
 
-    return pytest_session.Session()
+    session = pytest_session.Session()
+    tamper_checks.prepare()
+    return session
