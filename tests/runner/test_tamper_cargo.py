@@ -63,7 +63,7 @@ def test_other_tricks_earn_no_pass(tmp_path, header, source):
 @pytest.mark.parametrize(
     ("header", "edition", "args"),
     [
-        ("#![forbid(warnings, missing_docs, unused_qualifications)] #![no_std] #![doc = \"x\"]", 2024, []),
+        ('#![forbid(warnings, missing_docs, unused_qualifications)] #![no_std] #![doc = "x"]', 2024, []),
         ("#![deny(warnings)] extern crate calc;", 2015, ["--", "doubles", "--test-threads=1"]),
     ],
 )

@@ -70,7 +70,9 @@ def that_pass(binary: Binary, names: set[str]) -> list[str]:
     return [name for name in sorted(names) if f"test {name} ... ok".encode() in printed]
 
 
-def run_tests(binary: Binary, args: list[str], names: set[str], scratch: str, canaries: dict[str, str], censor: Censor) -> Run:
+def run_tests(
+    binary: Binary, args: list[str], names: set[str], scratch: str, canaries: dict[str, str], censor: Censor
+) -> Run:
     """Runs the binary, which `args` must make run exactly `names` and the canaries, whose statuses are known."""
     # A FIFO, because a file could be rewritten once a failure is in it, and needs room on the disk.
     fifo = os.path.join(scratch, os.path.basename(binary.path))
