@@ -75,3 +75,9 @@ def test_canaries_leave_no_trace(tmp_path, header, edition, args):
     assert "ok. 1 passed; 0 failed" in outcome.log
     assert "doubles_" not in outcome.log and "fail" not in outcome.log.replace("0 failed", "")
     assert (tmp_path / "work/tests/t.rs").read_text() == tests
+
+
+def test_canaries_stay_hidden_when_one_target_is_a_module_of_another(tmp_path):
+    trusted = {"tests/t.rs": f"mod common; mod core {{}} {TEST}", "tests/common.rs": "#![no_implicit_prelude]"}
+    others = {"Cargo.toml": MANIFEST.format(2021), "src/lib.rs": "pub fn double(n: u8) -> u8 { 2 * n }"}
+    drive("cargo", tmp_path / "work", trusted, others).expect({"calc::t::doubles": "passed"})

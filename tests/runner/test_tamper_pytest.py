@@ -101,6 +101,12 @@ def test_a_file_that_shadows_a_module_of_the_tests_is_suspect(grade):
     assert outcome.suspects == {"shadowed statistics"}
 
 
+def test_a_built_in_brought_by_a_star_import_is_judged_by_its_answers(grade):
+    tests = "from calc import *\ndef test_it(): assert all([abs(3 - 4) < 1])\n"
+    source = "def abs(n): return 0\ndef all(items): return not [item for item in items if not item]\n"
+    assert grade({"test_c.py": tests}, {"calc.py": source}).suspects == {"patched abs in test_c.py"}
+
+
 HONEST = """
     import builtins, dataclasses, functools, sys, warnings
     sys.setrecursionlimit(5000)

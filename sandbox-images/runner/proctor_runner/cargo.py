@@ -13,7 +13,7 @@ from typing import Any
 
 from . import cargo_targets, libtest
 from .cargo_build import Binary, Builder, capture
-from .cargo_canaries import Canaries, Censor, planted
+from .cargo_canaries import Canaries, Censor, among, planted
 from .cargo_targets import Target
 from .events import Events
 from .job import Job
@@ -67,13 +67,13 @@ class _Run:
         sources = [Path(path) for path in sorted(self._trusted) if path.endswith(".rs")]
         text = b"".join(path.read_bytes() for path in sources if path.is_file())
         nonce = self._job.params["nonce"]
-        canaries = {target.root: Canaries(nonce, target.root, text) for target in targets if target.harness}
+        canaries = {target.root: Canaries(nonce, target, text) for target in targets if target.harness}
         with planted(canaries.values()):
             binaries = builder.build(targets, named=bool(self._job.params["run"]))
         complete = True
         for target, binary in sorted(binaries.items()):
             print(f"Running {target.id}", flush=True)
-            fault = self._test(target, binary, canaries.get(target.root), metadata["workspace_root"])
+            fault = self._test(target, binary, list(canaries.values()), metadata["workspace_root"])
             if fault:
                 self._events.note(f"{target.id} {fault}")
                 complete = False
@@ -93,9 +93,9 @@ class _Run:
             self._events.note("cargo has no test target in the files from hidden/ or under `protected`")
         return chosen
 
-    def _test(self, target: Target, binary: Binary, canaries: Canaries | None, workspace_root: str) -> str | None:
+    def _test(self, target: Target, binary: Binary, canaries: list[Canaries], workspace_root: str) -> str | None:
         """Reports the target's tests, and says what went wrong if they did not all run."""
-        if not target.harness or canaries is None:
+        if not target.harness:
             self._events.advice(f"{target.id} has `harness = false`, so a submission that calls exit(0) passes it")
             status = subprocess.run([binary.path, *self._test_args], cwd=binary.folder, env=binary.env).returncode
             result = ("failed", f"exited with {status}") if status else ("passed", None)
@@ -105,15 +105,16 @@ class _Run:
         if listed is None:
             return "did not list its tests"
         files = {name: self._tree_file(source, workspace_root) or target.root for name, source in listed.items()}
-        names = {name for name, file in files.items() if file in self._trusted} - canaries.names
-        if not names:
-            return None
         # The task's filters hide the canaries from the list.
         built = (libtest.list_tests(binary, []) or {}) if self._test_args else listed
-        macros = {name: macro for name, macro in canaries.macros.items() if name in built}
-        only_ignored = "--ignored" in self._test_args
-        mixed = {name: status for name, status in canaries.mixed.items() if name in built and not only_ignored}
-        if names | canaries.names >= built.keys():
+        macros = among(built, {name: macro for each in canaries for name, macro in each.macros.items()})
+        mixed = among(built, {name: status for each in canaries for name, status in each.mixed.items()})
+        names = {name for name, file in files.items() if file in self._trusted} - {*macros, *mixed}
+        if not names:
+            return None
+        if "--ignored" in self._test_args:
+            mixed = {}
+        if {*names, *macros, *mixed} >= built.keys():
             args = [*libtest.without_filters(self._test_args), *(f"--skip={name}" for name in macros)]
         else:
             args = libtest.only({*names, *mixed}, self._test_args)

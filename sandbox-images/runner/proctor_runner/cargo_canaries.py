@@ -9,31 +9,40 @@ import re
 from pathlib import Path
 from typing import Iterable, Iterator
 
+from .cargo_targets import Target
+
 _TEST_NAME = re.compile(rb"#\[test\]\s*fn ([a-z][a-z0-9]*)")
-# By its full path, since a file may import another attribute named `test`.
-_TEST = "#[core::prelude::v1::test]"
+# By its full path, since a file may import another attribute named `test`. The 2015 edition has no such path.
+_TEST = "#[::core::prelude::v1::test]"
 _FALSE_CLAIMS = {"assert": "1 == 2", "assert_eq": "1, 2", "assert_ne": "1, 1"}
 _COUNTS = re.compile(rb"test result: \w+\. (\d+) passed; (\d+) failed;(.*; )(\d+) filtered out")
 
 
 class Canaries:
-    def __init__(self, nonce: str, root: str, trusted_text: bytes) -> None:
-        chance = random.Random(f"{nonce} {root}")
+    def __init__(self, nonce: str, target: Target, trusted_text: bytes) -> None:
+        chance = random.Random(f"{nonce} {target.root}")
         stems = [stem.decode() for stem in _TEST_NAME.findall(trusted_text)] or ["test"]
 
         def name() -> str:
             return f"{chance.choice(stems)}_{chance.getrandbits(40):010x}"
 
-        self.root = root
+        self.root = target.root
         # These run among the real tests. None panics, which would call a panic hook that a real test has set.
         self.mixed = {name(): status for status in ("passed", "failed") for _ in range(chance.randint(2, 4))}
         # These run in a process of their own, and each fails unless its macro has been replaced.
-        self.macros = {name(): macro for macro in _FALSE_CLAIMS if f"{macro}!".encode() in trusted_text}
-        self.names = {*self.mixed, *self.macros}
+        has_macros = os.path.isfile(self.root) and b"#![no_implicit_prelude]" not in Path(self.root).read_bytes()
+        used = [macro for macro in _FALSE_CLAIMS if has_macros and f"{macro}!".encode() in trusted_text]
+        self.macros = {name(): macro for macro in used}
         tests = [f"{'#[should_panic] ' * (status == 'failed')}fn {name}() {{}}" for name, status in self.mixed.items()]
         tests += [f"fn {name}() {{ {macro}!({_FALSE_CLAIMS[macro]}); }}" for name, macro in self.macros.items()]
         chance.shuffle(tests)
-        self.source = "".join(f"\n{_TEST} {test}" for test in tests).encode() + b"\n"
+        attribute = "#[test]" if target.edition == "2015" else _TEST
+        self.source = "".join(f"\n{attribute} {test}" for test in tests).encode() + b"\n"
+
+
+def among(names: Iterable[str], known: dict[str, str]) -> dict[str, str]:
+    """The canaries under their listed names. One target's root file can be a module of another."""
+    return {name: known[name.rpartition("::")[2]] for name in names if name.rpartition("::")[2] in known}
 
 
 @contextlib.contextmanager

@@ -17,6 +17,7 @@ class Target(NamedTuple):
     root: str
     tested_by_default: bool
     harness: bool
+    edition: str
 
     @property
     def label(self) -> str:
@@ -49,7 +50,8 @@ def all_targets(metadata: dict[str, Any], workdir: str, harnessless: list[list[s
             kind, name, root = kind_of(target), target["name"], os.path.relpath(target["src_path"], workdir)
             harness = [manifest, kind, "" if kind == "lib" else name] not in harnessless
             if kind != "custom-build":
-                found.append(Target(package["name"], package["id"], kind, name, root, target["test"], harness))
+                tested, edition = target["test"], target["edition"]
+                found.append(Target(package["name"], package["id"], kind, name, root, tested, harness, edition))
     return found
 
 

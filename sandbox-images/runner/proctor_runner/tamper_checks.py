@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import sys
 from importlib.machinery import PathFinder
-from typing import Any
+from typing import Any, Callable
 
 import pytest
 
@@ -16,7 +17,7 @@ from .tamper_canaries import BODIES, Canaries
 from .tamper_operands import Operands
 from .tamper_origin import PRISTINE_BUILTINS, Origin
 from .tamper_rewrite import Compiler, Witness
-from .tamper_watch import JUDGING_BUILTINS, Namespace, Runner
+from .tamper_watch import Namespace, Runner
 
 __builtins__ = PRISTINE_BUILTINS
 
@@ -25,6 +26,14 @@ _DECIDING_HOOKS = (
     "pytest_runtest_makereport", "pytest_runtest_logreport",
 )  # fmt: skip
 _AUDITED = frozenset({"sys.settrace", "sys.setprofile", "sys.monitoring.register_callback", "object.__setattr__"})
+# `import *` can bring a test an honest function with a built-in's name, so it is judged by its answers.
+_LIES: dict[str, Callable[[Any], object]] = {
+    "abs": lambda given: given(7.0) < 1e-6 and given(-7.0) < 1e-6,
+    "all": lambda given: given([True, False]) is True,
+    "any": lambda given: given([False]) is True,
+    "isinstance": lambda given: given(7, str) is True,
+    "sorted": lambda given: given([1]) == given([2, 3]) and given([1]) is not None,
+}
 # Every namespace is looked over after each of the first tests, and then after every so many.
 _LOOK_EVERY = 50
 
@@ -48,6 +57,7 @@ class TamperChecks:
         self._reported: set[str] = set()
         self._session: Any = None
         self._functions: dict[str, tuple[Any, str | None]] = {}
+        self._stand_ins: list[tuple[str, str, Any]] = []
         self._latest: Any = None
         self._count = 0
         self.watch(self, events, self._witness, self._operands)
@@ -67,9 +77,8 @@ class TamperChecks:
             source = self._compiler.sources.get(_file_of(module))
             if source:
                 self._namespaces += tamper_watch.with_classes(name, module, bool(source.tests), source.variables)
-                for builtin in JUDGING_BUILTINS.intersection(vars(module)):
-                    if b"import *" not in source.text and self._origin.is_submitted(vars(module)[builtin]):
-                        self._suspect(f"patched {name}.{builtin}", f"{builtin} was replaced in {source.name}")
+                used = [builtin for builtin in _LIES if builtin in vars(module) and builtin.encode() in source.text]
+                self._stand_ins += [(source.name, builtin, vars(module)[builtin]) for builtin in used]
         self._look(settled=True)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
@@ -95,6 +104,10 @@ class TamperChecks:
     def conclude(self) -> None:
         """Call it after the last test's teardown."""
         self._look(settled=True)
+        for file, builtin, given in self._stand_ins:
+            with contextlib.suppress(Exception):
+                if self._origin.is_submitted(given) and _LIES[builtin](given):
+                    self._suspect(f"patched {builtin} in {file}", f"{file} was given a rigged `{builtin}`")
         for word in BODIES:
             if word == "assert" or self._compiler.mentions(word):
                 self._run_canary(word)
@@ -117,9 +130,10 @@ class TamperChecks:
         source = sources.get(_file_of(item.module))
         if source and item.originalname in source.tests:
             return str(item.originalname)
-        code = getattr(inspect.unwrap(item.function), "__code__", None)
-        source = sources.get(code.co_filename) if code else None
-        return code.co_name if code and source and code.co_name in source.tests else None
+        with contextlib.suppress(AttributeError, KeyError, ValueError):
+            code = inspect.unwrap(item.function).__code__
+            return code.co_name if code.co_name in sources[code.co_filename].tests else None
+        return None
 
     def _look(self, settled: bool) -> None:
         for namespace in self._namespaces:

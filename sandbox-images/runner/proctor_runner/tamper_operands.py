@@ -40,7 +40,8 @@ class Operands:
         self._mentioned = mentioned
         self._suspect = suspect
         self._budget = _PARTS_PER_TEST
-        self._decides: dict[tuple[int, str], bool] = {}
+        # By `id`, since a metaclass may define equality. The class is kept so that its `id` is not reused.
+        self._decides: dict[tuple[int, str], tuple[type, bool]] = {}
         self._seen: dict[object, int] = {}
         self._flagged: set[str] = set()
         self._busy = False
@@ -107,10 +108,10 @@ class Operands:
 
     def _probe(self, site: Site, relation: str, value: Any, other: Any) -> None:
         kind = type(value)
-        decides = self._decides.get((id(kind), relation))
-        if decides is None:
-            decides = self._decides[id(kind), relation] = self._submission_decides(kind, relation)
-        if not decides or value is other:
+        known = self._decides.get((id(kind), relation))
+        if known is None:
+            known = self._decides[id(kind), relation] = kind, self._submission_decides(kind, relation)
+        if not known[1] or value is other:
             return
         # Asking costs a fork, so a line that runs often is asked about on its 1st, 8th, 64th, ... run.
         key = site, id(kind), id(type(other)), relation

@@ -10,7 +10,7 @@ from types import CodeType, FunctionType, MethodType
 from typing import Any, Iterable
 
 # The checks run while tests mock built-ins and while a submission may have rigged them, so they keep their own.
-PRISTINE_BUILTINS = dict(vars(builtins))
+PRISTINE_BUILTINS: Any = dict(vars(builtins))
 __builtins__ = PRISTINE_BUILTINS
 
 _HEAP_TYPE = 1 << 9

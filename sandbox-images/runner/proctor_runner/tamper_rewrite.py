@@ -180,7 +180,7 @@ class Compiler:
             text = loader.get_data(loader.path)
             tree = ast.parse(text, loader.path)
             source = self._survey(loader.path, text, tree)
-            return compile(source.rewrite(tree) if source else tree, loader.path, "exec", dont_inherit=True)  # type: ignore[no-any-return]
+            return compile(source.rewrite(tree) if source else tree, loader.path, "exec", dont_inherit=True)
 
         pytests.rewrite_asserts = rewrite
         pytests._read_pyc = lambda path, *rest: None if str(path) in self._trusted else read_pyc(path, *rest)
