@@ -1,6 +1,7 @@
 """The tamper checks of the shared pytest runner, on the host."""
 
 import functools
+import subprocess
 
 import pytest
 from harness import PYTHONS, drive
@@ -190,6 +191,26 @@ def test_honest_code_raises_no_alarm(grade):
                 with self.subTest(), self.assertRaises(OSError): raise OSError
     """}, {"calc.py": HONEST})  # fmt: skip
     assert (list(outcome.statuses.values()), outcome.alarms) == (["passed"] * 8, []), outcome.log
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_popular_libraries_raise_no_alarm(python, tmp_path):
+    if subprocess.run([python, "-c", "import freezegun, hypothesis, numpy"], capture_output=True).returncode:
+        pytest.skip("this interpreter lacks freezegun, hypothesis or NumPy")
+    outcome = drive("pytest_shared", tmp_path / "work", {"test_l.py": """
+        import datetime, freezegun, numpy, pytest, calc
+        from hypothesis import assume, given, strategies
+        @given(strategies.text("abAB"))
+        def test_given(text):
+            assume(text)
+            assert calc.Caseless(text) == text.upper()
+        @freezegun.freeze_time("2001-02-03")
+        def test_frozen(): assert [calc.Caseless("A"), datetime.date.today()] == ["a", datetime.date(2001, 2, 3)]
+        def test_arrays():
+            assert (numpy.arange(3) == [0, 1, 2]).all() and numpy.ones(2) == pytest.approx([1, 1])
+            numpy.testing.assert_array_equal(abs(numpy.ones(2) - 1), [0, 0])
+    """}, {"calc.py": HONEST}, python=python)  # fmt: skip
+    outcome.expect({f"test_l.py::test_{name}": "passed" for name in ("given", "frozen", "arrays")})
 
 
 def test_canaries_are_unseen_by_results_fixtures_and_hooks(grade):

@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import os
 import sys
-from importlib.machinery import PathFinder
+from importlib.machinery import EXTENSION_SUFFIXES
+from itertools import takewhile
 from typing import Any, Callable
 
 import pytest
@@ -73,7 +75,9 @@ class TamperChecks:
         for item in session.items:
             if isinstance(item, pytest.Function):
                 self._functions[item.nodeid] = item, self._body_of(item)
-        for name, module in list(sys.modules.items()):
+        # Only those imported since this one can be the task's, and touching the others would copy their pages.
+        for name in list(takewhile(__name__.__ne__, reversed(sys.modules))):
+            module = sys.modules.get(name)
             source = self._compiler.sources.get(_file_of(module))
             if source:
                 self._namespaces += tamper_watch.with_classes(name, module, bool(source.tests), source.variables)
@@ -150,8 +154,8 @@ class TamperChecks:
             return True
         if not self._origin.is_submitted_file(_file_of(module)):
             return False
-        spec = PathFinder.find_spec(name, self._origin.image_path)
-        return spec is not None and spec.origin is not None
+        endings = (".py", "/__init__.py", *EXTENSION_SUFFIXES)
+        return any(os.path.isfile(f"{folder}/{name}{end}") for folder in self._origin.image_path for end in endings)
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "object.__setattr__":
