@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{globs::Globs, run::Limits, task::MANIFEST, text, tree::Tree, words};
+use super::{globs::Globs, manifest_sections::{CasesSection, CommandSection}, run::Limits, task::MANIFEST, text, tree::Tree, words};
 
 words! {
     Verifier {
         Pytest = "pytest",
         Cargo = "cargo",
         Answer = "answer",
+        Cases = "cases",
+        Command = "command",
     }
 }
 
@@ -103,6 +105,10 @@ pub struct Manifest {
     pub sandbox: SandboxSection,
     #[serde(default)]
     pub answer: AnswerSection,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cases: Option<CasesSection>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<CommandSection>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -201,13 +207,24 @@ impl Manifest {
                 "`[answer]` belongs to the answer verifier",
             ),
             (
-                self.verifier == Verifier::Pytest || self.isolation != IsolationChoice::Separate,
+                (self.verifier == Verifier::Cases) == self.cases.is_some(),
+                "the cases verifier, and no other, needs `[cases]` with a `command` or a `function`",
+            ),
+            (
+                (self.verifier == Verifier::Command) == self.command.is_some(),
+                "the command verifier, and no other, needs `[command]` with `run`",
+            ),
+            (
+                matches!(self.verifier, Verifier::Pytest | Verifier::Cases) || self.isolation != IsolationChoice::Separate,
                 "`isolation` is a choice only for the pytest verifier",
             ),
         ];
         let broken = rules.into_iter().filter(|(holds, _)| !holds).map(|(_, rule)| rule.to_owned());
         let covers = Globs::keys(&self.covers).err().map(|cause| format!("`covers`: {cause}"));
-        broken.chain(covers).chain(self.base().err()).map(|problem| format!("task.toml: {problem}")).collect()
+        let cases = self.cases.as_ref().and_then(CasesSection::problem).map(str::to_owned);
+        let command = self.command.as_ref().and_then(|section| section.source(workdir).err());
+        let others = [covers, self.base().err(), cases, command].into_iter().flatten();
+        broken.chain(others).map(|problem| format!("task.toml: {problem}")).collect()
     }
 
     /// Attempts allowed per agent; `None` is unlimited.

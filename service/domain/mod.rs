@@ -6,6 +6,7 @@ pub mod count;
 pub mod digest;
 pub mod globs;
 pub mod manifest;
+pub mod manifest_sections;
 pub mod pass_rule;
 pub mod patch;
 pub mod proof;

@@ -30,6 +30,8 @@ words! {
         Pytest = "pytest_shared",
         Separate = "pytest_separate",
         Cargo = "cargo",
+        Cases = "cases",
+        Command = "command",
         Shell = "shell",
     }
 }

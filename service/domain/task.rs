@@ -79,8 +79,11 @@ impl Task {
 
     /// A hash of all that decides a verdict, apart from the image and the start state.
     pub fn verifier_digest(&self, required: Digest) -> Digest {
-        let Manifest { verifier, args, run, answer, sandbox, .. } = &self.manifest;
-        let settings = serde_json::json!([verifier, args, run, answer, sandbox.env, sandbox.limits()]);
+        let Manifest { verifier, args, run, answer, cases, command, sandbox, .. } = &self.manifest;
+        let mut settings = serde_json::json!([verifier, args, run, answer, sandbox.env, sandbox.limits()]);
+        if cases.is_some() || command.is_some() {
+            settings = serde_json::json!([settings, cases, command]);
+        }
         let mut files = self.with_hidden(self.workspace.clone());
         files.retain(|path| self.scope.access(path) == Access::Protected);
         Digest::of_parts([Digest::of(settings.to_string()), files.digest(), required])
@@ -94,7 +97,7 @@ impl Task {
             require(self.hidden.contains("key.json"), "hidden/key.json is missing: it maps each item to its value");
         } else {
             require(
-                !self.trusted.is_empty(),
+                !self.trusted.is_empty() || matches!(manifest.verifier, Verifier::Cases | Verifier::Command),
                 "no test can count: put tests in hidden/, or list them under `protected`",
             );
             let has_reference = self.reference.is_some() || manifest.noop_passes;

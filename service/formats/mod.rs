@@ -7,5 +7,6 @@ pub mod export;
 pub mod folder;
 mod gzip;
 pub mod humaneval;
+pub mod junit;
 pub mod old_ledger;
 pub mod records;

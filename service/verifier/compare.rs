@@ -84,7 +84,7 @@ fn digits(number: &Number) -> String {
     }
 }
 
-fn is_near(expected: &str, given: &str, tolerance: f64) -> bool {
+pub(super) fn is_near(expected: &str, given: &str, tolerance: f64) -> bool {
     let whole = |text: &str| {
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
         whole.parse::<i128>().ok().filter(|_| fraction.bytes().all(|digit| digit == b'0'))
@@ -99,7 +99,7 @@ fn is_near(expected: &str, given: &str, tolerance: f64) -> bool {
     (expected - given).abs() - slack <= tolerance
 }
 
-fn normalize(text: &str) -> String {
+pub(super) fn normalize(text: &str) -> String {
     // Going by way of upper case folds ß with ss and ς with σ. It would also fold Turkish ı with i.
     let fold = |letter: char| match letter {
         'ı' => vec![letter],

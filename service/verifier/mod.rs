@@ -2,8 +2,11 @@
 
 pub mod answer;
 pub mod cargo;
+pub mod cases;
+pub mod command;
 pub mod compare;
 mod events;
+mod outputs;
 mod plan;
 pub mod pytest;
 

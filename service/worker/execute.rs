@@ -14,7 +14,7 @@ use crate::{
         tree::Tree,
         verdict::Isolation,
     },
-    verifier::{Plan, Reading, answer::Key, cargo, pytest},
+    verifier::{Plan, Reading, answer::Key, cargo, cases, command, pytest},
 };
 
 pub struct Run {
@@ -59,6 +59,8 @@ impl Grader {
             (Verifier::Pytest, Isolation::Separate) => (Runner::Separate, pytest::separate_job, pytest::read),
             (Verifier::Pytest, _) => (Runner::Pytest, pytest::job, pytest::read),
             (Verifier::Cargo, _) => (Runner::Cargo, cargo::job, cargo::read),
+            (Verifier::Cases, _) => (Runner::Cases, cases::job, cases::read),
+            (Verifier::Command, _) => (Runner::Command, command::job, command::read),
             (Verifier::Answer, _) => return Err(Setback::Other("an answer key runs no code".to_owned())),
         };
         let nonce = &hex::encode(rand::random::<[u8; 16]>());

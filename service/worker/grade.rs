@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     domain::{
+        manifest::Verifier,
         pass_rule::judge,
         results::Results,
         submission::{Form, Resolved, resolve},
@@ -68,8 +69,12 @@ fn grade_answer(sealed: &Sealed, stored: &[u8]) -> Result<Grade, Setback> {
 fn judged(sealed: &Sealed, results: &Results) -> Grade {
     let judgement = judge(&sealed.required, results, &sealed.task.trusted);
     let notes = results.notes.iter().take(20).map(|note| clip(note, 4000)).collect();
+    let compares_outputs = sealed.task.manifest.verifier == Verifier::Cases;
     Grade {
-        reason: judgement.reason,
+        reason: match judgement.reason {
+            Some(Reason::TestsFailed) if compares_outputs => Some(Reason::WrongAnswer),
+            reason => reason,
+        },
         passed: judgement.passed,
         results: Some(StoredResults { shortfalls: judgement.shortfalls, notes }),
         ..Grade::default()

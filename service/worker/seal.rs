@@ -8,13 +8,14 @@ use crate::{
     domain::{
         digest::Digest,
         manifest::Verifier,
+        proof::Findings,
         task::Task,
         text,
         tree::{Tree, TreePath},
     },
     sandbox::{BaseImage, Progress, Recipe, SandboxError},
     store::{NewVersion, Seal, SealResult},
-    verifier::cargo,
+    verifier::{cargo, cases, command},
 };
 
 impl Grader {
@@ -24,6 +25,14 @@ impl Grader {
         };
         let folder = self.library.tree(listing, |_| true).await?;
         let task = Task::assemble(manifest.0.clone(), &folder).map_err(Setback::Other)?;
+        let review = match task.manifest.verifier {
+            Verifier::Cases => cases::review(&task),
+            Verifier::Command => command::review(&task),
+            _ => Findings::default(),
+        };
+        if !review.problems.is_empty() {
+            return Ok(SealResult::Refused { problems: review.problems, notes: review.notes });
+        }
         let image_id = match task.manifest.verifier {
             Verifier::Answer => None,
             _ => match self.image(&task, &folder, progress).await {
@@ -34,10 +43,11 @@ impl Grader {
         if let Some(version) = self.store.same_version(&task.manifest.id, listing, image_id.as_deref()).await? {
             return Ok(SealResult::Unchanged(version));
         }
-        let Proof { isolation, required, calibration, tools, findings } = match &image_id {
+        let Proof { isolation, required, calibration, tools, mut findings } = match &image_id {
             Some(image_id) => self.prove(&task, image_id, attempt, progress).await?,
             None => prove_key(&task),
         };
+        findings.notes.extend(review.notes);
         if !findings.problems.is_empty() {
             return Ok(SealResult::Refused { problems: findings.problems, notes: findings.notes });
         }

@@ -3,7 +3,9 @@
 mod access;
 mod archives;
 mod browser;
+mod cases;
 mod cli;
+mod command;
 mod coverage;
 mod docs;
 mod harness;

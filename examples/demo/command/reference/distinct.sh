@@ -1,0 +1,1 @@
+sort -fu | wc -l

@@ -1,0 +1,151 @@
+//! The `[cases]` and `[command]` sections of `task.toml`.
+
+use serde::{Deserialize, Serialize};
+
+use super::{manifest::Match, tree::TreePath};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a shell line, or a list of a program and its arguments")]
+pub enum CommandLine {
+    Shell(String),
+    Argv(Vec<String>),
+}
+
+impl CommandLine {
+    /// The program and arguments that run this line with `extra` arguments, which no shell ever interprets.
+    pub fn argv(&self, extra: &[String]) -> Vec<String> {
+        let start = match self {
+            Self::Argv(argv) => argv.clone(),
+            Self::Shell(line) => {
+                let places_them = ["$@", "$*", "$1", "${@", "${1"].iter().any(|mark| line.contains(mark));
+                let line = if extra.is_empty() || places_them { line } else { &format!("{} \"$@\"", line.trim_end()) };
+                ["/bin/sh", "-c", line, "sh"].map(str::to_owned).into()
+            }
+        };
+        [&start, extra].concat()
+    }
+
+    pub fn text(&self) -> String {
+        match self {
+            Self::Shell(line) => line.trim().to_owned(),
+            Self::Argv(argv) => argv.join(" ").trim().to_owned(),
+        }
+    }
+
+    /// The words that could be paths, each relative to `workdir` if it is inside.
+    pub fn words(&self, workdir: &str) -> Vec<String> {
+        let (text, inside) = (self.text(), format!("{workdir}/"));
+        let words = text.split(|c: char| c.is_whitespace() || ";&|<>()'\"`".contains(c)).filter(|word| !word.is_empty());
+        words.map(|word| word.strip_prefix(&inside).unwrap_or(word).trim_start_matches("./").to_owned()).collect()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CasesSection {
+    pub build: Option<CommandLine>,
+    pub command: Option<CommandLine>,
+    pub function: Option<String>,
+    /// Globs for the hidden files that enter the container.
+    pub files: Vec<String>,
+    #[serde(rename = "match")]
+    pub matching: Option<Match>,
+    pub tolerance: Option<f64>,
+    #[serde(alias = "timeout")]
+    pub timeout_seconds: Option<f64>,
+}
+
+impl CasesSection {
+    pub fn problem(&self) -> Option<&'static str> {
+        if self.command.is_some() == self.function.is_some() {
+            return Some("`[cases]` needs either `command` or `function`");
+        }
+        let is_blank = self.build.iter().chain(&self.command).any(|line| line.text().is_empty());
+        is_blank.then_some("`[cases]` has an empty command")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CommandSection {
+    pub run: CommandLine,
+    pub result: Option<String>,
+    #[serde(alias = "path")]
+    pub file: Option<String>,
+    pub threshold: Option<f64>,
+}
+
+/// Where a command leaves its result. A file is an absolute path, and may be a glob.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ResultSource {
+    Exit,
+    Junit { file: String },
+    Reward { file: String, threshold: f64 },
+}
+
+impl CommandSection {
+    pub fn source(&self, workdir: &str) -> Result<ResultSource, String> {
+        let kind_of = |path: &str| match path.rsplit_once('.') {
+            Some((_, "xml")) => Ok("junit"),
+            Some((_, "txt" | "json")) => Ok("reward"),
+            _ => Err("`command.result` must be exit, junit, reward, or a path that ends in .xml, .txt or .json"),
+        };
+        let (kind, file) = match (self.result.as_deref(), self.file.as_deref()) {
+            (None, None) => ("exit", None),
+            (Some("exit" | "exit_status" | "exit_code" | "status"), file) => ("exit", file),
+            (Some(kind @ ("junit" | "reward")), file) => (kind, file),
+            (Some(path), None) | (None, Some(path)) => (kind_of(path)?, Some(path)),
+            (Some(_), Some(_)) => return Err("with `command.file`, `command.result` must be junit or reward".into()),
+        };
+        if self.run.text().is_empty() {
+            return Err("`command.run` is empty".into());
+        }
+        if self.threshold.is_some_and(|threshold| kind != "reward" || !threshold.is_finite()) {
+            return Err("`command.threshold` is a finite number, and goes only with a reward file".into());
+        }
+        match (kind, file.map(|file| absolute(file, workdir)).transpose()?) {
+            ("exit", None) => Ok(ResultSource::Exit),
+            ("exit", Some(_)) => Err("`command.file` does not go with the exit status".into()),
+            (_, None) => Err(format!("`command.file` must say where the {kind} file is written")),
+            ("junit", Some(file)) => Ok(ResultSource::Junit { file }),
+            (_, Some(file)) => Ok(ResultSource::Reward { file, threshold: self.threshold.unwrap_or(1.0) }),
+        }
+    }
+}
+
+fn absolute(file: &str, workdir: &str) -> Result<String, String> {
+    let rooted = [workdir, "/tmp"].into_iter().find_map(|root| Some((root, file.strip_prefix(root)?.strip_prefix('/')?)));
+    let (root, rest) = rooted.unwrap_or((workdir, file));
+    let path = TreePath::new(rest).ok().filter(|_| !rest.starts_with('/'));
+    let path = path.ok_or_else(|| format!("the result file {file} must be under {workdir} or /tmp, which can be written"))?;
+    Ok(format!("{root}/{path}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ResultSource::*, *};
+
+    #[test]
+    fn a_result_is_read_in_each_spelling_or_refused_with_its_cause() {
+        let source = |keys: &str| toml::from_str::<CommandSection>(&format!("run = 'x'\n{keys}")).unwrap().source("/w");
+        for (keys, expected) in [
+            ("", Exit),
+            ("result = 'exit'", Exit),
+            ("result = './out/*.xml'", Junit { file: "/w/out/*.xml".into() }),
+            ("result = 'junit'\nfile = '/w/report'", Junit { file: "/w/report".into() }),
+            ("result = '/tmp/r.txt'", Reward { file: "/tmp/r.txt".into(), threshold: 1.0 }),
+            ("file = 'r.json'\nthreshold = 0.5", Reward { file: "/w/r.json".into(), threshold: 0.5 }),
+        ] {
+            assert_eq!(source(keys), Ok(expected));
+        }
+        for (keys, cause) in [
+            ("result = 'tap'", "must be exit"),
+            ("result = 'junit'", "where"),
+            ("result = '/logs/r.txt'", "under /w"),
+            ("result = '../r.txt'", "under /w"),
+            ("threshold = 1", "only with"),
+        ] {
+            assert!(source(keys).unwrap_err().contains(cause), "{keys}");
+        }
+    }
+}

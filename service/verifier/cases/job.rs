@@ -1,0 +1,127 @@
+//! What enters the container: the submission, each case's input, and the hidden files that the task asks for.
+
+use serde_json::json;
+
+use super::rows::{self, CASES_FILE, MAX_OUTPUT_BYTES};
+use crate::{
+    domain::{
+        globs::Globs, manifest_sections::CasesSection, proof::Findings, run::Job, task::Task, text::some_of,
+        tree::TreePath,
+    },
+    verifier::Plan,
+};
+
+pub fn job(plan: Plan) -> Job {
+    let (task, absent) = (plan.task, CasesSection::default());
+    // Sealing has read the rows. If they could not be read now, no case would run and none would pass.
+    let (section, cases) = rows::of(task).unwrap_or((&absent, Vec::new()));
+    let inputs = cases.iter().filter(|case| case.chosen).map(|case| {
+        let argv = section.command.as_ref().map(|command| command.argv(&case.args));
+        json!({"argv": argv, "input": case.input, "seconds": case.timeout_seconds})
+    });
+    let params = json!({
+        "nonce": plan.nonce,
+        "build": section.build.as_ref().map(|build| build.argv(&[])),
+        "function": function(task, section),
+        "cases": inputs.collect::<Vec<_>>(),
+        "output_limit": MAX_OUTPUT_BYTES,
+    });
+    let mut tree = task.with_hidden(plan.submitted);
+    for path in withheld(task, section) {
+        tree.remove(path.as_str());
+        // The workspace's file of that name, such as examples or a sample driver, is public.
+        if let Some(public) = task.workspace.get(path.as_str()) {
+            tree.insert(path.clone(), public.clone());
+        }
+    }
+    Job { tree, judge: None, env: task.manifest.sandbox.env.clone(), params, log_limit: plan.log_limit }
+}
+
+/// What can be said of a task before anything runs.
+pub fn review(task: &Task) -> Findings {
+    let mut findings = Findings::default();
+    match rows::of(task) {
+        Err(problem) => findings.problems.push(problem),
+        Ok((section, _)) => {
+            findings.problems.extend(Globs::paths(&section.files).err().map(|cause| format!("`cases.files`: {cause}")));
+            let withheld = withheld(task, section);
+            let others = task.hidden.paths().filter(|path| path.as_str() != CASES_FILE);
+            let (out, inside): (Vec<_>, Vec<_>) = others.partition(|path| withheld.binary_search(path).is_ok());
+            let notes = [
+                ("these hidden files stay out of the container unless `cases.files` lists them", out),
+                ("these hidden files enter the container, where a submission can read them", inside),
+            ];
+            let notes = notes.into_iter().filter(|(_, paths)| !paths.is_empty());
+            findings.notes.extend(notes.map(|(what, paths)| format!("{what}: {}", some_of(paths))));
+        }
+    }
+    findings
+}
+
+/// The module or file, and the name in it.
+fn function(task: &Task, section: &CasesSection) -> Option<(String, String)> {
+    let spelled = section.function.as_deref()?.trim();
+    let usual = task.manifest.completion.as_ref().map_or("solution.py", |completion| &completion.file);
+    let is_class = |place: &str| !place.contains('.') && place.starts_with(char::is_uppercase);
+    let dotted = || spelled.rsplit_once('.').filter(|(place, _)| !is_class(place));
+    let (place, name) = spelled.split_once(':').or_else(dotted).unwrap_or((usual, spelled));
+    Some((place.trim_start_matches("./").to_owned(), name.trim_start_matches(':').to_owned()))
+}
+
+/// The hidden files, in order, that neither `files` nor the text of `build`, `command` or `function` names.
+fn withheld<'a>(task: &'a Task, section: &CasesSection) -> Vec<&'a TreePath> {
+    let lines = section.build.iter().chain(&section.command);
+    let mut named: Vec<_> = lines.flat_map(|line| line.words(task.manifest.sandbox.workdir())).collect();
+    if let Some((place, _)) = function(task, section) {
+        named.extend([format!("{}.py", place.replace('.', "/")), place]);
+    }
+    let listed = Globs::paths(&section.files).ok();
+    let enters = |path: &str| named.iter().any(|name| name == path) || listed.iter().any(|globs| globs.matches(path));
+    task.hidden.paths().filter(|path| path.as_str() == CASES_FILE || !enters(path.as_str())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::{proof::Calibration, tree::Tree};
+
+    fn job_for(section: &str) -> Job {
+        let folder = Tree::of(&[
+            ("task.toml", &format!("id = 't'\nverifier = 'cases'\nexclude = ['2']\n[cases]\n{section}")),
+            ("reference/solution.py", ""),
+            ("hidden/cases.jsonl", "{\"id\":\"secret\",\"input\":\"in\",\"output\":\"secret\"}\n{\"output\":\"\"}"),
+            ("hidden/driver.py", ""),
+            ("hidden/make_cases.py", ""),
+        ]);
+        let (task, calibration) = (&Task::from_folder(&folder).unwrap(), &Calibration::default());
+        job(Plan { task, calibration, submitted: Tree::default(), nonce: "n", log_limit: 1 })
+    }
+
+    #[test]
+    fn only_inputs_and_the_hidden_files_asked_for_enter_the_container() {
+        for (section, files) in [
+            ("function = 'f'", ""),
+            ("function = 'driver.f'", "driver.py"),
+            ("command = 'python ./driver.py cases.jsonl'", "driver.py"),
+            ("command = ['x']\nfiles = ['**']", "driver.py, make_cases.py"),
+        ] {
+            let Job { tree, params, .. } = job_for(section);
+            assert_eq!(some_of(tree.paths()), files);
+            assert_eq!(params["cases"].as_array().unwrap().len(), 1);
+            assert!(!params.to_string().contains("secret"));
+        }
+    }
+
+    #[test]
+    fn a_function_is_found_in_each_spelling() {
+        for (spelled, place, name) in [
+            ("f", "solution.py", "f"),
+            ("Solution.f", "solution.py", "Solution.f"),
+            ("a.b.f", "a.b", "f"),
+            ("a.b:C.f", "a.b", "C.f"),
+            ("./src/a.py::f", "src/a.py", "f"),
+        ] {
+            assert_eq!(job_for(&format!("function = '{spelled}'")).params["function"], json!([place, name]));
+        }
+    }
+}
