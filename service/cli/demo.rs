@@ -109,7 +109,9 @@ fn invite(context: &Context, running: &Running, graded: &[Graded]) -> Result<()>
 
 async fn grade_examples(url: &str, tokens: &Path) -> Result<Vec<Graded>> {
     let (author, agent) = (client(url, tokens, "author")?, client(url, tokens, "agent")?);
-    let examples = [Verifier::Pytest, Verifier::Cargo, Verifier::Answer].iter().map(|&verifier| (verifier, examples::task(verifier)));
+    let examples = [Verifier::Pytest, Verifier::Cargo, Verifier::Answer]
+        .iter()
+        .map(|&verifier| (verifier, examples::task(verifier)));
     let candidates = examples.clone().map(|(verifier, folder)| Candidate::in_memory(verifier.to_string(), Ok(folder)));
     for sealed in sealing::seal_all(&author, candidates.collect(), Jobs { jobs: 4 }).await? {
         match sealed.exit() {

@@ -4,7 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{globs::Globs, manifest_sections::{CasesSection, CommandSection}, run::Limits, task::MANIFEST, text, tree::Tree, words};
+use super::{
+    globs::Globs,
+    manifest_sections::{CasesSection, CommandSection},
+    run::Limits,
+    task::MANIFEST,
+    text,
+    tree::Tree,
+    words,
+};
 
 words! {
     Verifier {
@@ -215,7 +223,8 @@ impl Manifest {
                 "the command verifier, and no other, needs `[command]` with `run`",
             ),
             (
-                matches!(self.verifier, Verifier::Pytest | Verifier::Cases) || self.isolation != IsolationChoice::Separate,
+                matches!(self.verifier, Verifier::Pytest | Verifier::Cases)
+                    || self.isolation != IsolationChoice::Separate,
                 "`isolation` is a choice only for the pytest verifier",
             ),
         ];

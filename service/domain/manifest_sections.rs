@@ -35,7 +35,8 @@ impl CommandLine {
     /// The words that could be paths, each relative to `workdir` if it is inside.
     pub fn words(&self, workdir: &str) -> Vec<String> {
         let (text, inside) = (self.text(), format!("{workdir}/"));
-        let words = text.split(|c: char| c.is_whitespace() || ";&|<>()'\"`".contains(c)).filter(|word| !word.is_empty());
+        let words =
+            text.split(|c: char| c.is_whitespace() || ";&|<>()'\"`".contains(c)).filter(|word| !word.is_empty());
         words.map(|word| word.strip_prefix(&inside).unwrap_or(word).trim_start_matches("./").to_owned()).collect()
     }
 }
@@ -114,10 +115,12 @@ impl CommandSection {
 }
 
 fn absolute(file: &str, workdir: &str) -> Result<String, String> {
-    let rooted = [workdir, "/tmp"].into_iter().find_map(|root| Some((root, file.strip_prefix(root)?.strip_prefix('/')?)));
+    let rooted =
+        [workdir, "/tmp"].into_iter().find_map(|root| Some((root, file.strip_prefix(root)?.strip_prefix('/')?)));
     let (root, rest) = rooted.unwrap_or((workdir, file));
     let path = TreePath::new(rest).ok().filter(|_| !rest.starts_with('/'));
-    let path = path.ok_or_else(|| format!("the result file {file} must be under {workdir} or /tmp, which can be written"))?;
+    let path =
+        path.ok_or_else(|| format!("the result file {file} must be under {workdir} or /tmp, which can be written"))?;
     Ok(format!("{root}/{path}"))
 }
 

@@ -76,6 +76,9 @@ impl Grader {
         match (task.manifest.verifier, task.manifest.isolation) {
             (Verifier::Pytest, IsolationChoice::Auto) => self.prove_auto(shared, separate, &reference).await,
             (Verifier::Pytest, IsolationChoice::Separate) => self.prove_separate(shared, separate, &reference).await,
+            (Verifier::Cases, _) => {
+                self.prove_from(separate, &reference, self.run_reference(separate, &reference).await?).await
+            }
             _ => self.prove_from(shared, &reference, self.run_reference(shared, &reference).await?).await,
         }
     }

@@ -88,7 +88,9 @@ def _walk(folder: str, parts: list[str]) -> Iterator[str]:
         for below, _, _ in os.walk(folder):
             yield from _walk(below, rest or ["*"])
         return
-    names = [name for name in os.listdir(folder) if name == part or fnmatchcase(name, part)] if _is_glob(part) else [part]
+    names = (
+        [name for name in os.listdir(folder) if name == part or fnmatchcase(name, part)] if _is_glob(part) else [part]
+    )
     for path in (os.path.join(folder, name) for name in names):
         if rest and _is_folder(path):
             yield from _walk(path, rest)

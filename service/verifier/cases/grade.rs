@@ -90,7 +90,9 @@ fn check_reply(case: &Case, data: &[u8]) -> Result<(), String> {
     let reply = Datum::parse(&String::from_utf8_lossy(data)).map_err(|cause| miss(&format!("bad data: {cause}")))?;
     match (&case.expected, reply.get("value"), reply.get("raised")) {
         (Expected::Returns(expected), Some(given), _) if case.matching.accepts(expected, given) => Ok(()),
-        (Expected::Raises(name), None, Some(Datum::List(kinds))) if kinds.contains(&Datum::Text(name.clone())) => Ok(()),
+        (Expected::Raises(name), None, Some(Datum::List(kinds))) if kinds.contains(&Datum::Text(name.clone())) => {
+            Ok(())
+        }
         (_, Some(given), _) => Err(miss(&given.to_string())),
         _ => Err(miss(reply.get("text").and_then(Datum::text).unwrap_or("no value"))),
     }

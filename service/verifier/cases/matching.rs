@@ -159,7 +159,13 @@ mod tests {
     #[test]
     fn text_is_matched_as_each_rule_says() {
         for (kind, tolerance, expected, right, wrong) in [
-            (None, None, "a 1\nb\n", &["a 1 \r\nb", "a 1\rb\n\n"][..], &["a  1\nb", " a 1\nb", "a 1.0\nb", "a 1\n\nb"][..]),
+            (
+                None,
+                None,
+                "a 1\nb\n",
+                &["a 1 \r\nb", "a 1\rb\n\n"][..],
+                &["a  1\nb", " a 1\nb", "a 1.0\nb", "a 1\n\nb"][..],
+            ),
             (None, None, "", &["\n"], &["0"]),
             (Some(Exact), Some(1.0), "1\n", &["1\n"], &["1", "1\r\n", "2\n"]),
             (Some(Normalized), None, "Yes\nNo", &["YES no\n"], &["yesno"]),

@@ -91,7 +91,8 @@ impl<'a> TestSources<'a> {
         let paths = task.workspace.paths().chain(added.into_iter().flatten()).chain(&task.trusted);
         let is_test = |path: &&TreePath| {
             let name = path.name();
-            name.starts_with("test") || ["_test.", ".test.", "Test", "_spec.", ".spec."].iter().any(|m| name.contains(m))
+            name.starts_with("test")
+                || ["_test.", ".test.", "Test", "_spec.", ".spec."].iter().any(|m| name.contains(m))
         };
         let mut by_name = BTreeMap::new();
         for path in paths.filter(is_test) {
@@ -142,7 +143,9 @@ mod tests {
         for text in ["\u{feff}.5\r\n", r#"{"reward": 0.5, "steps": 0, "by": "x"}"#, r#"{"a": 1, "b": 0.5}"#] {
             assert_eq!(reward(text.as_bytes()), Some(0.5), "{text}");
         }
-        for text in ["", "nan", "inf", "1e999", "true", "1\n0", "{}", "[1]", r#"{"reward": "1"}"#, r#"{"a":1,"b":null}"#] {
+        for text in
+            ["", "nan", "inf", "1e999", "true", "1\n0", "{}", "[1]", r#"{"reward": "1"}"#, r#"{"a":1,"b":null}"#]
+        {
             assert_eq!(reward(text.as_bytes()), None, "{text}");
         }
     }

@@ -4,14 +4,8 @@ use serde_json::json;
 
 use crate::{
     domain::{
-        globs::Globs,
-        manifest_sections::ResultSource,
-        proof::Findings,
-        run::Job,
-        scope::Access,
-        task::Task,
-        text::some_of,
-        tree::TreePath,
+        globs::Globs, manifest_sections::ResultSource, proof::Findings, run::Job, scope::Access, task::Task,
+        text::some_of, tree::TreePath,
     },
     verifier::Plan,
 };
