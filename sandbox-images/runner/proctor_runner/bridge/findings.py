@@ -1,0 +1,44 @@
+"""What the bridge learns about a submission and a suite, as events."""
+
+from __future__ import annotations
+
+from ..events import Events
+
+
+class Findings:
+    def __init__(self, events: Events) -> None:
+        self._events = events
+        self._said: set[str] = set()
+        self.test = ""
+        self.using: set[str] = set()
+        self._comparing: set[str] = set()
+
+    def suspect(self, key: str, text: str) -> None:
+        if key not in self._said:
+            self._said.add(key)
+            self._events.suspect(key, text)
+
+    def subject_compared(self) -> None:
+        self._comparing.add(self.test)
+
+    def membership_by_iteration(self, name: str) -> None:
+        self._advise(
+            f"`in` on a {name} is answered by iterating over it, so its __contains__ is barely tested: "
+            'to test that, call a named method or set isolation = "shared"'
+        )
+
+    def expected_value_passed(self, name: str) -> None:
+        self._advise(f"the tests seem to hand an expected value to the submission's {name}(): compare in the test")
+
+    def conclude(self) -> None:
+        tests = self.using - {""}
+        if tests and tests <= self._comparing:
+            self._advise(
+                "every test compares two of the submission's objects, which the submission decides: "
+                "also compare their attributes with plain values"
+            )
+
+    def _advise(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self._events.advice(text)

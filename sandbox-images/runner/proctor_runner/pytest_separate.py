@@ -1,0 +1,131 @@
+"""Runs pytest as the judge, with the submission in another process behind stand-in modules."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import os
+import sys
+from typing import TYPE_CHECKING
+
+from .bridge.channel import Channel
+from .bridge.findings import Findings
+from .bridge.guard import Guard
+from .bridge.judge import BridgeFault, Judge
+from .bridge.modules import Finder
+from .events import Events
+from .imports import Imports
+from .job import Job
+
+if TYPE_CHECKING:
+    from .pytest_session import Session
+
+_OLDEST_PYTEST = 6
+
+
+def preload() -> None:
+    _session()
+
+
+def run(job: Job) -> int:
+    params = job.params
+    events = Events(job.events_fd, params["nonce"])
+    events.tools(python=sys.version.split()[0])
+    findings = Findings(events)
+    judge = Judge(Channel(job.subject_fd), job.workdir, findings)
+    guard = Guard(judge, job.workdir, params["subject_workdir"])
+    finder = Finder(judge, guard, job.workdir, params["own_names"], params["trusted"])
+    _redirect_path(params["subject_workdir"], job.workdir, guard)
+    imports = _JudgeImports(job.workdir, params["own_names"])
+    imports.shut_out_tree()
+    guard.install()
+    try:
+        session = _session()
+    except Exception as error:
+        events.build_failed(f"the image needs pytest {_OLDEST_PYTEST} or later for {sys.executable}: {error}")
+        events.finish()
+    foreign = _foreign_module(guard)
+    if foreign:
+        events.build_failed(f'isolation = "separate" needs {foreign} installed outside the submission\'s folders')
+        events.finish()
+
+    import pytest
+
+    from .bridge.plugin import BridgePlugin
+    from .pytest_collection import Collection
+    from .pytest_reporter import Reporter
+    from .pytest_session import open_streams
+
+    def finish() -> None:
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):
+                stream.flush()
+        if judge.faults:
+            events.build_failed(judge.faults[0])
+        findings.conclude()
+        events.finish()
+
+    events.tools(pytest=pytest.__version__)
+    # Collecting a large suite makes many objects and little garbage.
+    gc.set_threshold(20_000)
+    sys.dont_write_bytecode = True
+    sys.argv = ["pytest"]
+    open_streams(anew=True)
+    finder.put_first()
+    plugins = [
+        Collection(job.workdir, params["trusted"], params["run"]),
+        Reporter(job.workdir, events, finish),
+        BridgePlugin(judge, finder),
+    ]
+    try:
+        judge.greet()
+        session.run(imports, params["args"], params["run"], plugins, events)
+    except BridgeFault as fault:
+        events.build_failed(f"pytest could not start: {fault}")
+        events.finish()
+    events.abandon()
+
+
+class _JudgeImports(Imports):
+    def __init__(self, workdir: str, own_names: list[str]) -> None:
+        super().__init__(workdir)
+        self._own_names = frozenset(own_names)
+
+    def _is_shadowed(self, name: str) -> bool:
+        return name in self._own_names and super()._is_shadowed(name)
+
+
+def _redirect_path(subject_workdir: str, workdir: str, guard: Guard) -> None:
+    """Points the entries of an editable install or of PYTHONPATH at the judge's copy of the tree."""
+
+    def redirect(entries: list[str]) -> list[str]:
+        inside = os.path.join(subject_workdir, "")
+        moved = [workdir + e[len(inside) - 1 :] if f"{e}/".startswith(inside) else e for e in entries]
+        return [entry for entry in moved if not guard.is_foreign(entry)]
+
+    sys.path[:] = redirect(sys.path)
+    if os.environ.get("PYTHONPATH"):
+        os.environ["PYTHONPATH"] = os.pathsep.join(redirect(os.environ["PYTHONPATH"].split(os.pathsep)))
+
+
+def _foreign_module(guard: Guard) -> str | None:
+    """A part of pytest that the image takes from where the subject can write."""
+    for name in ("os", "pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py", "attr"):
+        file = getattr(sys.modules.get(name), "__file__", None)
+        if file and guard.is_foreign(file):
+            return name
+    return None
+
+
+@functools.lru_cache(maxsize=None)
+def _session() -> Session:
+    import pytest
+
+    if int(pytest.__version__.partition(".")[0]) < _OLDEST_PYTEST:
+        raise ImportError(f"it has pytest {pytest.__version__}")
+
+    from . import pytest_collection, pytest_reporter, pytest_session  # noqa: F401
+    from .bridge import plugin  # noqa: F401
+
+    return pytest_session.Session()
