@@ -30,7 +30,8 @@ impl Problem {
             return Err(format!("{task_id}: `test` does not define check(candidate)"));
         }
         let manifest = format!(
-            "id = {}\nverifier = \"pytest\"\n\n[completion]\nfile = \"solution.py\"\nappend = true\n\n\
+            "id = {}\nverifier = \"pytest\"\nisolation = \"separate\"\n\n\
+             [completion]\nfile = \"solution.py\"\nappend = true\n\n\
              [sandbox]\ntimeout_seconds = 10\n",
             toml::Value::from(task_id.as_str())
         );

@@ -20,10 +20,17 @@ def judge(root, trusted, editable, *, own_names=None, python=sys.executable, sit
         "params": {"nonce": "5eed", "run": [], "args": [], "trusted": list(trusted), "own_names": own_names},
     }
     script = str(Path(__file__).with_name("drive_separate.py"))
-    start = f"import runpy, sys; sys.path += {[str(site)] if site else []}; runpy.run_path({script!r}, None, '__main__')"
+    start = (
+        f"import runpy, sys; sys.path += {[str(site)] if site else []}; runpy.run_path({script!r}, None, '__main__')"
+    )
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("PYTEST_", "PYTHON"))}
     done = subprocess.run(
-        [python, "-c", start], input=json.dumps(request).encode(), cwd=root, env=environment, capture_output=True, timeout=120
+        [python, "-c", start],
+        input=json.dumps(request).encode(),
+        cwd=root,
+        env=environment,
+        capture_output=True,
+        timeout=120,
     )
     events = [json.loads(line) for line in done.stdout.splitlines() if line.strip()]
     outcome = Outcome(done.returncode, events, done.stderr.decode(errors="replace"))

@@ -26,7 +26,9 @@ VALID = [
     message("return", [[3]], [*PRELUDE, ["object", 1, [2], None]]),
     message("return", [[1]], [["int", "0xff"], ["Fraction", [0], 3]]),
     message("return", [1], [["mirror", 1]], [[[0], [1, 2]]]),
-    message("raise", [[2]], [["class", "builtins:OSError"], ["tuple", 2, "x"], ["error", 0, [0], [1], "filename", "f"]]),
+    message(
+        "raise", [[2]], [["class", "builtins:OSError"], ["tuple", 2, "x"], ["error", 0, [0], [1], "filename", "f"]]
+    ),
     message("call", [[0], 1, 5], [["yours", 0]]),
     message("getattr", [[0], "__globals__"], [["yours", 0]]),
     message("return", [1], files=[[], [], []]),

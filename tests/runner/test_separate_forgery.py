@@ -81,7 +81,8 @@ def test_rigged_objects_win_nothing_and_see_no_expected_value(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "action", ["os._exit(0)", "os.write(int(os.environ['SUBJECT_FD']), b'\\0\\0\\0\\2[]')", "__import__('time').sleep(60)"]
+    "action",
+    ["os._exit(0)", "os.write(int(os.environ['SUBJECT_FD']), b'\\0\\0\\0\\2[]')", "__import__('time').sleep(60)"],
 )
 def test_a_broken_subject_fails_a_test_that_catches_everything(tmp_path, action):
     suite = f"""
@@ -121,7 +122,9 @@ def test_an_installed_link_into_the_workdir_runs_in_the_subject(tmp_path):
     (tmp_path / "site").mkdir()
     (tmp_path / "site/linked.py").symlink_to(tmp_path / "work/lib/linked.py")
     suite = "import os, linked\ndef test_a():\n    assert linked.PID != os.getpid()\n"
-    outcome = judge(tmp_path, {"test_a.py": suite}, {"lib/linked.py": "import os\nPID = os.getpid()"}, site=tmp_path / "site")
+    outcome = judge(
+        tmp_path, {"test_a.py": suite}, {"lib/linked.py": "import os\nPID = os.getpid()"}, site=tmp_path / "site"
+    )
     outcome.expect({"test_a.py::test_a": "passed"})
 
 

@@ -6,7 +6,7 @@ import pytest
 from harness import PYTHONS
 from separate import expect_all, judge
 
-KIT = '''
+KIT = """
 import asyncio, collections, concurrent.futures, contextlib, dataclasses, enum, json, os, random, re, sys, time, warnings
 print("imported")
 LIMIT = 3
@@ -73,8 +73,8 @@ class Holder:
     def __init__(self, items): self.items = items
     def add(self, item): self.items.append(item)
 Pair = collections.namedtuple("Pair", "left right")
-'''
-SUITE = r'''
+"""
+SUITE = r"""
 import array, asyncio, collections, copy, dataclasses, datetime as dt, decimal, fractions, inspect, io, json, math
 import contextlib, os, pathlib, random, re, sys, tempfile, types, unittest, uuid
 from unittest import mock
@@ -194,7 +194,7 @@ class Async(unittest.IsolatedAsyncioTestCase):
         with self.assertRaises(asyncio.TimeoutError): await asyncio.wait_for(forever(), 0.01)
 def test_running_a_coroutine():
     assert asyncio.run(later(3)) == 3 and inspect.iscoroutinefunction(later)
-'''
+"""
 
 
 @pytest.mark.parametrize("python", PYTHONS)
@@ -225,10 +225,20 @@ def test_numpy_values_cross(tmp_path):
 @pytest.mark.parametrize(
     ("test", "line", "files", "own"),
     [
-        ("test_a.py", "from calc import two", {"calc/__init__.py": "from extra import two", "extra.py": "two = 2"}, ["calc"]),
+        (
+            "test_a.py",
+            "from calc import two",
+            {"calc/__init__.py": "from extra import two", "extra.py": "two = 2"},
+            ["calc"],
+        ),
         ("tests/test_a.py", "from calc.core import two", {"src/calc/core.py": "two = 2"}, None),
         ("tests/test_a.py", "from calc import two", {"tests/calc.py": "two = 2"}, None),
-        ("calc/tests/test_a.py", "from .. import two", {"calc/__init__.py": "two = 2", "calc/tests/__init__.py": ""}, None),
+        (
+            "calc/tests/test_a.py",
+            "from .. import two",
+            {"calc/__init__.py": "two = 2", "calc/tests/__init__.py": ""},
+            None,
+        ),
         ("test_a.py", "import calc.a.b; two = calc.a.b.two", {"calc/__init__.py": "", "calc/a/b.py": "two = 2"}, None),
         ("test_a.py", "from fractions import two", {"fractions.py": "two = 2"}, None),
     ],

@@ -15,6 +15,7 @@ _LENGTH = 2000
 _RUNNER_FOLDERS = (
     os.path.join(os.path.dirname(os.path.dirname(pytest.__file__)), "_pytest", ""),
     os.path.join(os.path.dirname(pluggy.__file__), ""),
+    os.path.join(os.path.dirname(__file__), "bridge", ""),
     "<frozen importlib",
 )
 

@@ -43,7 +43,9 @@ class Comparer:
             return getattr(operator, name)(plain[0], other) if plain else self._unequal(target, other)
         plain = () if name in shape.own or name in IN_PLACE else self._plain(target)
         if not plain:
-            judge.lacks(f"{name} between the submission's {type(target).__name__} and the tests' {type(other).__name__}")
+            judge.lacks(
+                f"{name} between the submission's {type(target).__name__} and the tests' {type(other).__name__}"
+            )
         return getattr(plain[0], name, lambda *_: NotImplemented)(*args)
 
     def contains(self, target: Any, item: object) -> bool:

@@ -73,11 +73,15 @@ BASES: dict[type, Container] = {
     OrderedDict: _mapping(OrderedDict, OrderedDict),
     Counter: _mapping(Counter),
     defaultdict: _mapping(defaultdict, make=defaultdict, form=lambda source: source.default_factory),
-    bytearray: Container("bytearray", lambda data: [bytes(memoryview(data))], _write_bytes, lambda _: bytearray(), raw=True),
+    bytearray: Container(
+        "bytearray", lambda data: [bytes(memoryview(data))], _write_bytes, lambda _: bytearray(), raw=True
+    ),
 }
 BY_TYPE: dict[type, Container] = {
     **BASES,
-    SimpleNamespace: Container("namespace", lambda ns: _DICT.read(vars(ns)), _write_namespace, lambda _: SimpleNamespace()),
+    SimpleNamespace: Container(
+        "namespace", lambda ns: _DICT.read(vars(ns)), _write_namespace, lambda _: SimpleNamespace()
+    ),
     array.array: Container("array", lambda a: [a.tobytes()], _write_array, array.array, lambda a: a.typecode, raw=True),
 }
 BY_NAME = {container.name: container for container in (*BY_TYPE.values(), _NDARRAY)}

@@ -72,7 +72,11 @@ class Guard:
         path = os.fsdecode(args[0])
         if self.is_foreign(path):
             raise PermissionError(13, 'with isolation = "separate", tests cannot use the submission\'s folders', path)
-        if path in self._judge.named and os.path.isfile(path) and not os.path.realpath(path).startswith(self._temporary):
+        if (
+            path in self._judge.named
+            and os.path.isfile(path)
+            and not os.path.realpath(path).startswith(self._temporary)
+        ):
             self._judge.lacks("opening a file that the submission named, outside the tests' temporary folders")
         if path.endswith(".pyc") and self.is_the_subjects(path):
             self._judge.lacks("running code that the submission wrote")

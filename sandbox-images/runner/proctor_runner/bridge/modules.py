@@ -10,7 +10,7 @@ import stat
 import sys
 import types
 from importlib.machinery import ModuleSpec, PathFinder
-from typing import Any, Iterable, Sequence
+from typing import Any, Iterable, Iterator, Mapping, Sequence
 
 from .catalog import DESCRIPTIVE, is_special
 from .guard import Guard
@@ -40,6 +40,11 @@ def _is_placeholder(path: str) -> bool:
 class StandInModule(types.ModuleType):
     __slots__ = ("__finder__", "__remote__")
 
+    @property
+    def __dict__(self) -> Any:  # type: ignore[override]
+        """`mock.patch` and `monkeypatch` look here for what to put back."""
+        return _Variables(self)
+
     def __getattr__(self, name: str) -> Any:
         caller = sys._getframe(1)
         if name == "__all__" and caller.f_code.co_code[caller.f_lasti] in _STAR:
@@ -48,7 +53,7 @@ class StandInModule(types.ModuleType):
         if by_pytest or (_is_reserved(name) and name not in DESCRIPTIVE):
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
         finder: Finder = self.__finder__
-        if finder.leads_to_trusted(name, vars(self).get("__path__", ())):
+        if finder.leads_to_trusted(name, _local(self).get("__path__", ())):
             return importlib.import_module(f"{self.__name__}.{name}")
         if caller.f_code.co_code[caller.f_lasti] in _STAR and _is_library_module(self, name):
             return sys.modules[name]
@@ -72,6 +77,28 @@ class StandInModule(types.ModuleType):
         return _names(self.__finder__.judge.request("dir", self.__remote__))
 
 
+class _Variables(Mapping[str, Any]):
+    def __init__(self, module: StandInModule) -> None:
+        self._module = module
+
+    def __getitem__(self, name: str) -> Any:
+        try:
+            return _local(self._module)[name] if is_special(name) else getattr(self._module, name)
+        except AttributeError:
+            raise KeyError(name) from None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict.fromkeys([*_local(self._module), *dir(self._module)]))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def _local(module: types.ModuleType) -> dict[str, Any]:
+    variables: dict[str, Any] = vars(types.ModuleType)["__dict__"].__get__(module)
+    return variables
+
+
 def _names(offered: Iterable[object]) -> list[str]:
     return [name for name in offered if type(name) is str and not _is_reserved(name)]
 
@@ -92,7 +119,9 @@ def _is_library_module(module: StandInModule, name: str) -> bool:
 
 
 class Finder:
-    def __init__(self, judge: Judge, guard: Guard, workdir: str, own_names: Iterable[str], trusted: Iterable[str]) -> None:
+    def __init__(
+        self, judge: Judge, guard: Guard, workdir: str, own_names: Iterable[str], trusted: Iterable[str]
+    ) -> None:
         self.judge = judge
         self.by_remote: dict[int, StandInModule] = {}
         self._guard = guard
@@ -144,7 +173,7 @@ class Finder:
     def create_module(self, spec: ModuleSpec) -> StandInModule:
         module = StandInModule(spec.name)
         module.__finder__ = self
-        del vars(module)["__doc__"]
+        del _local(module)["__doc__"]
         return module
 
     def exec_module(self, module: Any) -> None:
@@ -154,7 +183,7 @@ class Finder:
         if not is_stand_in(remote):
             self.judge.fail("the submission's module is not an object of its own")
         module.__remote__ = remote
-        if is_package is True and "__path__" not in vars(module):
+        if is_package is True and "__path__" not in _local(module):
             module.__path__ = []
         self.by_remote[id(remote)] = module
         self.judge.remote_numbers[id(module)] = self.judge.remote_numbers[id(remote)]

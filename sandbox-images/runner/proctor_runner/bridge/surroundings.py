@@ -84,9 +84,17 @@ class TestSurroundings:
             if sys.getrecursionlimit() != self._limit:
                 self._limit = sys.getrecursionlimit()
                 notes.append(("limit", self._limit))
-            state = self._cwd(), list(sys.argv), _is_captured(sys.stdout), _is_captured(sys.stderr), bool(running_loop())
+            state = (
+                self._cwd(),
+                list(sys.argv),
+                _is_captured(sys.stdout),
+                _is_captured(sys.stderr),
+                bool(running_loop()),
+            )
             if state != self._state:
-                cwd = os.path.relpath(state[0], self._workdir) if f"{state[0]}/".startswith(f"{self._workdir}/") else None
+                cwd = (
+                    os.path.relpath(state[0], self._workdir) if f"{state[0]}/".startswith(f"{self._workdir}/") else None
+                )
                 argv = None if state[1] == self._state[1] else tuple(state[1])
                 notes.append(("state", None if state[0] == self._state[0] else cwd or state[0], argv, *state[2:]))
                 self._state = state

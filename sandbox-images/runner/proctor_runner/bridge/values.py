@@ -94,7 +94,9 @@ _BY_TYPE: dict[type, Value] = {
         for kind in (getattr(ipaddress, f"IPv{n}{what}") for n in "46" for what in ("Address", "Network", "Interface"))
     },
 }
-_ZONE = Value("ZoneInfo", lambda zone: [zone.key], lambda key: importlib.import_module("zoneinfo").ZoneInfo(key), (str,))
+_ZONE = Value(
+    "ZoneInfo", lambda zone: [zone.key], lambda key: importlib.import_module("zoneinfo").ZoneInfo(key), (str,)
+)
 BY_NAME = {value.name: value for value in (*_BY_TYPE.values(), _ZONE)}
 TYPES = tuple(_BY_TYPE)
 # The parts that are hashed when a value of this name is built.
