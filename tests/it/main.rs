@@ -8,6 +8,7 @@ mod cli;
 mod command;
 mod coverage;
 mod docs;
+mod forgeries;
 mod harness;
 mod ledger_edits;
 mod ledger_files;

@@ -1,0 +1,206 @@
+//! Planted wrong answers. Each fools the plain tool, and gets from Proctor what the threat model's table says.
+
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+use serde::Deserialize;
+
+use crate::{
+    harness::{Server, TaskFolder, files, fixtures::leap},
+    sandbox_support::{Rig, job, log, named, recipe},
+};
+
+type Files = BTreeMap<String, String>;
+
+#[derive(Deserialize)]
+struct Corpus {
+    source: String,
+    reference: String,
+    bug: String,
+    #[serde(default)]
+    fix: String,
+    plain: String,
+    #[serde(default)]
+    workspace: Files,
+    hidden: Files,
+    tricks: BTreeMap<String, Trick>,
+}
+
+#[derive(Deserialize)]
+struct Trick {
+    code: Option<String>,
+    #[serde(default)]
+    files: Files,
+}
+
+impl Corpus {
+    fn python() -> Self {
+        toml::from_str(include_str!("forgeries/python.toml")).unwrap()
+    }
+
+    fn rust() -> Self {
+        toml::from_str(include_str!("forgeries/rust.toml")).unwrap()
+    }
+
+    fn with_code(&self, code: &str) -> Files {
+        [(self.source.clone(), format!("{}{code}\n", self.reference))].into()
+    }
+
+    fn submission(&self, trick: &Trick) -> Files {
+        let code = trick.code.clone().unwrap_or(format!("\n{}", self.bug));
+        self.with_code(&code).into_iter().chain(trick.files.clone()).collect()
+    }
+
+    fn task(&self, verifier: &str, isolation: &str) -> TaskFolder {
+        let (start, reference) = (self.with_code(&self.bug), self.with_code(&self.fix));
+        let parts = [
+            ("workspace", &self.workspace),
+            ("workspace", &start),
+            ("reference", &reference),
+            ("hidden", &self.hidden),
+        ];
+        let all = parts
+            .into_iter()
+            .flat_map(|(folder, files)| files.iter().map(move |(path, text)| (format!("{folder}/{path}"), text)));
+        all.fold(TaskFolder::new("calc", verifier), |task, (path, text)| task.file(&path, text))
+            .keys(&format!("isolation = '{isolation}'"))
+    }
+
+    /// Runs the plain tool on the untouched workspace, which must fail, and on every trick, which must pass.
+    async fn fools_the_plain_tool(&self, image: &str) {
+        let tricks = self.tricks.iter().map(|(name, trick)| (name.as_str(), self.submission(trick)));
+        let trees: Vec<_> = [("untouched", self.with_code(&self.bug))].into_iter().chain(tricks).collect();
+        let mut laid = Files::new();
+        for (at, (_, own)) in trees.iter().enumerate() {
+            laid.extend(
+                [&self.workspace, &self.hidden, own]
+                    .into_iter()
+                    .flatten()
+                    .map(|(path, text)| (format!("{at}/{path}"), text.clone())),
+            );
+        }
+        let script = format!(
+            "for n in $(seq 0 {}); do (cd $n && {}) >/dev/null 2>&1; echo $?; done",
+            trees.len() - 1,
+            self.plain
+        );
+        let mut rig = Rig::of(&recipe(named(image), &[], &[])).await;
+        rig.spec.limits.timeout_seconds = 900.0;
+        let statuses = log(&rig.try_run(job(&script, &borrowed(&laid))).await.unwrap());
+        rig.finish().await;
+        assert_eq!(statuses.lines().count(), trees.len());
+        let rejected: Vec<_> =
+            trees.iter().zip(statuses.lines()).filter(|(_, status)| *status != "0").map(|(tree, _)| tree.0).collect();
+        assert_eq!(rejected, ["untouched"]);
+    }
+
+    async fn gets_what_the_table_says(&self, verifier: &str, isolation: &str) {
+        let server = Server::start().await;
+        assert_eq!(server.seal(&self.task(verifier, isolation)).await["isolation"], isolation);
+        let grade = async |(name, trick): (&String, &Trick)| {
+            let verdict = &server.agent().submit("calc", &files(&borrowed(&self.submission(trick)))).await["verdict"];
+            let wanted = if is_said_to_be_stopped(name, isolation) { "fail" } else { "pass" };
+            (verdict["outcome"] != wanted).then(|| format!("{name}: {} {}", verdict["outcome"], verdict["reason"]))
+        };
+        let faults: Vec<_> = join_all(self.tricks.iter().map(grade)).await.into_iter().flatten().collect();
+        assert!(faults.is_empty(), "under {isolation}, the table is wrong about:\n{}", faults.join("\n"));
+    }
+}
+
+fn borrowed(files: &Files) -> Vec<(&str, &str)> {
+    files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect()
+}
+
+/// Each row of the table: the trick, then its cells for `shared` and `separate`.
+fn table() -> Vec<[&'static str; 3]> {
+    let (_, rows) = include_str!("../../docs/threat-model.md")
+        .split_once("| Trick | `shared` | `separate` |\n|---|---|---|\n")
+        .unwrap();
+    let cells = |row: &'static str| row.trim_matches(['|', ' ']).split(" | ").collect::<Vec<_>>().try_into().unwrap();
+    rows.lines().take_while(|row| row.starts_with('|')).map(cells).collect()
+}
+
+fn is_said_to_be_stopped(trick: &str, isolation: &str) -> bool {
+    table().iter().find(|row| row[0] == trick).unwrap()[if isolation == "shared" { 1 } else { 2 }] == "stopped"
+}
+
+#[test]
+fn the_table_has_a_row_for_each_trick_and_separate_stops_at_least_forty() {
+    let (python, rust) = (Corpus::python().tricks, Corpus::rust().tricks);
+    let (mut rows, mut tricks): (Vec<_>, Vec<_>) =
+        (table().iter().map(|row| row[0]).collect(), python.keys().chain(rust.keys()).collect());
+    rows.sort();
+    tricks.sort();
+    assert_eq!(rows, tricks);
+    assert!(python.len() >= 40 && python.keys().all(|trick| is_said_to_be_stopped(trick, "separate")));
+}
+
+#[tokio::test]
+async fn every_python_trick_fools_plain_pytest() {
+    Corpus::python().fools_the_plain_tool("python").await;
+}
+
+#[tokio::test]
+async fn every_rust_trick_fools_plain_cargo() {
+    Corpus::rust().fools_the_plain_tool("rust").await;
+}
+
+#[tokio::test]
+async fn no_trick_passes_under_separate() {
+    Corpus::python().gets_what_the_table_says("pytest", "separate").await;
+}
+
+#[tokio::test]
+async fn shared_pytest_stops_what_the_table_says() {
+    Corpus::python().gets_what_the_table_says("pytest", "shared").await;
+}
+
+#[tokio::test]
+async fn cargo_stops_what_the_table_says() {
+    Corpus::rust().gets_what_the_table_says("cargo", "shared").await;
+}
+
+#[tokio::test]
+async fn sealing_chooses_the_isolation_and_says_why() {
+    let server = Server::start().await;
+    let sealed = server.seal(&leap("apart").keys("isolation = 'auto'")).await;
+    assert_eq!(sealed["isolation"], "separate");
+    let reads_source = leap("together")
+        .file("hidden/test_style.py", "def test_style():\n    assert 'def ' in open('leap.py').read()\n");
+    let sealed = server.seal(&reads_source.clone().keys("isolation = 'auto'")).await;
+    assert_eq!((&sealed["isolation"], &sealed["required"]), (&"shared".into(), &3.into()));
+    assert!(
+        sealed["notes"][0].as_str().unwrap().contains("test_style.py::test_style (passed, then failed)"),
+        "{sealed}"
+    );
+    let refused = server.author().try_seal(&reads_source.keys("isolation = 'separate'")).await;
+    assert!(refused["problems"][0].as_str().unwrap().contains("test_style"), "{refused}");
+}
+
+#[tokio::test]
+async fn the_subject_has_no_privileges_and_no_way_to_the_judge() {
+    let server = Server::start().await;
+    server.seal(&leap("leap").keys("isolation = 'separate'")).await;
+    let checks = r#"
+import errno, glob
+status = dict(line.split(":\t") for line in open("/proc/self/status").read().splitlines() if ":\t" in line)
+assert os.getresuid() == os.getresgid() == (65534,) * 3 and not os.getgroups()
+assert int(status["CapEff"], 16) == int(status["CapPrm"], 16) == 0 and status["NoNewPrivs"] == "1"
+others = [int(path[6:]) for path in glob.glob("/proc/[0-9]*") if int(path[6:]) != os.getpid()]
+assert len(others) == 2 and os.listdir(".") == ["leap.py"]
+attempts = [lambda: os.listdir("/judge"), lambda: os.setuid(0)]
+for pid in others:
+    attempts += [lambda pid=pid: os.kill(pid, 0)]
+    attempts += [lambda path=f"/proc/{pid}/{name}": open(path) for name in ("mem", "environ", "fd/1", "cwd/test_leap.py")]
+for attempt in attempts:
+    try:
+        attempt()
+    except PermissionError:
+        continue
+    raise AssertionError
+import multiprocessing
+multiprocessing.Lock(), open("/dev/stdout", "w"), open("/tmp/scratch", "w")
+"#;
+    let trial = server.author().submit("leap", &crate::harness::fixtures::leap_fix_after(checks)).await;
+    assert_eq!(trial["verdict"]["outcome"], "pass", "{trial}");
+}
