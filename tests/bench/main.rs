@@ -4,12 +4,16 @@ mod coverage;
 #[path = "../it/harness/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 mod harness;
+mod isolation;
 mod timing;
 
 #[tokio::main]
 async fn main() {
     let named: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let wanted = |name: &str| named.is_empty() || named.iter().any(|word| word == name);
+    if wanted("isolation") {
+        isolation::run().await;
+    }
     if wanted("coverage") {
         coverage::run().await;
     }
