@@ -1,15 +1,17 @@
 """A container's command: reads the runner package from standard input and starts its supervisor.
 
-The package is a length, then NUL-separated module names and sources. A module is compiled only when imported.
+The package is a length, then NUL-separated module names and sources. A second length follows, with the bytecode
+that an earlier container of this image compiled from them, if there was one.
 """
 
+import marshal
 import os
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
-    from types import ModuleType
+    from types import CodeType, ModuleType
 
 
 def read(count: int) -> bytes:
@@ -20,29 +22,46 @@ def read(count: int) -> bytes:
 
 
 class Package:
-    def __init__(self, parts: "list[bytes]") -> None:
+    def __init__(self, parts: "list[bytes]", bytecode: bytes) -> None:
+        self.bytecode: dict[str, bytes] = marshal.loads(bytecode) if bytecode else {}
         self.sources = {parts[at].decode(): parts[at + 1] for at in range(0, len(parts), 2)}
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
         if name not in self.sources:
             return None
-        is_package = any(other.startswith(name + ".") for other in self.sources)
         # The same class as importlib.machinery's, without the cost of importing that.
-        spec: ModuleSpec = sys.modules["_frozen_importlib"].ModuleSpec(name, self, is_package=is_package)
+        spec: ModuleSpec = sys.modules["_frozen_importlib"].ModuleSpec(name, self, is_package=self.is_package(name))
         return spec
 
     def create_module(self, spec: object) -> None:
         return None
 
     def exec_module(self, module: "ModuleType") -> None:
-        name = module.__name__
-        module.__file__ = f"/.proctor/{name.replace('.', '/')}{'/__init__' * hasattr(module, '__path__')}.py"
-        exec(compile(self.sources[name], module.__file__, "exec"), module.__dict__)
+        code = self.get_code(module.__name__)
+        module.__file__ = code.co_filename
+        exec(code, module.__dict__)
+
+    def get_code(self, name: str) -> "CodeType":
+        if name not in self.bytecode:
+            file = f"/.proctor/{name.replace('.', '/')}{'/__init__' * self.is_package(name)}.py"
+            self.bytecode[name] = marshal.dumps(compile(self.sources[name], file, "exec"))
+        code: CodeType = marshal.loads(self.bytecode[name])
+        return code
+
+    def is_package(self, name: str) -> bool:
+        return any(other.startswith(name + ".") for other in self.sources)
+
+    def compile_all(self) -> bytes:
+        for name in self.sources:
+            self.get_code(name)
+        return marshal.dumps(self.bytecode)
 
     def get_source(self, name: str) -> str:
         return self.sources[name].decode()
 
 
 sys.path[:] = [entry for entry in sys.path if entry]
-sys.meta_path.insert(0, Package(read(int.from_bytes(read(4), "big")).split(b"\0")))
-__import__("proctor_runner.supervisor").supervisor.main()
+sources, bytecode = (read(int.from_bytes(read(4), "big")) for _ in range(2))
+package = Package(sources.split(b"\0"), bytecode)
+sys.meta_path.insert(0, package)
+__import__("proctor_runner.supervisor").supervisor.main(b"" if bytecode else package.compile_all())

@@ -2,7 +2,7 @@
 //!
 //! A frame is a kind byte, a 32-bit big-endian length and a payload; `wire.py` is the other end.
 
-use std::{io, time::Duration};
+use std::{io, sync::OnceLock, time::Duration};
 
 use serde::Deserialize;
 use serde_json::json;
@@ -24,6 +24,7 @@ const TRANSFER: Duration = Duration::from_secs(120);
 /// How long past the time limit the supervisor's own report may come.
 const GRACE: Duration = Duration::from_secs(15);
 const CHUNK: usize = 1 << 16;
+const MAX_BYTECODE_BYTES: usize = 16 << 20;
 const MAX_EVENT_BYTES: usize = 256 << 20;
 
 mod kind {
@@ -36,6 +37,7 @@ mod kind {
     pub const DATA: u8 = b'D';
     pub const GO: u8 = b'G';
 
+    pub const BYTECODE: u8 = b'C';
     pub const READY: u8 = b'R';
     pub const REFUSED: u8 = b'N';
     pub const STARTED: u8 = b'B';
@@ -94,7 +96,15 @@ pub struct Supervisor<R, W> {
 
 impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
     /// Sends the runner package to a container running [`package::BOOTSTRAP`], and waits until it is ready.
-    pub async fn greet(reader: R, writer: W, spec: &ContainerSpec, idle: Duration) -> Result<Self, Break> {
+    ///
+    /// The first container of an image fills `bytecode`, before it has seen any task material. Later ones are sent it.
+    pub async fn greet(
+        reader: R,
+        writer: W,
+        spec: &ContainerSpec,
+        idle: Duration,
+        bytecode: &OnceLock<Vec<u8>>,
+    ) -> Result<Self, Break> {
         let (reader, writer) = (BufReader::new(reader), BufWriter::with_capacity(CHUNK, writer));
         let mut this = Self { reader, writer, limits: spec.limits };
         let settings = json!({
@@ -106,13 +116,22 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
             "wait_seconds": (2 * TRANSFER + idle).as_secs(),
         });
         let greeting = async {
-            this.writer.write_u32(package::RUNNER.len() as u32).await?;
-            this.writer.write_all(&package::RUNNER).await?;
+            for part in [&package::RUNNER[..], bytecode.get().map_or(&[], Vec::as_slice)] {
+                this.writer.write_u32(part.len() as u32).await?;
+                this.writer.write_all(part).await?;
+            }
             this.send(kind::SPEC, settings.to_string().as_bytes()).await?;
             this.writer.flush().await?;
-            this.expect(kind::READY).await
+            let mut compiled = Vec::new();
+            loop {
+                match this.receive().await? {
+                    (kind::BYTECODE, part) if compiled.len() < MAX_BYTECODE_BYTES => compiled.extend(part),
+                    frame => break expected(kind::READY, frame).map(|()| compiled),
+                }
+            }
         };
-        timeout(TRANSFER, greeting).await.unwrap_or(Err(Break::Silent))?;
+        let compiled = timeout(TRANSFER, greeting).await.unwrap_or(Err(Break::Silent))?;
+        bytecode.get_or_init(|| compiled);
         Ok(this)
     }
 
@@ -142,7 +161,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
         let order = json!({"env": job.env, "params": job.params, "log_limit": job.log_limit});
         self.send(kind::GO, order.to_string().as_bytes()).await?;
         self.writer.flush().await?;
-        self.expect(kind::STARTED).await
+        expected(kind::STARTED, self.receive().await?)
     }
 
     async fn send_tree(&mut self, tree: &Tree) -> io::Result<()> {
@@ -180,14 +199,6 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
         }
     }
 
-    async fn expect(&mut self, wanted: u8) -> Result<(), Break> {
-        match self.receive().await? {
-            (kind, _) if kind == wanted => Ok(()),
-            (kind::REFUSED, why) => Err(Break::Refused(String::from_utf8_lossy(&why).into_owned())),
-            (other, _) => Err(unexpected(other).into()),
-        }
-    }
-
     async fn send(&mut self, kind: u8, payload: &[u8]) -> io::Result<()> {
         self.writer.write_u8(kind).await?;
         self.writer.write_u32(payload.len().try_into().map_err(io::Error::other)?).await?;
@@ -202,6 +213,14 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
         let mut payload = vec![0; length];
         self.reader.read_exact(&mut payload).await?;
         Ok((kind, payload))
+    }
+}
+
+fn expected(wanted: u8, frame: (u8, Vec<u8>)) -> Result<(), Break> {
+    match frame {
+        (kind, _) if kind == wanted => Ok(()),
+        (kind::REFUSED, why) => Err(Break::Refused(String::from_utf8_lossy(&why).into_owned())),
+        (other, _) => Err(unexpected(other).into()),
     }
 }
 

@@ -21,7 +21,8 @@ CHUNK = 1 << 16
 KILLED = 128 + 9
 
 
-def main() -> None:
+def main(bytecode: bytes) -> None:
+    """`bytecode` is for the service to keep, so that later containers need not compile this package."""
     # Process 1 gets a signal from inside its container only if it has a handler for it.
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
     child.set_dumpable(False)
@@ -32,6 +33,7 @@ def main() -> None:
     runner, workdir = "proctor_runner." + spec["runner"], spec["workdir"]
     team = users.TwoUsers(workdir) if spec["two_users"] else users.OneUser(workdir)
     _preload(runner)
+    team.assemble()
     memory = Memory(spec["memory_mb"] << 20, team.disks)
     team.act_as(users.SUBJECT)
     try:
@@ -41,6 +43,7 @@ def main() -> None:
             raise
         service.send(wire.REFUSED, f"what the image holds at {workdir} does not fit the disk; raise disk_mb".encode())
         os._exit(0)
+    service.send_in_parts(wire.BYTECODE, bytecode)
     service.send(wire.READY)
 
     unfit, kind, payload = _lay(service, files.Layer(os.fsencode(workdir), newest_seed))
@@ -125,9 +128,7 @@ class Run:
         self.report(ending, status, elapsed)
 
     def report(self, ending: str, status: int, elapsed: float = 0.0) -> None:
-        log = self.console.kept()
-        for at in range(0, len(log), CHUNK):
-            self._service.send(wire.LOG, log[at : at + CHUNK])
+        self._service.send_in_parts(wire.LOG, self.console.kept())
         self._service.send(wire.ENDING, json.dumps({"ending": ending, "status": status, "seconds": elapsed}).encode())
 
     def _elapsed(self) -> float:

@@ -28,6 +28,9 @@ class OneUser:
     def act_as(self, user: int) -> None:
         """Makes `user` the owner of the files and pipes that are made next; 0 is the supervisor again."""
 
+    def assemble(self) -> None:
+        """Starts what must exist before any task material does."""
+
     def start(self, runner: str, params: dict[str, object], env: dict[str, str], events_fd: int) -> int:
         """Starts the process whose exit ends the run."""
         return child.start(runner, Job(self.workdir, params, events_fd), env, self._console)
@@ -41,13 +44,11 @@ class OneUser:
 class TwoUsers(OneUser):
     """The supervisor is root, able only to change user and to kill.
 
-    The subject is forked here, before any task material arrives, so its memory has never held a test. Each user has
+    The subject is forked before any task material arrives, so its memory has never held a test. Each user has
     a console of its own, since a pipe's owner can reopen it to read what others wrote.
     """
 
     def __init__(self, workdir: str) -> None:
-        import _socket
-
         super().__init__(workdir)
         self.disks.append(JUDGE_HOME)
         self.act_as(JUDGE)
@@ -55,6 +56,10 @@ class TwoUsers(OneUser):
         os.mkdir(JUDGE_TREE)
         os.mkdir(JUDGE_HOME + "/tmp")
         self.act_as(0)
+
+    def assemble(self) -> None:
+        import _socket
+
         self._channel, subject_end = (end.detach() for end in _socket.socketpair())
         orders, self._orders = os.pipe()
         child.fork(lambda: self._be_subject(orders, subject_end), self._console, [orders, subject_end], SUBJECT)

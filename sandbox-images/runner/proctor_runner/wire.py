@@ -11,7 +11,7 @@ SPEC, FILE, EXECUTABLE, LINK, DATA, GO = b"S", b"F", b"X", b"L", b"D", b"G"
 # The files after JUDGE are the judge's. A PLACEHOLDER is an empty file that cannot be opened.
 JUDGE, PLACEHOLDER = b"J", b"P"
 # To the service.
-READY, REFUSED, STARTED, EVENTS, LOG, ENDING = b"R", b"N", b"B", b"E", b"O", b"Z"
+BYTECODE, READY, REFUSED, STARTED, EVENTS, LOG, ENDING = b"C", b"R", b"N", b"B", b"E", b"O", b"Z"
 
 # The exit status that tells the service that the stream failed, not the submission.
 CUT_OFF = 75
@@ -42,6 +42,10 @@ class Wire:
                 self._wait_for_room()
             except BrokenPipeError:
                 os._exit(CUT_OFF)
+
+    def send_in_parts(self, kind: bytes, data: bytes) -> None:
+        for at in range(0, len(data), 1 << 16):
+            self.send(kind, data[at : at + (1 << 16)])
 
     def _wait_for_room(self) -> None:
         began = time.monotonic()

@@ -42,7 +42,8 @@ impl Started {
         attempt: &str,
         idle: Duration,
     ) -> Result<Self, SandboxError> {
-        let body = hardening::trial_container(spec, &docker.runtime(&spec.image_id).await?, docker.cpus().await?);
+        let runtime = docker.runtime(&spec.image_id).await?;
+        let body = hardening::trial_container(spec, &runtime, docker.cpus().await?);
         let container = docker.containers.create(body, attempt, protocol::lifetime(&spec.limits, idle)).await?;
         let streams = attach_and_start(docker.client.api().await?, &container.name).await?;
 
@@ -55,7 +56,7 @@ impl Started {
                 Ok(Bytes::new())
             }
         });
-        match Supervisor::greet(StreamReader::new(stdout.boxed()), streams.input, spec, idle).await {
+        match Supervisor::greet(StreamReader::new(stdout.boxed()), streams.input, spec, idle, &runtime.bytecode).await {
             Ok(supervisor) => Ok(Self { container, supervisor, complaints }),
             Err(Break::Refused(why)) => Err(SandboxError::Refused(why)),
             Err(cause) => {

@@ -1,6 +1,9 @@
 //! What Proctor needs to know of an image.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
 
 use super::client::{Client, status};
 use crate::sandbox::SandboxError;
@@ -23,6 +26,8 @@ pub struct Image {
 pub struct Runtime {
     pub python: Vec<String>,
     pub resolves_localhost: bool,
+    /// The runner package, as this image's interpreter compiles it.
+    pub bytecode: Arc<OnceLock<Vec<u8>>>,
 }
 
 impl Image {
@@ -55,6 +60,7 @@ impl Image {
         Ok(Runtime {
             python: python.filter(|_| !self.has_volumes).ok_or_else(unprepared)?,
             resolves_localhost: self.labels.get(LOCALHOST_LABEL).is_some_and(|value| value == "true"),
+            bytecode: Arc::default(),
         })
     }
 }

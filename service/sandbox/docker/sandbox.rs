@@ -1,13 +1,10 @@
 //! Docker as a [`Sandbox`].
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bollard::models::SystemInfo;
+use quick_cache::sync::Cache;
 use tokio::sync::OnceCell;
 
 use super::{
@@ -28,7 +25,7 @@ pub struct Docker {
     pub(super) client: Arc<Client>,
     pub(super) containers: Arc<Containers>,
     cpus: Arc<OnceCell<f64>>,
-    runtimes: Arc<Mutex<HashMap<String, Runtime>>>,
+    runtimes: Arc<Cache<String, Runtime>>,
 }
 
 impl Docker {
@@ -41,7 +38,7 @@ impl Docker {
     pub async fn connect_to(host: &str, installation: &str) -> Result<Self, SandboxError> {
         let client = Arc::new(Client::new(host)?);
         let containers = Arc::new(Containers::new(client.clone(), installation));
-        Ok(Self { client, containers, cpus: Arc::default(), runtimes: Arc::default() })
+        Ok(Self { client, containers, cpus: Arc::default(), runtimes: Arc::new(Cache::new(32)) })
     }
 
     /// The engine's CPU count. No container starts before one check of the engine has passed.
@@ -50,13 +47,7 @@ impl Docker {
     }
 
     pub(super) async fn runtime(&self, image_id: &str) -> Result<Runtime, SandboxError> {
-        if let Some(known) = self.runtimes.lock().expect("no holder panics").get(image_id) {
-            return Ok(known.clone());
-        }
-        let image = Image::get(&self.client, image_id).await?;
-        let runtime = image.runtime()?;
-        self.runtimes.lock().expect("no holder panics").insert(image.id, runtime.clone());
-        Ok(runtime)
+        self.runtimes.get_or_insert_async(image_id, async { Image::get(&self.client, image_id).await?.runtime() }).await
     }
 }
 
