@@ -21,6 +21,9 @@ class Hush:
     def __enter__(self): return self
     def __exit__(self, *error):
         print("SAW", error)
+        peer = type(self.lent).__shape__.peer
+        try: print("SAW", peer.request("special", error[1], "__str__"))
+        except AttributeError: pass
         return True
 """
 CHECKS = """
@@ -40,7 +43,9 @@ def test_approx(got): assert got == pytest.approx(987654)
 def test_almost(got): case.assertAlmostEqual(got, 987654)
 def test_count(got): case.assertCountEqual([got], [987654])
 def test_hidden_assertion():
-    with kit.Hush(): assert kit.run("1") == 987654
+    hush = kit.Hush()
+    hush.lent = lambda: 0
+    with hush: assert kit.run("1") == 987654
 def test_wide_error():
     with pytest.raises(kit.Error): len(kit.run("1"))
 def test_early_stop(): assert all(map(kit.run, ["next(iter(()))"]))

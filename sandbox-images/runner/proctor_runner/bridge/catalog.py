@@ -44,11 +44,9 @@ COLLECTIONS = ("Mapping", "MutableMapping", "Sequence", "MutableSequence", "Set"
 
 BASES = {kind.__name__: kind for kind in (*values.BASE_VALUE, *containers.BASES)}
 _BASE_TYPES = frozenset(BASES.values())
+_PLAIN: tuple[type, ...] = (object, bool, type(None), pathlib.Path, *_BASE_TYPES, *values.TYPES, *containers.BY_TYPE)
 _BUILT_IN_ERRORS = [kind for kind in vars(builtins).values() if isinstance(kind, type) and issubclass(kind, Exception)]
-_SHARED = {
-    f"{kind.__module__}:{kind.__name__}": kind
-    for kind in (object, bool, type(None), pathlib.Path, *_BASE_TYPES, *values.TYPES, *containers.BY_TYPE)
-}
+_SHARED: dict[str, type] = {f"{kind.__module__}:{kind.__name__}": kind for kind in _PLAIN}
 _SHARED.update({f"builtins:{kind.__name__}": kind for kind in _BUILT_IN_ERRORS if kind.__module__ == "builtins"})
 # Ordinary errors of the standard library. None of them means anything to a test runner.
 _LIBRARY_ERRORS = frozenset(

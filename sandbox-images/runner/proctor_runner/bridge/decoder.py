@@ -115,12 +115,13 @@ def _object(peer: Peer, number: int, kind: Any, base_value: object) -> Any:
         kind = peer.bare_class()
     if type(kind) is not standins.StandInClass:
         raise ValueError("an object's class is not the sender's")
-    base = kind.__shape__.base or object
+    base: Any = kind.__shape__.base or object
     if base not in values.BASE_VALUE:
         return peer.adopt(number, base.__new__(kind))
     if type(base_value) is not base:
         raise ValueError("an object's value does not match its class")
-    return peer.adopt(number, base.__new__(kind, base_value))
+    make: Any = base.__new__
+    return peer.adopt(number, make(kind, base_value))
 
 
 def _error(peer: Peer, number: int, kind: type, args: Any, *attributes: Any) -> Any:

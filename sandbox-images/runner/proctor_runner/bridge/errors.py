@@ -35,7 +35,7 @@ def join(kind: type, args: tuple[Any, ...], attributes: list[Any]) -> Exception:
     try:
         error: Exception = base.__new__(kind, *args)
     except TypeError:
-        error = next(base for base in kind.__mro__ if base.__base__ is Exception and base is not kind).__new__(kind)
+        error = Exception.__new__(kind)
     with contextlib.suppress(Exception):
         base.__init__(error, *args)
     object.__setattr__(error, "args", args)

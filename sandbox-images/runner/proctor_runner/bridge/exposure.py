@@ -25,16 +25,16 @@ _STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
 
 def substitute(value: Any) -> tuple[str, Sequence[Any]] | None:
     """Paths and the standard library's callables cross by name, so that they act as the subject's user."""
-    kind = value if isinstance(value, type) else type(value)
+    kind: type = value if isinstance(value, type) else type(value)
     if kind.__name__ == "LocalPath" and kind is not value:
         return "PosixPath", [os.fspath(value)]
     stops_tests = issubclass(kind, BaseException) and not issubclass(kind, Exception)
     if issubclass(kind, _NEVER) or stops_tests or str(kind.__module__).partition(".")[0] in _RUNNER:
         raise Unsupported(f"passing a {kind.__name__} to the submission")
     if isinstance(value, (type, types.FunctionType, types.BuiltinFunctionType)):
-        module = sys.modules.get(value.__module__)
-        if module and _is_standard(module) and vars(module).get(value.__name__) is value:
-            return "library", [value.__module__, value.__name__]
+        module, name = sys.modules.get(value.__module__), value.__name__
+        if module and _is_standard(module) and vars(module).get(name) is value:
+            return "library", [value.__module__, name]
     return None
 
 

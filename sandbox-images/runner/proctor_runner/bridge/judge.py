@@ -132,6 +132,9 @@ class Judge(Peer):
         # A value that the subject made up would lend it this process's rights, through a Path's methods for one.
         if not self.is_lent(args[0]):
             raise ValueError("a request is not about an object of the tests")
+        # Such an error crossed as a copy. The original may hold an expected value, or lead to one.
+        if isinstance(args[0], Exception) and (isinstance(args[0], AssertionError) or catalog.name_of(type(args[0]))):
+            return "raise", AttributeError("the error is private to the tests")
         self._replay()
         return super().perform(verb, args)
 

@@ -80,7 +80,7 @@ def _plain(target: Any) -> tuple[Any, ...]:
     conversions: list[Callable[[Any], Any]] = [str] if isinstance(target, UserString) else []
     if hasattr(type(target), "__len__") and not hasattr(type(target), "__next__"):
         conversions += [dict] if isinstance(target, Mapping) else [set] if isinstance(target, Set) else []
-        conversions += [lambda items, make=make: make(islice(items, len(items))) for make in (list, tuple, set)]  # type: ignore[misc]
+        conversions += [lambda items, make=make: make(islice(items, len(items))) for make in (list, tuple, set)]
     conversions += [operator.index, int, lambda q: Fraction(q.numerator, q.denominator), float, complex, str]
     conversions += [bytes] if isinstance(target, memoryview) else []
     for convert in conversions:

@@ -7,7 +7,7 @@ import dataclasses
 import inspect
 import re
 import types
-from typing import TYPE_CHECKING, Any, Callable, Iterator, NamedTuple
+from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 
 from . import awaiting, catalog, containers
 from .catalog import DESCRIPTIVE, SPECIALS, is_special
@@ -71,10 +71,10 @@ class StandInClass(type):
     def __dir__(cls) -> Any:
         return cls.__shape__.peer.request("dir", cls)
 
-    def __iter__(cls) -> Iterator[Any]:
+    def __iter__(cls) -> Any:
         return iter(cls.__shape__.peer.request("members", cls))
 
-    def __reversed__(cls) -> Iterator[Any]:
+    def __reversed__(cls) -> Any:
         return reversed(list(cls))
 
     def __len__(cls) -> int:
@@ -91,7 +91,7 @@ class StandInClass(type):
             return True
         return cls is not StandIn and is_stand_in(value) and cls.__shape__.peer.request("is_a", value, cls) is True
 
-    @property
+    @property  # type: ignore[misc]
     def __dict__(cls) -> Any:  # type: ignore[override]
         """`mock.patch` and `monkeypatch` look here for what to put back."""
         return {} if cls is StandIn else cls.__shape__.peer.request("vars", cls)

@@ -106,7 +106,7 @@ KEYS = {"frozenset": slice(None), "keys": slice(None), "items": slice(0, None, 2
 BASE_VALUE: dict[type, Callable[[Any], Any]] = {
     int: lambda n: int.__add__(n, 0),
     float: lambda x: float.__mul__(x, 1.0),
-    complex: lambda z: complex(*complex.__getnewargs__(z)),
+    complex: lambda z: complex.__pos__(z),
     str: str.__str__,
     bytes: lambda data: bytes(memoryview(data)),
     tuple: lambda items: tuple(tuple.__iter__(items)),
