@@ -30,7 +30,7 @@ class Outcome:
     def expect(self, statuses, fault=None):
         assert (self.statuses, self.fault) == (statuses, fault), f"{self.notes}\n{self.log}"
         assert len(self.tests) == len(statuses)
-        assert fault or not self.alarms
+        assert fault or not self.alarms, self.alarms
 
 
 def drive(runner, workdir, trusted, others=None, *, python=sys.executable, env=None, site=None, **params):

@@ -243,7 +243,10 @@ def test_the_tree_wins_over_installed_and_preloaded_copies(grade, tmp_path, fold
             assert calc.NEW and iniconfig.NEW
             subprocess.run([sys.executable, "-c", "from iniconfig import NEW"], check=True)
     """
-    grade({"test_a.py": tests}, {folder + path: "NEW = True\n" for path in stale}, site=site).expect(PASSED)
+    outcome = grade({"test_a.py": tests}, {folder + path: "NEW = True\n" for path in stale}, site=site)
+    assert (outcome.statuses, outcome.fault) == (PASSED, None)
+    # Sealing tolerates these where the reference raises them too.
+    assert outcome.suspects == {"shadowed calc", "shadowed iniconfig"}
 
 
 def test_a_src_folder_does_not_displace_the_standard_library(grade):
