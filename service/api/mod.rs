@@ -9,6 +9,7 @@ mod openapi;
 mod principals;
 mod problem;
 mod routes;
+mod server;
 mod tasks;
 mod trials;
 mod verifying;
@@ -16,4 +17,4 @@ mod webhooks;
 mod weekly;
 
 pub use problem::status;
-pub use routes::router;
+pub use server::serve;

@@ -8,7 +8,6 @@ use std::{
 };
 
 use anyhow::Context;
-use axum::serve::ListenerExt;
 use clap::{Args, FromArgMatches};
 use tokio::{
     net::TcpListener,
@@ -73,7 +72,7 @@ pub struct Running {
     stop_worker: CancellationToken,
     stop_api: CancellationToken,
     worker: JoinHandle<()>,
-    api: JoinHandle<std::io::Result<()>>,
+    api: JoinHandle<()>,
     app: App,
     store: Store,
     private: Option<PrivatePostgres>,
@@ -161,10 +160,7 @@ async fn launch(args: &ServeArgs, listener: TcpListener, database_url: &str) -> 
     tokio::spawn(app.clone().issue_weekly_reports());
     tokio::spawn(app.clone().deliver_webhooks());
     tokio::spawn(app.clone().keep_checkpoints());
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let routes = api::router(app.clone()).merge(web::router(app.clone()));
-    let server = axum::serve(listener, routes).with_graceful_shutdown(stop_api.clone().cancelled_owned());
-    let api = tokio::spawn(server.into_future());
+    let api = tokio::spawn(api::serve(listener, app.clone(), web::router(app.clone()), stop_api.clone()));
     Ok(Running { url, tokens, url_file, stop_worker, stop_api, worker, api, app, store, private: None })
 }
 
