@@ -12,7 +12,7 @@ use super::{
     exit::{Exit, refusal},
     export, import,
     output::Output,
-    report, serve, submit, task, token, trial, verify, webhook,
+    report, serve, submit, task, token, trial, verify, webhook, worker,
 };
 
 /// Grades an agent's work with tests that the agent cannot see or change.
@@ -32,6 +32,8 @@ enum Command {
     Demo(demo::DemoArgs),
     /// Run the API and a worker
     Serve(Box<serve::ServeArgs>),
+    /// Run a worker alone, on the servers' database
+    Worker(Box<worker::Args>),
     /// Write, seal and inspect tasks
     #[command(subcommand)]
     Task(TaskCommand),
@@ -133,6 +135,7 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
     match command {
         Command::Demo(args) => demo::run(context, args).await,
         Command::Serve(args) => serve::run(*args, context.out.json).await.map(|()| Exit::Success),
+        Command::Worker(args) => worker::run(*args, context.out.json).await.map(|()| Exit::Success),
         Command::Task(TaskCommand::New(args)) => task::new::run(args, context),
         Command::Task(TaskCommand::Seal(args)) => task::seal::run(args, context).await,
         Command::Task(TaskCommand::List) => task::list::run(context).await,

@@ -4,19 +4,14 @@ use std::{
     fs::DirBuilder,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use anyhow::Context;
 use clap::{Args, FromArgMatches};
-use tokio::{
-    net::TcpListener,
-    signal::unix::{SignalKind, signal},
-    task::JoinHandle,
-};
+use tokio::{net::TcpListener, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
 
+use super::{logging, output::note, stopping::StopSignals, worker::Working};
 use crate::{
     api,
     app::{
@@ -26,7 +21,6 @@ use crate::{
     sandbox::{Docker, PrivatePostgres},
     store::Store,
     web,
-    worker::{self, Grader},
 };
 
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
@@ -45,6 +39,9 @@ pub struct ServeArgs {
     /// An Ed25519 private key in PEM, for servers that share one [default: keys/signing.pem in the data folder]
     #[arg(long, env = "PROCTOR_SIGNING_KEY", value_name = "FILE")]
     pub signing_key: Option<PathBuf>,
+    /// Run the API alone, and leave grading to `proctor worker`
+    #[arg(long, env = "PROCTOR_NO_WORKER", value_parser = clap::builder::FalseyValueParser::new())]
+    pub no_worker: bool,
     #[command(flatten)]
     pub settings: Settings,
 }
@@ -60,6 +57,7 @@ impl ServeArgs {
             listen: "127.0.0.1:0".to_owned(),
             database_url: None,
             signing_key: None,
+            no_worker: false,
             settings,
         }
     }
@@ -69,9 +67,8 @@ pub struct Running {
     pub url: String,
     pub tokens: PathBuf,
     url_file: PathBuf,
-    stop_worker: CancellationToken,
     stop_api: CancellationToken,
-    worker: JoinHandle<()>,
+    worker: Option<Working>,
     api: JoinHandle<()>,
     app: App,
     store: Store,
@@ -79,24 +76,12 @@ pub struct Running {
 }
 
 pub async fn run(args: ServeArgs, json: bool) -> anyhow::Result<()> {
-    let filter = EnvFilter::try_from_env("PROCTOR_LOG").unwrap_or_else(|_| EnvFilter::new("warn,proctor=info"));
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(false);
-    if json {
-        logs.json().init()
-    } else {
-        logs.with_target(false).init()
-    }
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let mut signalled = async || {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    };
+    logging::start(json);
+    let mut signals = StopSignals::catch()?;
     let mut starting = std::pin::pin!(start(args));
     let running = tokio::select! {
         running = &mut starting => running?,
-        () = signalled() => {
+        () = signals.next() => {
             // A start that takes longer than this is building an image, and has no database to stop yet.
             if let Ok(Ok(running)) = tokio::time::timeout(PATIENCE, starting).await {
                 running.stop().await;
@@ -104,15 +89,13 @@ pub async fn run(args: ServeArgs, json: bool) -> anyhow::Result<()> {
             return Ok(());
         }
     };
-    match json {
-        true => println!("{}", serde_json::json!({"url": running.url, "tokens": running.tokens})),
-        false => println!("Proctor is listening on {}", running.url),
-    }
+    let started = serde_json::json!({"url": running.url, "tokens": running.tokens});
+    logging::announce(json, started, format!("Proctor is listening on {}", running.url));
     tracing::info!("the first tokens are in {}", running.tokens.display());
     tracing::info!("the pages are at {}/ui; sign in with the reviewer's token", running.url);
-    signalled().await;
+    signals.next().await;
     tracing::info!("stopping");
-    running.stop().await;
+    running.stop_or_hurry(signals.next()).await;
     Ok(())
 }
 
@@ -140,35 +123,38 @@ pub async fn start(args: ServeArgs) -> anyhow::Result<Running> {
 }
 
 async fn private_database(dir: &Path) -> anyhow::Result<PrivatePostgres> {
-    let progress = |step: &str| eprintln!("{step}");
+    let progress = |step: &str| note(step);
     let started = async { PrivatePostgres::start(&Docker::connect("database").await?, dir, &progress).await };
     started.await.context("cannot start the private database (DATABASE_URL names another to use)")
 }
 
 async fn launch(args: &ServeArgs, listener: TcpListener, database_url: &str) -> anyhow::Result<Running> {
     let store = Store::open(database_url).await?;
-    let sandbox = Arc::new(Docker::connect(&store.installation.id.to_string()).await?);
-    let (signals, stop_worker, stop_api) = (store.signals(), CancellationToken::new(), CancellationToken::new());
+    let (signals, stop_api) = (store.signals(), CancellationToken::new());
     let notary = Notary::open(&store, &args.data_dir, args.signing_key.as_deref()).await?;
     let app = App::new(store.clone(), signals.clone(), notary, args.settings.clone(), stop_api.clone());
     let (tokens, url_file) = (args.data_dir.join("tokens"), args.data_dir.join("url"));
     app.write_first_tokens(&tokens).await?;
     let url = format!("http://{}", listener.local_addr()?);
     std::fs::write(&url_file, format!("{url}\n")).with_context(|| format!("cannot write {}", url_file.display()))?;
-    let grader = Grader::new(store.clone(), sandbox, args.settings.worker());
-    let worker = tokio::spawn(worker::work(grader, signals, stop_worker.clone()));
+    let worker = if args.no_worker { None } else { Some(Working::start(&store, signals, &args.settings).await?) };
     tokio::spawn(app.clone().issue_weekly_reports());
     tokio::spawn(app.clone().deliver_webhooks());
     tokio::spawn(app.clone().keep_checkpoints());
     let api = tokio::spawn(api::serve(listener, app.clone(), web::router(app.clone()), stop_api.clone()));
-    Ok(Running { url, tokens, url_file, stop_worker, stop_api, worker, api, app, store, private: None })
+    Ok(Running { url, tokens, url_file, stop_api, worker, api, app, store, private: None })
 }
 
 impl Running {
     /// Lets running trials finish and their callers hear of them, then stops the rest.
-    pub async fn stop(mut self) {
-        self.stop_worker.cancel();
-        self.worker.await.ok();
+    pub async fn stop(self) {
+        self.stop_or_hurry(std::future::pending()).await;
+    }
+
+    async fn stop_or_hurry(mut self, hurry: impl Future<Output = ()>) {
+        if let Some(worker) = self.worker {
+            worker.stop(hurry).await;
+        }
         self.stop_api.cancel();
         if tokio::time::timeout(PATIENCE, &mut self.api).await.is_err() {
             self.api.abort();

@@ -35,6 +35,10 @@ impl Grader {
         let name = format!("{host}-{:08x}", rand::random::<u32>());
         Arc::new(Self { name, library: Library::new(store.clone()), store, sandbox, config })
     }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
 }
 
 /// Why a job gave no result. It is never the submission's doing.

@@ -27,7 +27,7 @@ struct Worker {
 }
 
 /// Works until `stop`, then lets running jobs finish for a while and returns the rest to the queue.
-pub async fn work(grader: Arc<Grader>, signals: Signals, stop: CancellationToken) {
+pub async fn work(grader: Arc<Grader>, signals: Signals, stop: CancellationToken, abandon: CancellationToken) {
     let (room, mut room_changes) = watch::channel(Demand::default());
     let watcher = tokio::spawn(watch_engine(grader.clone(), room.clone()));
     let mut worker = Worker { grader: grader.clone(), room, jobs: JoinSet::new(), held: HashMap::new() };
@@ -46,6 +46,7 @@ pub async fn work(grader: Arc<Grader>, signals: Signals, stop: CancellationToken
         }
         tokio::select! {
             () = stop.cancelled(), if stop_by.is_none() => stop_by = Some(Instant::now() + grader.config.drain),
+            () = abandon.cancelled() => break,
             Some(ended) = worker.jobs.join_next_with_id() => worker.ended(ended).await,
             _ = room_changes.changed() => next_beat = Instant::now(),
             () = signals.queued.notified() => {}
