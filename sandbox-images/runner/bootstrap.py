@@ -1,7 +1,8 @@
 """A container's command: reads the runner package from standard input and starts its supervisor.
 
 The package is a length, then NUL-separated module names and sources. A second length follows, with the bytecode
-that an earlier container of this image compiled from them, if there was one.
+of an earlier container of this image, if there was one: the package's, and that of the installed modules which it
+preloaded. Finding and opening those takes a layered file system much longer.
 """
 
 import marshal
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import CodeType, ModuleType
 
+MOST_BYTECODE_BYTES = 15 << 20
+# importlib's own classes, without the cost of importing it.
+machinery = sys.modules["_frozen_importlib_external"]
+
 
 def read(count: int) -> bytes:
     data = b""
@@ -21,15 +26,30 @@ def read(count: int) -> bytes:
     return data
 
 
+def installed_spec(name: str, path: str, bytecode: bytes) -> "ModuleSpec":
+    """What the usual search would give, with a loader that skips the disk once."""
+    loader = machinery.SourceFileLoader(name, path)
+
+    def get_code(_: str) -> object:
+        del loader.get_code
+        return marshal.loads(bytecode)
+
+    loader.get_code = get_code
+    spec: ModuleSpec = machinery.spec_from_file_location(name, path, loader=loader)
+    return spec
+
+
 class Package:
     def __init__(self, parts: "list[bytes]", bytecode: bytes) -> None:
-        self.bytecode: dict[str, bytes] = marshal.loads(bytecode) if bytecode else {}
+        self.is_first = not bytecode
+        self.bytecode: dict[str, bytes]
+        self.installed: dict[str, tuple[str, bytes]]
+        self.bytecode, self.installed = marshal.loads(bytecode) if bytecode else ({}, {})
         self.sources = {parts[at].decode(): parts[at + 1] for at in range(0, len(parts), 2)}
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
         if name not in self.sources:
-            return None
-        # The same class as importlib.machinery's, without the cost of importing that.
+            return installed_spec(name, *self.installed.pop(name)) if name in self.installed else None
         spec: ModuleSpec = sys.modules["_frozen_importlib"].ModuleSpec(name, self, is_package=self.is_package(name))
         return spec
 
@@ -51,10 +71,20 @@ class Package:
     def is_package(self, name: str) -> bool:
         return any(other.startswith(name + ".") for other in self.sources)
 
-    def compile_all(self) -> bytes:
+    def end_preloading(self) -> bytes:
+        """From here on a task's files may stand in for installed modules, so those are looked up as usual."""
+        self.installed = {}
+        if not self.is_first:
+            return b""
         for name in self.sources:
             self.get_code(name)
-        return marshal.dumps(self.bytecode)
+        installed = {}
+        for name, module in list(sys.modules.items()):
+            loader = getattr(getattr(module, "__spec__", None), "loader", None)
+            if loader and type(loader) is machinery.SourceFileLoader and loader.name == name:
+                installed[name] = loader.path, marshal.dumps(loader.get_code(name))
+        bytecode = marshal.dumps((self.bytecode, installed))
+        return bytecode if len(bytecode) < MOST_BYTECODE_BYTES else marshal.dumps((self.bytecode, {}))
 
     def get_source(self, name: str) -> str:
         return self.sources[name].decode()
@@ -63,5 +93,6 @@ class Package:
 sys.path[:] = [entry for entry in sys.path if entry]
 sources, bytecode = (read(int.from_bytes(read(4), "big")) for _ in range(2))
 package = Package(sources.split(b"\0"), bytecode)
+del sources, bytecode
 sys.meta_path.insert(0, package)
-__import__("proctor_runner.supervisor").supervisor.main(b"" if bytecode else package.compile_all())
+__import__("proctor_runner.supervisor").supervisor.main(package.end_preloading)

@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, value_parser};
 
-use crate::{domain::tree::TreeLimit, worker::WorkerConfig};
+use crate::{domain::tree::TreeLimit, sandbox::PoolConfig, worker::WorkerConfig};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7780";
 
@@ -46,6 +46,12 @@ pub struct Settings {
     /// Memory that trials may use at once [default: four fifths of the engine's]
     #[arg(long, env = "PROCTOR_WORKER_MEMORY_MB", value_name = "MIB", help_heading = "Worker")]
     pub worker_memory_mb: Option<u32>,
+    /// Started containers that may wait for trials; 0 starts each on demand
+    #[arg(long, env = "PROCTOR_POOL_SIZE", default_value_t = 8, value_name = "N", help_heading = "Worker")]
+    pub pool_size: u16,
+    /// How long a started container waits for a trial
+    #[arg(long, env = "PROCTOR_POOL_IDLE_SECONDS", default_value_t = 600, value_name = "S", help_heading = "Worker", value_parser = value_parser!(u32).range(1..))]
+    pub pool_idle_seconds: u32,
     /// How long a silent worker keeps its jobs
     #[arg(long, env = "PROCTOR_LEASE_SECONDS", default_value_t = 30, value_name = "S", help_heading = "Worker", value_parser = value_parser!(u32).range(1..))]
     pub lease_seconds: u32,
@@ -95,6 +101,7 @@ impl Settings {
             drain: Duration::from_secs(self.drain_seconds.into()),
             submission_limit: self.submission_limit(),
             log_limit: self.max_log_kb as usize * 1024,
+            pool: PoolConfig { size: self.pool_size.into(), idle: Duration::from_secs(self.pool_idle_seconds.into()) },
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What a container engine must offer.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use async_trait::async_trait;
 
@@ -56,6 +56,13 @@ pub struct Recipe {
 /// Receives one line for people at each step of long work.
 pub type Progress<'a> = &'a (dyn Fn(&str) + Send + Sync);
 
+/// A started container that holds no task material. Dropping it removes it.
+#[async_trait]
+pub trait Ready: Send {
+    /// Runs the container's one job.
+    async fn run(self: Box<Self>, job: &Job, attempt: &str) -> Result<Output, SandboxError>;
+}
+
 #[async_trait]
 pub trait Sandbox: Send + Sync {
     /// Fails unless the engine answers and can enforce every limit.
@@ -64,10 +71,15 @@ pub trait Sandbox: Send + Sync {
     /// Builds the recipe's image unless it exists, and gives its id.
     async fn prepare(&self, recipe: &Recipe, progress: Progress<'_>) -> Result<String, SandboxError>;
 
+    /// Starts a container that waits at least `idle` for its job.
+    async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Box<dyn Ready>, SandboxError>;
+
     /// Runs one job in a container of its own. `attempt` names the trial and its attempt on the container.
     ///
     /// The container is removed afterwards, even if this future is dropped.
-    async fn run(&self, spec: &ContainerSpec, job: Job, attempt: &str) -> Result<Output, SandboxError>;
+    async fn run(&self, spec: &ContainerSpec, job: Job, attempt: &str) -> Result<Output, SandboxError> {
+        self.start(spec, attempt, Duration::ZERO).await?.run(&job, attempt).await
+    }
 
     /// Removes this installation's containers that have stopped or are past their deadline, and counts them.
     async fn sweep(&self) -> Result<usize, SandboxError>;

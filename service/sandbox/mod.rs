@@ -2,10 +2,13 @@
 
 mod archive;
 mod backend;
+mod bytecode;
 mod docker;
 mod package;
+mod pool;
 mod protocol;
 
-pub use backend::{BaseImage, Engine, Progress, Recipe, Sandbox, SandboxError};
+pub use backend::{BaseImage, Engine, Progress, Ready, Recipe, Sandbox, SandboxError};
 pub use docker::{Docker, PrivatePostgres, engine_address};
 pub use package::runner_version;
+pub use pool::{Pool, PoolConfig};

@@ -2,16 +2,16 @@
 //!
 //! A frame is a kind byte, a 32-bit big-endian length and a payload; `wire.py` is the other end.
 
-use std::{io, sync::OnceLock, time::Duration};
+use std::{io, time::Duration};
 
 use serde::Deserialize;
 use serde_json::json;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, BufWriter},
-    time::{Instant, timeout},
+    time::{Instant, timeout, timeout_at},
 };
 
-use super::package;
+use super::{bytecode::Bytecode, package};
 use crate::domain::{
     run::{ContainerSpec, Ending, Job, Limits, Output},
     tree::{FileKind, Tree},
@@ -23,6 +23,8 @@ pub const CUT_OFF: i64 = 75;
 const TRANSFER: Duration = Duration::from_secs(120);
 /// How long past the time limit the supervisor's own report may come.
 const GRACE: Duration = Duration::from_secs(15);
+/// Waiting for a CPU stretches the time limit by at most this many times itself; `clock.py` has the same figure.
+const MOST_STRETCH: u32 = 4;
 const CHUNK: usize = 1 << 16;
 const MAX_BYTECODE_BYTES: usize = 16 << 20;
 const MAX_EVENT_BYTES: usize = 256 << 20;
@@ -41,6 +43,7 @@ mod kind {
     pub const READY: u8 = b'R';
     pub const REFUSED: u8 = b'N';
     pub const STARTED: u8 = b'B';
+    pub const WAITED: u8 = b'W';
     pub const EVENTS: u8 = b'E';
     pub const LOG: u8 = b'O';
     pub const ENDING: u8 = b'Z';
@@ -76,7 +79,7 @@ enum Report {
 
 /// The longest that a container lives, if it may wait `idle` for its job.
 pub fn lifetime(limits: &Limits, idle: Duration) -> Duration {
-    2 * TRANSFER + idle + time_limit(limits) + GRACE
+    2 * TRANSFER + idle + (1 + MOST_STRETCH) * time_limit(limits) + GRACE
 }
 
 fn time_limit(limits: &Limits) -> Duration {
@@ -103,7 +106,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
         writer: W,
         spec: &ContainerSpec,
         idle: Duration,
-        bytecode: &OnceLock<Vec<u8>>,
+        bytecode: &Bytecode,
     ) -> Result<Self, Break> {
         let (reader, writer) = (BufReader::new(reader), BufWriter::with_capacity(CHUNK, writer));
         let mut this = Self { reader, writer, limits: spec.limits };
@@ -112,11 +115,12 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
             "two_users": spec.runner.has_two_users(),
             "workdir": spec.workdir,
             "memory_mb": spec.limits.memory_mb,
+            "cpus": spec.limits.cpus,
             "timeout_seconds": spec.limits.timeout_seconds,
             "wait_seconds": (2 * TRANSFER + idle).as_secs(),
         });
         let greeting = async {
-            for part in [&package::RUNNER[..], bytecode.get().map_or(&[], Vec::as_slice)] {
+            for part in [&package::RUNNER[..], &bytecode.get(spec)] {
                 this.writer.write_u32(part.len() as u32).await?;
                 this.writer.write_all(part).await?;
             }
@@ -131,7 +135,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
             }
         };
         let compiled = timeout(TRANSFER, greeting).await.unwrap_or(Err(Break::Silent))?;
-        bytecode.get_or_init(|| compiled);
+        bytecode.keep(spec, compiled);
         Ok(this)
     }
 
@@ -140,8 +144,8 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
         if let Err(cause) = timeout(TRANSFER, self.hand_over(job)).await.unwrap_or(Err(Break::Silent)) {
             return Err(Unfinished { cause, started: false, output });
         }
-        let (began, patience) = (Instant::now(), time_limit(&self.limits) + GRACE);
-        match timeout(patience, self.collect(&mut output, job.log_limit)).await.unwrap_or(Err(Break::Silent)) {
+        let began = Instant::now();
+        match self.collect(&mut output, job.log_limit).await {
             Ok(()) => Ok(output),
             Err(cause) => {
                 Err(Unfinished { cause, started: true, output: Output { elapsed: began.elapsed(), ..output } })
@@ -180,8 +184,11 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
     }
 
     async fn collect(&mut self, output: &mut Output, log_limit: usize) -> Result<(), Break> {
+        let mut deadline = Instant::now() + time_limit(&self.limits) + GRACE;
+        let latest = deadline + MOST_STRETCH * time_limit(&self.limits);
         loop {
-            match self.receive().await? {
+            match timeout_at(deadline, self.receive()).await.map_err(|_| Break::Silent)?? {
+                (kind::WAITED, _) => deadline = latest.min(deadline + Duration::from_secs(1)),
                 (kind::EVENTS, bytes) if output.events.len() + bytes.len() <= MAX_EVENT_BYTES => {
                     output.events.extend(bytes);
                 }

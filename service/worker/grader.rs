@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use super::library::Library;
 use crate::{
     domain::tree::TreeLimit,
-    sandbox::{Sandbox, SandboxError},
+    sandbox::{Pool, PoolConfig, Sandbox, SandboxError},
     store::Store,
 };
 
@@ -19,6 +19,7 @@ pub struct WorkerConfig {
     pub drain: Duration,
     pub submission_limit: TreeLimit,
     pub log_limit: usize,
+    pub pool: PoolConfig,
 }
 
 pub struct Grader {
@@ -33,6 +34,7 @@ impl Grader {
     pub fn new(store: Store, sandbox: Arc<dyn Sandbox>, config: WorkerConfig) -> Arc<Self> {
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let name = format!("{host}-{:08x}", rand::random::<u32>());
+        let sandbox = Arc::new(Pool::new(sandbox, config.pool));
         Arc::new(Self { name, library: Library::new(store.clone()), store, sandbox, config })
     }
 

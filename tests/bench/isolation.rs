@@ -9,7 +9,7 @@ use crate::{
 
 const TRIALS: usize = 30;
 /// Lets the server finish with one trial's container before the next is timed.
-pub const PAUSE: Duration = Duration::from_millis(700);
+pub const PAUSE: Duration = Duration::from_millis(1000);
 
 /// The time from POST to verdict for a right submission that no earlier one equals.
 pub async fn time_trial(server: &Server, task: &str, n: usize) -> f64 {
@@ -18,7 +18,7 @@ pub async fn time_trial(server: &Server, task: &str, n: usize) -> f64 {
 }
 
 pub async fn run() {
-    let server = Server::builder().private_postgres().start().await;
+    let server = Server::builder().flags("--pool-size 8").private_postgres().start().await;
     let mut levels = [("shared", Vec::new()), ("separate", Vec::new())];
     for (level, _) in &levels {
         server.seal(&leap(level).keys(&format!("isolation = '{level}'"))).await;

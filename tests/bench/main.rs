@@ -6,11 +6,15 @@ mod coverage;
 mod harness;
 mod isolation;
 mod timing;
+mod trials;
 
 #[tokio::main]
 async fn main() {
     let named: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let wanted = |name: &str| named.is_empty() || named.iter().any(|word| word == name);
+    if wanted("trials") {
+        trials::run().await;
+    }
     if wanted("isolation") {
         isolation::run().await;
     }

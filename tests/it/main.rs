@@ -18,6 +18,7 @@ mod pages;
 mod patch_trials;
 mod patches;
 mod patches_against_git;
+mod pool;
 mod replay;
 mod sandbox_faults;
 mod sandbox_hardening;

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import time
 from typing import Any, Iterator
 
 from .job import Job
@@ -21,7 +20,7 @@ def preload() -> None:
 
 def run(job: Job) -> int:
     close_runner()
-    params, launcher = job.params, Launcher()
+    params, launcher = job.params, Launcher(job.params["cpus"])
     events = Outputs(job.events_fd, params["nonce"])
     if params["function"]:
         events.tools(python=sys.version.split()[0])
@@ -54,7 +53,7 @@ def _calls(params: dict[str, Any], launcher: Launcher, events: Outputs) -> Itera
     caller, limit = None, params["output_limit"]
     for case in params["cases"]:
         caller = caller or _load(params["function"], limit, launcher, events)
-        step = caller.exchange(case["input"].encode(), limit, case["seconds"], time.monotonic())
+        step = caller.exchange(case["input"].encode(), limit, launcher.clock(case["seconds"]))
         yield step
         if step.end != "replied":
             caller.close()
@@ -64,7 +63,7 @@ def _calls(params: dict[str, Any], launcher: Launcher, events: Outputs) -> Itera
 def _load(function: list[str], limit: int, launcher: Launcher, events: Outputs) -> Process:
     """Starts a process that imports the function. Its first line is empty, or says why it could not."""
     caller = Process([sys.executable, "-c", _CALLER, *function], launcher.wakeup, serves=True)
-    step = caller.exchange(b"", limit, None, time.monotonic())
+    step = caller.exchange(b"", limit, None)
     if step.end != "replied":
         events.note(f"the process ended with status {step.status} while importing {function[0]}")
         events.abandon()

@@ -16,7 +16,7 @@ class Memory:
             folder, events, peak = ROOT + "/memory", "memory.oom_control", "memory.max_usage_in_bytes"
             self._keys = (b"total_rss", b"total_shmem", b"total_mapped_file")
         else:
-            folder, events, peak = _unified_folder(), "memory.events", "memory.peak"
+            folder, events, peak = unified_folder(), "memory.events", "memory.peak"
             self._keys = (b"anon", b"shmem", b"file_mapped")
         self._stat = os.open(folder + "/memory.stat", os.O_RDONLY)
         self._events = os.open(f"{folder}/{events}", os.O_RDONLY)
@@ -46,7 +46,7 @@ class Memory:
         return sum((disk.f_blocks - disk.f_bfree) * disk.f_frsize for disk in map(os.statvfs, self._disks))
 
 
-def _unified_folder() -> str:
+def unified_folder() -> str:
     with open("/proc/self/cgroup", "rb") as groups:
         own = ROOT + groups.read().decode().rpartition("0::")[2].strip()
     return own if os.path.exists(own + "/memory.stat") else ROOT

@@ -8,10 +8,10 @@ import select
 import signal
 import subprocess
 import sys
-import time
 from typing import NamedTuple
 
 from . import child
+from .clock import POLL_SECONDS, Clock
 
 CHUNK = 1 << 16
 CANNOT_RUN = 127
@@ -43,22 +43,26 @@ def end_all_others() -> None:
 class Launcher:
     """Starts processes, one at a time, and wakes when one ends."""
 
-    def __init__(self) -> None:
+    def __init__(self, cpus: float) -> None:
+        self._cpus = cpus
         self.wakeup, writer = os.pipe()
         os.set_blocking(writer, False)
         signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
 
+    def clock(self, seconds: float | None) -> Clock | None:
+        return None if seconds is None else Clock(seconds, self._cpus)
+
     def run(self, argv: list[str], stdin: bytes, limit: int, seconds: float | None) -> Step:
         """Runs a program to its end, and leaves nothing of it running."""
-        began = time.monotonic()
+        clock = self.clock(seconds)
         try:
             process = Process(argv, self.wakeup, serves=False)
         except OSError as error:
             print(f"{argv[0]}: {error.strerror}", file=sys.stderr, flush=True)
             return Step("exited", CANNOT_RUN)
         with contextlib.closing(process):
-            return process.exchange(stdin, limit, seconds, began)
+            return process.exchange(stdin, limit, clock)
 
 
 class Process:
@@ -80,7 +84,7 @@ class Process:
             os.close(its_input)
             os.close(its_output)
 
-    def exchange(self, request: bytes, limit: int, seconds: float | None, began: float) -> Step:
+    def exchange(self, request: bytes, limit: int, clock: Clock | None) -> Step:
         """Sends `request`, and reads until the process ends or, if it serves, has replied with a line."""
         unsent, data = memoryview(request), bytearray()
         readers = [self._wakeup, self._reader.fileno()]
@@ -89,7 +93,7 @@ class Process:
             chunk = self._reader.read(CHUNK)
             data += chunk or b""
             # The clock comes first: a submission can stop this process, and let it go on when its answer is ready.
-            left = None if seconds is None else began + seconds - time.monotonic()
+            left = None if clock is None else min(clock.limit - clock.elapsed(), POLL_SECONDS)
             if left is not None and left < 0:
                 return Step("timeout")
             if len(data) > limit:

@@ -12,8 +12,13 @@ import sys
 import time
 
 from . import child, files, users, wire
+from .clock import Clock
 from .console import Console
 from .memory import Memory
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Callable
 
 POLL_SECONDS = 0.02
 MAX_EVENT_BYTES = 256 << 20
@@ -21,8 +26,8 @@ CHUNK = 1 << 16
 KILLED = 128 + 9
 
 
-def main(bytecode: bytes) -> None:
-    """`bytecode` is for the service to keep, so that later containers need not compile this package."""
+def main(end_preloading: Callable[[], bytes]) -> None:
+    """`end_preloading` gives the bytecode for the service to keep, so that later containers start sooner."""
     # Process 1 gets a signal from inside its container only if it has a handler for it.
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
     child.set_dumpable(False)
@@ -33,6 +38,7 @@ def main(bytecode: bytes) -> None:
     runner, workdir = "proctor_runner." + spec["runner"], spec["workdir"]
     team = users.TwoUsers(workdir) if spec["two_users"] else users.OneUser(workdir)
     _preload(runner)
+    service.send_in_parts(wire.BYTECODE, end_preloading())
     team.assemble()
     memory = Memory(spec["memory_mb"] << 20, team.disks)
     team.act_as(users.SUBJECT)
@@ -43,7 +49,6 @@ def main(bytecode: bytes) -> None:
             raise
         service.send(wire.REFUSED, f"what the image holds at {workdir} does not fit the disk; raise disk_mb".encode())
         os._exit(0)
-    service.send_in_parts(wire.BYTECODE, bytecode)
     service.send(wire.READY)
 
     unfit, kind, payload = _lay(service, files.Layer(os.fsencode(workdir), newest_seed))
@@ -54,12 +59,14 @@ def main(bytecode: bytes) -> None:
     team.act_as(0)
     order = json.loads(payload)
 
-    run = Run(service, memory, Console(order["log_limit"]), team.consoles)
+    clock = Clock(spec["timeout_seconds"], spec["cpus"])
+    run = Run(service, memory, Console(order["log_limit"]), team.consoles, clock)
     if unfit:
         run.console.note(f"the files do not fit the sandbox's disk: {unfit}")
         run.report("exited", 1)
     else:
-        run.supervise(team.start(runner, order["params"], order["env"], run.events_writer), spec["timeout_seconds"])
+        params = {**order["params"], "cpus": spec["cpus"]}
+        run.supervise(team.start(runner, params, order["env"], run.events_writer), spec["timeout_seconds"])
     os._exit(0)
 
 
@@ -92,10 +99,12 @@ def _preload(runner: str) -> None:
 class Run:
     """One child's life, from the moment that the clock starts."""
 
-    def __init__(self, service: wire.Wire, memory: Memory, console: Console, consoles: list[int]) -> None:
+    def __init__(self, service: wire.Wire, memory: Memory, console: Console, consoles: list[int], clock: Clock) -> None:
         self.console = console
         self._service = service
         self._memory = memory
+        self._clock = clock
+        self._announced = 0
         self._events, self.events_writer = os.pipe()
         self._pipes = [self._events, *consoles]
         self._event_bytes = 0
@@ -107,7 +116,6 @@ class Run:
         _signal.set_wakeup_fd(wakeup_writer, warn_on_full_buffer=False)
         _signal.signal(_signal.SIGCHLD, lambda *_: None)
         service.send(wire.STARTED)
-        self._began = time.monotonic()
 
     def supervise(self, pid: int, timeout: float) -> None:
         # The writing ends stay open here, so the pipes never read as closed and only an exit ends the run.
@@ -132,7 +140,11 @@ class Run:
         self._service.send(wire.ENDING, json.dumps({"ending": ending, "status": status, "seconds": elapsed}).encode())
 
     def _elapsed(self) -> float:
-        return max(time.monotonic() - self._began - self._service.stalled, 0.0)
+        elapsed = self._clock.elapsed()
+        while self._announced + 1 < self._clock.excused:
+            self._announced += 1
+            self._service.send(wire.WAITED)
+        return max(elapsed - self._service.stalled, 0.0)
 
     def _watch(self, pid: int, timeout: float) -> tuple[str, int]:
         next_poll = POLL_SECONDS

@@ -12,6 +12,8 @@ SPEC, FILE, EXECUTABLE, LINK, DATA, GO = b"S", b"F", b"X", b"L", b"D", b"G"
 JUDGE, PLACEHOLDER = b"J", b"P"
 # To the service.
 BYTECODE, READY, REFUSED, STARTED, EVENTS, LOG, ENDING = b"C", b"R", b"N", b"B", b"E", b"O", b"Z"
+# One more second was spent waiting for a CPU, so the ending may come that much later.
+WAITED = b"W"
 
 # The exit status that tells the service that the stream failed, not the submission.
 CUT_OFF = 75

@@ -49,7 +49,7 @@ impl Bench {
 
     pub async fn start(docker: &Docker, image: &str, env: Vec<String>) -> Result<Self, SandboxError> {
         let bench = Self::create(docker, image, env).await?;
-        let streams = attach_and_start(&bench.api, &bench.container.name).await.map_err(|error| match error {
+        let streams = attach_and_start(&bench.api, &bench.container.id).await.map_err(|error| match error {
             SandboxError::Failed(why) if why.contains("/bin/sh") => {
                 SandboxError::Refused(format!("the image needs a working /bin/sh: {why}"))
             }
@@ -68,7 +68,7 @@ impl Bench {
             attach_stderr: Some(true),
             ..Default::default()
         };
-        let id = self.api.create_exec(&self.container.name, config).await?.id;
+        let id = self.api.create_exec(&self.container.id, config).await?.id;
         let mut tail = Tail::default();
         if let StartExecResults::Attached { mut output, input: _input } = self.api.start_exec(&id, None).await? {
             while let Some(chunk) = output.try_next().await? {
@@ -101,18 +101,18 @@ impl Bench {
         tar: impl Stream<Item = io::Result<Bytes>> + Send + 'static,
     ) -> Result<(), SandboxError> {
         let options = UploadToContainerOptions { path: folder.to_owned(), ..Default::default() };
-        Ok(self.api.upload_to_container(&self.container.name, Some(options), body_try_stream(tar)).await?)
+        Ok(self.api.upload_to_container(&self.container.id, Some(options), body_try_stream(tar)).await?)
     }
 
     /// A tar archive of `path`, under its last component.
     pub fn download(&self, path: &str) -> impl Stream<Item = io::Result<Bytes>> + Send + use<> {
         let options = DownloadFromContainerOptions { path: path.to_owned() };
-        self.api.download_from_container(&self.container.name, Some(options)).map_err(io::Error::other)
+        self.api.download_from_container(&self.container.id, Some(options)).map_err(io::Error::other)
     }
 
     /// A tar archive of the whole file system.
     pub fn export(&self) -> impl Stream<Item = io::Result<Bytes>> + Send + use<> {
-        self.api.export_container(&self.container.name).map_err(io::Error::other)
+        self.api.export_container(&self.container.id).map_err(io::Error::other)
     }
 
     pub async fn commit(
@@ -123,7 +123,7 @@ impl Bench {
     ) -> Result<(), SandboxError> {
         let (repo, tag) = tag.split_once(':').unwrap_or((tag, "latest"));
         let options = CommitContainerOptions {
-            container: Some(self.container.name.clone()),
+            container: Some(self.container.id.clone()),
             repo: Some(repo.to_owned()),
             tag: Some(tag.to_owned()),
             pause: true,

@@ -7,28 +7,33 @@ use std::{
     time::Duration,
 };
 
+use async_trait::async_trait;
 use bollard::{
     container::{AttachContainerResults, LogOutput},
-    query_parameters::AttachContainerOptions,
+    query_parameters::{AttachContainerOptions, RenameContainerOptions},
 };
 use bytes::Bytes;
 use futures_util::{StreamExt, stream::BoxStream};
 use tokio::io::AsyncWrite;
-use tokio_util::io::StreamReader;
+use tokio_util::{io::StreamReader, task::AbortOnDropHandle};
 
 use super::{Docker, build::Tail, hardening, postmortem, removal::Owned};
 use crate::{
     domain::run::{ContainerSpec, Job, Output},
     sandbox::{
-        SandboxError,
+        Ready, SandboxError,
         protocol::{self, Break, Supervisor},
     },
 };
+
+/// A shorter run is over before anyone could look for its container.
+const NAMED_AFTER: Duration = Duration::from_millis(500);
 
 type Reader = StreamReader<BoxStream<'static, io::Result<Bytes>>, Bytes>;
 
 /// A single-use container whose supervisor waits for a job. Dropping it removes the container.
 pub struct Started {
+    docker: Docker,
     container: Owned,
     supervisor: Supervisor<Reader, Pin<Box<dyn AsyncWrite + Send>>>,
     complaints: Arc<Mutex<Tail>>,
@@ -45,7 +50,7 @@ impl Started {
         let runtime = docker.runtime(&spec.image_id).await?;
         let body = hardening::trial_container(spec, &runtime, docker.cpus().await?);
         let container = docker.containers.create(body, attempt, protocol::lifetime(&spec.limits, idle)).await?;
-        let streams = attach_and_start(docker.client.api().await?, &container.name).await?;
+        let streams = attach_and_start(docker.client.api().await?, &container.id).await?;
 
         let complaints = Arc::new(Mutex::new(Tail::default()));
         let stderr = complaints.clone();
@@ -56,8 +61,8 @@ impl Started {
                 Ok(Bytes::new())
             }
         });
-        match Supervisor::greet(StreamReader::new(stdout.boxed()), streams.input, spec, idle, &runtime.bytecode).await {
-            Ok(supervisor) => Ok(Self { container, supervisor, complaints }),
+        match Supervisor::greet(StreamReader::new(stdout.boxed()), streams.input, spec, idle, &docker.bytecode).await {
+            Ok(supervisor) => Ok(Self { docker: docker.clone(), container, supervisor, complaints }),
             Err(Break::Refused(why)) => Err(SandboxError::Refused(why)),
             Err(cause) => {
                 docker.client.api().await?.ping().await?;
@@ -66,15 +71,31 @@ impl Started {
             }
         }
     }
+}
 
-    pub async fn run(mut self, docker: &Docker, job: &Job) -> Result<Output, SandboxError> {
+#[async_trait]
+impl Ready for Started {
+    async fn run(mut self: Box<Self>, job: &Job, attempt: &str) -> Result<Output, SandboxError> {
+        let api = self.docker.client.api().await?;
+        let _naming =
+            AbortOnDropHandle::new(tokio::spawn(name(api.clone(), self.container.id.clone(), attempt.into())));
         let unfinished = match self.supervisor.run(job).await {
             Ok(output) => return Ok(output),
             Err(unfinished) => unfinished,
         };
         let said = self.complaints.lock().expect("no holder panics").text();
-        let ending = postmortem::ending(docker.client.api().await?, &self.container.name, &unfinished, &said).await?;
+        let ending = postmortem::ending(api, &self.container.id, &unfinished, &said).await?;
         Ok(Output { ending, ..unfinished.output })
+    }
+}
+
+/// Labels are fixed at creation, when a pooled container has no attempt yet, so its name carries that.
+async fn name(api: bollard::Docker, id: String, attempt: String) {
+    tokio::time::sleep(NAMED_AFTER).await;
+    let attempt = attempt.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
+    let options = RenameContainerOptions { name: format!("proctor-{attempt}-{id:.8}") };
+    if let Err(error) = api.rename_container(&id, options).await {
+        tracing::debug!(%error, "a container keeps its first name");
     }
 }
 

@@ -1,9 +1,6 @@
 //! What Proctor needs to know of an image.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, OnceLock},
-};
+use std::collections::HashMap;
 
 use super::client::{Client, status};
 use crate::sandbox::SandboxError;
@@ -26,8 +23,6 @@ pub struct Image {
 pub struct Runtime {
     pub python: Vec<String>,
     pub resolves_localhost: bool,
-    /// The runner package, as this image's interpreter compiles it.
-    pub bytecode: Arc<OnceLock<Vec<u8>>>,
 }
 
 impl Image {
@@ -60,7 +55,6 @@ impl Image {
         Ok(Runtime {
             python: python.filter(|_| !self.has_volumes).ok_or_else(unprepared)?,
             resolves_localhost: self.labels.get(LOCALHOST_LABEL).is_some_and(|value| value == "true"),
-            bytecode: Arc::default(),
         })
     }
 }

@@ -22,10 +22,12 @@ const ATTEMPT: &str = "proctor.attempt";
 const DEADLINE: &str = "proctor.deadline";
 /// How long a stopped container is left for its owner, which may be another process, to ask how it ended.
 const POSTMORTEM_SECONDS: i64 = 30;
+/// A container that is still not started after this long has lost its owner.
+const STARTING_SECONDS: i64 = 30;
 
 /// A created container. Dropping this removes it.
 pub struct Owned {
-    pub name: String,
+    pub id: String,
     _removal: DropGuard,
 }
 
@@ -59,19 +61,22 @@ impl Containers {
 
         let (image, released) = (body.image.clone().unwrap_or_default(), self.closing.child_token());
         let name = format!("proctor-{}", uuid::Uuid::new_v4().simple());
-        let owned = Owned { name: name.clone(), _removal: released.clone().drop_guard() };
+        let _removal = released.clone().drop_guard();
         let (client, (reply, created)) = (self.client.clone(), oneshot::channel());
         // One task both creates and removes, so a caller that is dropped mid-request leaves nothing behind.
         self.tasks.spawn(async move {
             let options = CreateContainerOptions { name: Some(name.clone()), ..Default::default() };
-            let _ = reply.send(api.create_container(Some(options), body).await);
+            let created = api.create_container(Some(options), body).await.map(|created| created.id);
+            // The name may change, but it is all there is to go by when the reply was lost.
+            let name = created.as_ref().map_or(name, String::clone);
+            let _ = reply.send(created);
             released.cancelled().await;
             if let Err(error) = client.remove(&name).await {
                 tracing::warn!(container = name, %error, "a container is left for the next sweep");
             }
         });
         match created.await.map_err(|_| SandboxError::Unavailable("Proctor is shutting down".to_owned()))? {
-            Ok(_) => Ok(owned),
+            Ok(id) => Ok(Owned { id, _removal }),
             Err(error) if status(&error) == Some(404) => Err(SandboxError::MissingImage(image)),
             Err(error) => Err(error.into()),
         }
@@ -86,7 +91,9 @@ impl Containers {
             let deadline = container.labels.as_ref().and_then(|labels| labels.get(DEADLINE)?.parse::<i64>().ok());
             let (Some(id), Some(deadline)) = (container.id, deadline) else { continue };
             let stopped = matches!(container.state, Some(State::EXITED | State::DEAD));
-            if deadline < now || (stopped && self.is_abandoned(&id, now).await?) {
+            let never_started = container.state == Some(State::CREATED)
+                && container.created.is_some_and(|created| created + STARTING_SECONDS < now);
+            if deadline < now || never_started || (stopped && self.is_abandoned(&id, now).await?) {
                 self.client.remove(&id).await?;
                 removed += 1;
             }

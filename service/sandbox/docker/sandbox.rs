@@ -15,8 +15,8 @@ use super::{
     removal::Containers,
 };
 use crate::{
-    domain::run::{ContainerSpec, Job, Output},
-    sandbox::{Engine, Progress, Recipe, Sandbox, SandboxError},
+    domain::run::ContainerSpec,
+    sandbox::{Engine, Progress, Ready, Recipe, Sandbox, SandboxError, bytecode::Bytecode},
 };
 
 /// A Docker engine. Clones share their containers.
@@ -24,6 +24,7 @@ use crate::{
 pub struct Docker {
     pub(super) client: Arc<Client>,
     pub(super) containers: Arc<Containers>,
+    pub(super) bytecode: Arc<Bytecode>,
     cpus: Arc<OnceCell<f64>>,
     runtimes: Arc<Cache<String, Runtime>>,
 }
@@ -38,7 +39,13 @@ impl Docker {
     pub async fn connect_to(host: &str, installation: &str) -> Result<Self, SandboxError> {
         let client = Arc::new(Client::new(host)?);
         let containers = Arc::new(Containers::new(client.clone(), installation));
-        Ok(Self { client, containers, cpus: Arc::default(), runtimes: Arc::new(Cache::new(32)) })
+        Ok(Self {
+            client,
+            containers,
+            bytecode: Arc::default(),
+            cpus: Arc::default(),
+            runtimes: Arc::new(Cache::new(32)),
+        })
     }
 
     /// The engine's CPU count. No container starts before one check of the engine has passed.
@@ -61,8 +68,8 @@ impl Sandbox for Docker {
         Ok(derive::prepare(self, recipe, progress).await?.id)
     }
 
-    async fn run(&self, spec: &ContainerSpec, job: Job, attempt: &str) -> Result<Output, SandboxError> {
-        Started::new(self, spec, attempt, Duration::ZERO).await?.run(self, &job).await
+    async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Box<dyn Ready>, SandboxError> {
+        Ok(Box::new(Started::new(self, spec, attempt, idle).await?))
     }
 
     async fn sweep(&self) -> Result<usize, SandboxError> {

@@ -172,7 +172,7 @@ impl Server {
     pub async fn until_grading(&self) {
         eventually("a trial's container runs", async || {
             let trials = self.admin().list("/v1/trials").await;
-            let labels = self.find_containers(&["--format={{.Labels}}"]).unwrap().concat();
+            let labels = self.find_containers(&["--format={{.Names}} {{.Labels}}"]).unwrap().concat();
             trials.iter().any(|trial| trial["state"] == "running" && labels.contains(trial["id"].as_str().unwrap()))
         })
         .await;
@@ -202,6 +202,8 @@ impl Server {
         serve.args(["serve", "--listen", "127.0.0.1:0"]).args(&self.settings.flags);
         // A test that ends with work in hand does not wait for it.
         serve.env("PROCTOR_DRAIN_SECONDS", "0");
+        // Tests count containers, and one that nobody claims is wasted work.
+        serve.env("PROCTOR_POOL_SIZE", "0");
         serve.envs(self.database.iter().map(|database| ("DATABASE_URL", &database.url)));
         let mut process = serve.envs(self.settings.env.clone()).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let mut printed = BufReader::new(process.stdout.take().unwrap()).lines();

@@ -1,0 +1,173 @@
+//! Started, single-use containers, kept ready for the kinds of run that are being asked for.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use tokio::time::{Instant, sleep};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Engine, Progress, Ready, Recipe, Sandbox, SandboxError};
+use crate::domain::run::{ContainerSpec, Job, Output};
+
+/// The attempt of a container that has none yet.
+const UNCLAIMED: &str = "pool";
+/// Starting a container takes CPU from the run that it replaces, so that waits until a short run is over and recorded.
+const SHORT_RUN: Duration = Duration::from_millis(200);
+const RECORDING: Duration = Duration::from_millis(25);
+const MOST_SHELVES: usize = 256;
+
+#[derive(Clone, Copy, Debug)]
+pub struct PoolConfig {
+    /// The most containers that wait at once, of all kinds.
+    pub size: usize,
+    /// How long one waits for a job before it is removed.
+    pub idle: Duration,
+}
+
+/// A sandbox that runs jobs in containers which it started ahead of time.
+#[derive(Clone)]
+pub struct Pool {
+    engine: Arc<dyn Sandbox>,
+    config: PoolConfig,
+    /// From the least recently used.
+    shelves: Arc<Mutex<Vec<Shelf>>>,
+}
+
+struct Shelf {
+    spec: ContainerSpec,
+    /// None at a kind's first run, one more for each that has to wait, and one fewer for each container that expires.
+    wanted: usize,
+    slots: VecDeque<Slot>,
+}
+
+/// A container that is ready or starting. Dropping this removes it.
+struct Slot {
+    container: AbortOnDropHandle<Result<Box<dyn Ready>, SandboxError>>,
+    expires: Instant,
+}
+
+impl Pool {
+    pub fn new(engine: Arc<dyn Sandbox>, config: PoolConfig) -> Self {
+        Self { engine, config, shelves: Arc::default() }
+    }
+
+    fn shelves(&self) -> MutexGuard<'_, Vec<Shelf>> {
+        let (mut shelves, now) = (self.shelves.lock().expect("no holder panics"), Instant::now());
+        for shelf in shelves.iter_mut() {
+            while shelf.slots.pop_front_if(|slot| slot.expires <= now).is_some() {
+                shelf.wanted = shelf.wanted.saturating_sub(1);
+            }
+        }
+        shelves
+    }
+
+    fn claim(&self, spec: &ContainerSpec) -> Option<Slot> {
+        let mut shelves = self.shelves();
+        let Some(at) = shelves.iter().position(|shelf| shelf.spec == *spec) else {
+            if shelves.len() == MOST_SHELVES {
+                shelves.remove(0);
+            }
+            shelves.push(Shelf { spec: spec.clone(), wanted: 0, slots: VecDeque::new() });
+            return None;
+        };
+        let mut shelf = shelves.remove(at);
+        let slot = shelf.slots.pop_front();
+        if !slot.as_ref().is_some_and(|slot| slot.container.is_finished()) {
+            shelf.wanted = (shelf.wanted + 1).min(self.config.size);
+        }
+        shelves.push(shelf);
+        slot
+    }
+
+    fn restock(&self, spec: &ContainerSpec) {
+        let mut shelves = self.shelves();
+        let Some(at) = shelves.iter().position(|shelf| shelf.spec == *spec) else { return };
+        // One for the container that was claimed and at most one to grow by, so that a burst starts no crowd.
+        for _ in 0..2 {
+            if shelves[at].slots.len() >= shelves[at].wanted || !self.make_room(&mut shelves, at) {
+                return;
+            }
+            let (engine, spec, idle) = (self.engine.clone(), spec.clone(), self.config.idle);
+            let container = tokio::spawn(async move { engine.start(&spec, UNCLAIMED, idle).await });
+            let slot = Slot { container: AbortOnDropHandle::new(container), expires: Instant::now() + idle };
+            shelves[at].slots.push_back(slot);
+        }
+    }
+
+    /// A full pool gives up a container of a kind that has more, or that has gone unused the longest. Kinds that take
+    /// turns would otherwise keep removing each other's.
+    fn make_room(&self, shelves: &mut [Shelf], at: usize) -> bool {
+        if shelves.iter().map(|shelf| shelf.slots.len()).sum::<usize>() < self.config.size {
+            return true;
+        }
+        let (held, stale) = (shelves[at].slots.len(), Instant::now() + self.config.idle / 2);
+        let can_spare = |shelf: &&mut Shelf| {
+            shelf.slots.len() > held + 1 || shelf.slots.front().is_some_and(|slot| slot.expires < stale)
+        };
+        let Some(donor) = shelves[..at].iter_mut().find(can_spare) else { return false };
+        donor.slots.pop_front();
+        donor.wanted = donor.slots.len();
+        true
+    }
+
+    fn forget(&self, spec: &ContainerSpec) {
+        self.shelves().retain(|shelf| shelf.spec != *spec);
+    }
+
+    async fn run_in(&self, slot: Option<Slot>, spec: &ContainerSpec, job: &Job, attempt: &str) -> RunResult {
+        if let Some(slot) = slot {
+            let started = slot.container.await.unwrap_or_else(|error| Err(SandboxError::Failed(error.to_string())));
+            match async { started?.run(job, attempt).await }.await {
+                Ok(output) => return Ok(output),
+                // Whatever ended this one while it waited, such as a restart of the engine, has ended the others too.
+                Err(error) => tracing::debug!(%error, "a pooled container failed, so a new one takes its job"),
+            }
+            self.forget(spec);
+        }
+        self.engine.start(spec, attempt, Duration::ZERO).await?.run(job, attempt).await
+    }
+}
+
+type RunResult = Result<Output, SandboxError>;
+
+#[async_trait]
+impl Sandbox for Pool {
+    async fn check(&self) -> Result<Engine, SandboxError> {
+        self.engine.check().await
+    }
+
+    async fn prepare(&self, recipe: &Recipe, progress: Progress<'_>) -> Result<String, SandboxError> {
+        self.engine.prepare(recipe, progress).await
+    }
+
+    async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Box<dyn Ready>, SandboxError> {
+        self.engine.start(spec, attempt, idle).await
+    }
+
+    async fn run(&self, spec: &ContainerSpec, job: Job, attempt: &str) -> RunResult {
+        let slot = self.claim(spec);
+        let (pool, kind, (running, over)) = (self.clone(), spec.clone(), tokio::sync::oneshot::channel::<()>());
+        tokio::spawn(async move {
+            tokio::time::timeout(SHORT_RUN, over).await.ok();
+            sleep(RECORDING).await;
+            pool.restock(&kind);
+        });
+        let output = self.run_in(slot, spec, &job, attempt).await;
+        drop(running);
+        output.inspect_err(|_| self.forget(spec))
+    }
+
+    async fn sweep(&self) -> Result<usize, SandboxError> {
+        drop(self.shelves());
+        self.engine.sweep().await
+    }
+
+    async fn shutdown(&self) {
+        self.shelves().clear();
+        self.engine.shutdown().await;
+    }
+}
