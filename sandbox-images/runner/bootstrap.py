@@ -20,10 +20,11 @@ machinery = sys.modules["_frozen_importlib_external"]
 
 
 def read(count: int) -> bytes:
-    data = b""
-    while len(data) < count:
-        data += os.read(0, count - len(data)) or sys.exit(75)
-    return data
+    parts = []
+    while count:
+        parts.append(os.read(0, min(count, 1 << 16)) or sys.exit(75))
+        count -= len(parts[-1])
+    return b"".join(parts)
 
 
 def installed_spec(name: str, path: str, bytecode: bytes) -> "ModuleSpec":
