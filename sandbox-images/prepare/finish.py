@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import shutil
@@ -12,6 +13,9 @@ from pathlib import Path
 
 TOOLS = Path(__file__).parent
 SEED = Path("/.proctor/seed")
+SOURCES = Path("/.proctor/sources.json")
+# Made between the workspace's arrival and setup, if whatever is built from now on is all that was ever built.
+LAID = TOOLS / "laid"
 # Tools that look under HOME, which is elsewhere in a trial.
 HOMES = {
     "CARGO_HOME": "/root/.cargo",
@@ -34,6 +38,8 @@ def main() -> None:
     folders += [folder for venv in workdir.glob("*/pyvenv.cfg") for folder in venv.parent.glob("lib/*/site-packages")]
     has_local_install = installed.link_to_workspace(folders, workdir, paths)
 
+    if LAID.exists():
+        SOURCES.write_text(json.dumps(sources(workdir, paths, LAID.stat().st_ctime_ns)))
     for parent in (*workdir.parents, *Path(sys.executable).resolve().parents):
         make_readable(str(parent))
     strip(workdir, paths)
@@ -53,6 +59,17 @@ def main() -> None:
     for folder in {"/.proctor", "/root", *(os.environ[name] for name in HOMES if name in os.environ)}:
         open_to_all(folder)
     print(json.dumps({"env": env, "holds_project": seeded or has_local_install}))
+
+
+def sources(workdir: Path, paths: set[str], laid: int) -> dict[str, tuple[str | None, int]]:
+    """Each file's digest and time. No digest if setup touched it or its folders, and so may have built other text."""
+    found: dict[str, tuple[str | None, int]] = dict.fromkeys(paths, (None, 0))
+    for name in paths:
+        path = workdir / name
+        steps = [path, *(workdir / folder for folder in Path(name).parents if folder.name)]
+        if path.is_file() and not path.is_symlink() and all(step.lstat().st_ctime_ns <= laid for step in steps):
+            found[name] = hashlib.sha256(path.read_bytes()).hexdigest(), path.stat().st_mtime_ns
+    return found
 
 
 def strip(workdir: Path, paths: set[str]) -> None:

@@ -1,5 +1,6 @@
 //! Benchmarks against a real server. Name the ones to run, or none for all.
 
+mod cargo;
 mod coverage;
 #[path = "../it/harness/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
@@ -17,6 +18,9 @@ async fn main() {
     }
     if wanted("isolation") {
         isolation::run().await;
+    }
+    if wanted("cargo") {
+        cargo::run().await;
     }
     if wanted("coverage") {
         coverage::run().await;

@@ -124,3 +124,48 @@ async fn cargo_rebuilds_the_submission_over_what_setup_built() {
     task.expect(&[("src/lib.rs", leaves)], &[plain], Some(Reason::Crashed)).await;
     task.docker.shutdown().await;
 }
+
+#[tokio::test]
+async fn cargo_reuses_only_the_builds_of_what_nobody_changed() {
+    let package = |name: &str| format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n");
+    let top = package("top") + "[workspace]\n[dependencies]\nbase.path = 'base'\nswapped.path = 'swapped'\n";
+    let script = r#"fn main() {
+        println!("cargo:rerun-if-changed=build.rs");
+        println!("cargo:rustc-env=UNDECLARED={}", std::fs::read_to_string("src/word.rs").unwrap());
+    }"#;
+    let tests = r#"
+        fn is_old(folder: &str, start: &str) -> bool {
+            let time = |path: std::path::PathBuf| path.metadata().unwrap().modified().unwrap();
+            let mut paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+            time(paths.find(|path| path.to_str().unwrap().contains(start)).unwrap()) < time("tests/t.rs".into())
+        }
+        #[test] fn base_is_reused() { assert!(is_old("target/debug/deps", "/libbase-")); }
+        #[test] fn base_is_one() { assert_eq!(base::N, 1); }
+        #[test] fn swapped_is_real() { assert_eq!(swapped::N, 1); }
+        #[test] fn word_is_old() { assert_eq!(top::WORD, "old"); }
+    "#;
+    let task = Task::prepare(
+        "verifier = 'cargo'\nsandbox.setup = ['cd swapped/code && mv src real && mkdir src && touch src/lib.rs \
+         && (cd ../.. && cargo build) && rm -r src && mv real src']",
+        Tree::of(&[
+            ("Cargo.toml", &top),
+            ("build.rs", script),
+            ("src/lib.rs", "pub const WORD: &str = env!(\"UNDECLARED\");"),
+            ("src/word.rs", "old"),
+            ("base/Cargo.toml", &package("base")),
+            ("base/src/lib.rs", "pub const N: u8 = 1;"),
+            ("swapped/Cargo.toml", &(package("swapped") + "[lib]\npath = 'code/src/lib.rs'\n")),
+            ("swapped/code/src/lib.rs", "pub const N: u8 = 1;"),
+        ]),
+        Tree::of(&[("tests/t.rs", tests)]),
+    )
+    .await;
+    let failing = |names: &[&str]| {
+        ["top::t::base_is_one", "top::t::base_is_reused", "top::t::swapped_is_real", "top::t::word_is_old"]
+            .map(|id| (id, if names.iter().any(|name| id.ends_with(name)) { Status::Failed } else { Status::Passed }))
+    };
+    task.expect(&[("src/word.rs", "new")], &failing(&["word_is_old"]), None).await;
+    let same_length = [("base/src/lib.rs", "pub const N: u8 = 2;")];
+    task.expect(&same_length, &failing(&["base_is_one", "base_is_reused"]), None).await;
+    task.docker.shutdown().await;
+}

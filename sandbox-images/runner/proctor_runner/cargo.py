@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from . import cargo_targets, libtest
+from . import cargo_reuse, cargo_targets, cargo_tools, libtest
 from .cargo_build import Binary, Builder, capture
 from .cargo_canaries import Canaries, Censor, among, planted
 from .cargo_targets import Target
@@ -24,7 +24,9 @@ class _CannotBuildError(Exception):
 
 
 def preload() -> None:
-    """Importing this module is all there is to do ahead of time."""
+    # Only a container has files of its own to read in; a host has them cached.
+    if os.getpid() == 1:
+        cargo_tools.warm_up()
 
 
 def run(job: Job) -> int:
@@ -68,6 +70,7 @@ class _Run:
         text = b"".join(path.read_bytes() for path in sources if path.is_file())
         nonce = self._job.params["nonce"]
         canaries = {target.root: Canaries(nonce, target, text) for target in targets if target.harness}
+        cargo_reuse.restore_times(metadata, self._trusted)
         with planted(canaries.values()):
             binaries = builder.build(targets, named=bool(self._job.params["run"]))
         complete = True

@@ -9,6 +9,7 @@ import subprocess
 from typing import Any, Iterator, NamedTuple
 
 from .cargo_targets import Target, kind_of
+from .cargo_tools import fast_linker
 from .events import Events
 
 # Given to cargo as its runner. It notes the environment and folder beside the binary, and does not run it.
@@ -41,9 +42,10 @@ class Builder:
             file.write(_RECORDER)
         chosen = re.findall(r"--target[= ](\S+)", " ".join(args))
         triples = [host, os.environ.get("CARGO_BUILD_TARGET", host), *chosen]
-        self._runners = {
+        self._build_env = {
             f"CARGO_TARGET_{re.sub('[-.]', '_', triple).upper()}_RUNNER": f"/bin/sh {recorder}" for triple in triples
         }
+        self._build_env.update(fast_linker(scratch))
 
     def build(self, targets: list[Target], named: bool) -> dict[Target, Binary]:
         """Builds as many as compile, and reports the rest. `named` says that the task asked for each by name."""
@@ -79,7 +81,7 @@ class Builder:
         if any(_CHOOSES_PACKAGES.fullmatch(arg) for arg in self._args):
             packages = []
         flags = dict.fromkeys(target.flag for target in targets)
-        done = capture(["cargo", "test", "--message-format=json", *packages, *flags, *self._args], self._runners)
+        done = capture(["cargo", "test", "--message-format=json", *packages, *flags, *self._args], self._build_env)
         wanted = {(target.package_id, target.kind, target.name): target for target in targets}
         executables, errors, broken = {}, [], set()
         for message in json_lines(done.stdout):
@@ -103,7 +105,7 @@ class Builder:
     def _binary(self, path: str) -> Binary:
         with open(f"{path}.environment", "rb") as environment, open(f"{path}.folder", "rb") as folder:
             pairs = [entry.partition("=") for entry in os.fsdecode(environment.read()).split("\0") if entry]
-            env = {name: value for name, _, value in pairs if name not in self._runners}
+            env = {name: value for name, _, value in pairs if name not in self._build_env}
             return Binary(path, os.fsdecode(folder.read()[:-1]), env)
 
 

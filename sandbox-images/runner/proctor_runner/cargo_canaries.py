@@ -55,6 +55,8 @@ def planted(all_canaries: Iterable[Canaries]) -> Iterator[None]:
             text, status = path.read_bytes(), path.stat()
             path.write_bytes(text + canaries.source)
             originals.append((path, text, status))
+            # The tree's times may be ahead of the clock, to be later than what setup built.
+            os.utime(path, ns=(status.st_atime_ns, max(status.st_mtime_ns, path.stat().st_mtime_ns)))
     try:
         yield
     finally:

@@ -90,6 +90,11 @@ async fn derived(
         bench.upload("/", archive::tar(&tools, TOOLS)).await?;
         bench.step("making the workdir", &["/bin/sh", &format!("{TOOLS}/begin.sh"), &recipe.workdir]).await?;
         bench.upload("/", archive::tar(workspace, &recipe.workdir)).await?;
+        // Any other base may hold a build of other sources, which cargo would take for a build of these.
+        let is_bare = matches!(&recipe.base, BaseImage::Named(name) if builtin::FOR_TASKS.contains(&name.as_str()));
+        if is_bare && workspace.paths().any(|path| path.name() == "Cargo.toml") {
+            bench.step("noting the time", &["touch", &format!("{TOOLS}/laid")]).await?;
+        }
         run_setup(&bench, recipe, &assignments(&borrowed), progress).await?;
 
         let mut python = interpreter(docker, &bench, progress).await?;
