@@ -7,7 +7,7 @@ install = { $(APT) update && $(APT) install -y $(1); }
 # $(call need,PROGRAM,PACKAGE)
 need = command -v $(1) >/dev/null || $(call install,$(2))
 
-.PHONY: demo test lint bench test-install compiler engine
+.PHONY: demo test lint bench soak test-install compiler engine
 .NOTPARALLEL:
 
 demo: compiler engine
@@ -31,6 +31,10 @@ lint: compiler .venv/installed
 # `make bench ONLY=coverage` runs one part.
 bench: compiler engine
 	cargo bench --locked --bench bench -- $(ONLY)
+
+# The fault test of `make test`, at full length.
+soak: compiler engine
+	PROCTOR_SOAK_TRIALS=$${PROCTOR_SOAK_TRIALS:-1000} cargo test --locked --test it faults_soak:: -- --nocapture
 
 # Installs the last commit as a user would, from a package and from git, and runs the demo with each.
 test-install: compiler engine

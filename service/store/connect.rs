@@ -49,6 +49,13 @@ impl Store {
         let pool = PgPoolOptions::new()
             .max_connections(12)
             .acquire_timeout(Duration::from_secs(10))
+            // The pool's own test of a returned connection has no time limit, so silent ones would use it up.
+            .after_release(|connection, _| {
+                Box::pin(async move {
+                    let answered = tokio::time::timeout(Duration::from_secs(10), sqlx::Connection::ping(connection));
+                    answered.await.map_err(|_| sqlx::Error::PoolTimedOut)?.map(|()| true)
+                })
+            })
             .connect_with(options.application_name("proctor").disable_statement_logging())
             .await
             .with_context(|| format!("cannot connect to PostgreSQL at {place}"))?;

@@ -50,6 +50,10 @@ impl Demand {
 pub struct Capacity {
     pub total: Demand,
     pub free: Demand,
+    /// Whether it has a place for a job that starts no container.
+    pub takes_light: bool,
+    /// How long a trial that no worker can hold must have waited before this one ends it. `None` is for ever.
+    pub give_up_after: Option<Duration>,
 }
 
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -58,79 +62,110 @@ pub struct Lease {
     pub kind: JobKind,
     pub attempt: i32,
     pub failures: i32,
+    /// How often its worker fell silent.
+    pub losses: i32,
     pub last_failure: Option<String>,
     #[sqlx(flatten)]
     pub demand: Demand,
+    /// The worker's size, if the job was taken only to say that no worker can hold it.
+    #[sqlx(skip)]
+    pub too_large_for: Option<Demand>,
+}
+
+impl Lease {
+    /// Whether the job starts no container.
+    pub fn is_light(&self) -> bool {
+        self.demand.cpus == 0.0 || self.too_large_for.is_some()
+    }
 }
 
 impl Store {
     /// Takes the oldest job of the principal who has the fewest running and was served longest ago.
     ///
-    /// If that job does not fit the free room, nothing is taken: smaller jobs would otherwise starve it. A seal that
-    /// exceeds the whole worker is taken when the worker is idle, so that its author is told.
+    /// Jobs with and without a container take turns apart. `claim_job` in the migrations has the rules.
     pub async fn claim(&self, worker: &str, capacity: Capacity, lease: Duration) -> Result<Option<Lease>> {
-        sqlx::query_as(
-            "WITH next AS (
-                 SELECT job.* FROM (
-                     SELECT principal FROM queues q WHERE jobs > 0
-                     ORDER BY (SELECT count(*) FROM jobs WHERE principal = q.principal AND worker IS NOT NULL), served_at
-                 ) AS turn, LATERAL (
-                     SELECT id, cpus, memory_mb FROM jobs
-                     WHERE principal = turn.principal AND worker IS NULL AND available_at <= now()
-                       AND (cpus <= $2 AND memory_mb <= $3 OR kind = 'seal' AND $2 > 0)
-                     ORDER BY number LIMIT 1 FOR UPDATE SKIP LOCKED
-                 ) AS job LIMIT 1
-             ), claimed AS (
-                 UPDATE jobs SET worker = $1, attempt = attempt + 1, lease_until = now() + $6 * interval '1 second'
-                 WHERE id = (SELECT id FROM next WHERE least(cpus, $2) <= $4 + 1e-9 AND least(memory_mb, $3) <= $5)
-                 RETURNING *
-             ), served AS (
-                 UPDATE queues SET served_at = now() WHERE principal = (SELECT principal FROM claimed)
-             )
-             SELECT * FROM claimed",
+        let Capacity { total, free, takes_light, give_up_after } = capacity;
+        let claimed: Option<Lease> = sqlx::query_as(
+            "SELECT id, kind, attempt, failures, losses, last_failure, cpus, memory_mb
+             FROM claim_job($1, $2, $3, $4, $5, $6, $7, $8)",
         )
         .bind(worker)
-        .bind(capacity.total.cpus)
-        .bind(capacity.total.memory_mb)
-        .bind(capacity.free.cpus)
-        .bind(capacity.free.memory_mb)
-        .bind(lease.as_secs_f64())
+        .bind(total.cpus)
+        .bind(total.memory_mb)
+        .bind(free.cpus)
+        .bind(free.memory_mb)
+        .bind(takes_light)
+        .bind(lease)
+        .bind(give_up_after)
         .fetch_optional(&self.pool)
-        .await
+        .await?;
+        Ok(claimed.map(|lease| Lease { too_large_for: (!lease.demand.fits(total)).then_some(total), ..lease }))
     }
 
     /// Says that the worker is alive, extends the leases of the jobs it is running, and gives those it still holds.
+    ///
+    /// A job whose result is being recorded is locked, and waiting for it would let the other leases run out.
     pub async fn heartbeat(
         &self,
         worker: &str,
-        can_grade: bool,
+        room: Demand,
+        claiming: bool,
         running: &[Uuid],
         lease: Duration,
     ) -> Result<Vec<(Uuid, i32)>> {
         sqlx::query_as(
             "WITH alive AS (
-                 INSERT INTO workers VALUES ($1, $2, now() + $4 * interval '1 second')
-                 ON CONFLICT (name) DO UPDATE SET can_grade = $2, alive_until = excluded.alive_until
+                 INSERT INTO workers AS w (name, can_grade, alive_until, cpus, memory_mb) VALUES ($1, $2, now() + $4, $5, $6)
+                 ON CONFLICT (name) DO UPDATE SET can_grade = $2, alive_until = excluded.alive_until,
+                     cpus = coalesce(nullif($5, 0), w.cpus), memory_mb = coalesce(nullif($6, 0), w.memory_mb)
+             ), renewed AS (
+                 UPDATE jobs SET lease_until = now() + $4
+                 WHERE id = ANY(ARRAY(SELECT id FROM jobs WHERE worker = $1 AND id = ANY($3) FOR UPDATE SKIP LOCKED))
              )
-             UPDATE jobs SET lease_until = now() + $4 * interval '1 second' WHERE worker = $1 AND id = ANY($3)
-             RETURNING id, attempt",
+             SELECT id, attempt FROM jobs WHERE worker = $1 AND id = ANY($3)",
         )
         .bind(worker)
-        .bind(can_grade)
+        .bind(claiming && room.cpus > 0.0)
         .bind(running)
-        .bind(lease.as_secs_f64())
+        .bind(lease)
+        .bind(room.cpus)
+        .bind(room.memory_mb)
         .fetch_all(&self.pool)
         .await
     }
 
-    /// Puts back the jobs of workers that fell silent. Each counts as a failure of that job.
-    pub async fn reap(&self) -> Result<u64> {
+    /// Puts back the jobs of workers that fell silent, and forgets the workers that have been gone for `remembered`.
+    pub async fn reap(&self, remembered: Duration) -> Result<u64> {
         let reaped = sqlx::query(
-            "WITH gone AS (DELETE FROM workers WHERE alive_until < now())
-             UPDATE jobs SET worker = NULL, failures = failures + 1, last_failure = 'the worker ' || worker || ' fell silent'
-             WHERE id IN (SELECT id FROM jobs WHERE worker IS NOT NULL AND lease_until < now() FOR UPDATE SKIP LOCKED)",
+            "WITH gone AS (DELETE FROM workers WHERE alive_until < now() - $1)
+             UPDATE jobs SET worker = NULL, losses = losses + 1, last_failure = 'the worker ' || worker || ' fell silent'
+             WHERE id = ANY(ARRAY(
+                 SELECT id FROM jobs WHERE worker IS NOT NULL AND lease_until < now() FOR UPDATE SKIP LOCKED))",
         );
-        Ok(reaped.execute(&self.pool).await?.rows_affected())
+        Ok(reaped.bind(remembered).execute(&self.pool).await?.rows_affected())
+    }
+
+    /// Leaves a job, at no cost to it, to the live workers that have not tried it. False if none of them can hold it.
+    pub async fn pass_on(&self, lease: &Lease, worker: &str) -> Result<bool> {
+        // The list is bounded because it is part of an index entry.
+        let passed = sqlx::query(
+            "WITH passed AS (
+                 UPDATE jobs j SET worker = NULL, passed_by = array_append(array_remove(passed_by, $3), $3)
+                 WHERE id = $1 AND attempt = $2 AND worker = $3 AND cardinality(passed_by) < 24 AND EXISTS (
+                     SELECT FROM workers w WHERE name <> $3 AND name <> ALL(passed_by) AND can_grade
+                         AND alive_until > now() AND w.cpus >= j.cpus AND w.memory_mb >= j.memory_mb)
+                 RETURNING id
+             )
+             SELECT pg_notify($4, '') FROM passed",
+        );
+        Ok(passed
+            .bind(lease.id)
+            .bind(lease.attempt)
+            .bind(worker)
+            .bind(QUEUED)
+            .fetch_optional(&self.pool)
+            .await?
+            .is_some())
     }
 
     /// Puts a job back. With a `failure`, it spends one of the job's retries.
@@ -152,7 +187,8 @@ impl Store {
     /// Puts back all that a stopping worker holds, at no cost to those jobs.
     pub async fn sign_off(&self, worker: &str) -> Result<()> {
         let query = sqlx::query(
-            "WITH gone AS (DELETE FROM workers WHERE name = $1) UPDATE jobs SET worker = NULL WHERE worker = $1",
+            "WITH gone AS (UPDATE workers SET can_grade = false, alive_until = now() WHERE name = $1)
+             UPDATE jobs SET worker = NULL WHERE worker = $1",
         );
         query.bind(worker).execute(&self.pool).await.map(drop)
     }

@@ -1,6 +1,6 @@
 //! Running a task's verifier on one tree. Sealing and grading both come through here.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::grader::{Grader, Setback};
 use crate::{
@@ -9,11 +9,12 @@ use crate::{
         pass_rule::fault_of,
         proof::Calibration,
         results::Results,
-        run::{ContainerSpec, Job, Runner},
+        run::{ContainerSpec, Ending, Job, Runner},
         task::Task,
         tree::Tree,
         verdict::Isolation,
     },
+    sandbox::SandboxError,
     verifier::{Plan, Reading, answer::Key, cargo, cases, command, pytest},
 };
 
@@ -67,7 +68,11 @@ impl Grader {
         let job = plan(Plan { task, calibration, submitted, nonce, log_limit: self.config.log_limit });
         let (image_id, workdir) = (venue.image_id.to_owned(), sandbox.workdir().to_owned());
         let spec = ContainerSpec { image_id, workdir, limits: sandbox.limits(), runner };
+        let began = Instant::now();
         let output = self.sandbox.run(&spec, job, venue.attempt).await?;
+        if matches!(output.ending, Ending::Timeout | Ending::Lost) && self.vigil.lapsed_since(began) {
+            return Err(SandboxError::Unavailable("the worker was frozen or cut off during the run".to_owned()).into());
+        }
         let mut results = tokio::task::block_in_place(|| read(Reading { task, output: &output, nonce }));
         results.fault = fault_of(output.ending).or(results.fault);
         Ok(Run { results, log: output.log, elapsed: output.elapsed })

@@ -8,6 +8,7 @@ use super::{
     execute::{Venue, answer_key},
     grader::{Grader, Setback},
     library::{Sealed, read_edit},
+    patience::{BULK, within},
 };
 use crate::{
     domain::{
@@ -23,7 +24,7 @@ use crate::{
 
 impl Grader {
     pub(super) async fn grade(&self, trial: &Trial, sealed: &Arc<Sealed>, attempt: &str) -> Result<Grade, Setback> {
-        let stored = self.store.trial_file(trial.id, TrialFile::Submission).await?;
+        let stored = within(BULK, self.store.trial_file(trial.id, TrialFile::Submission)).await?;
         let stored =
             Bytes::from(stored.ok_or_else(|| Setback::Other("the submission is no longer stored".to_owned()))?);
         let (installation, form, content) = (self.store.installation.clone(), trial.form, stored.clone());

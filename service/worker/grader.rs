@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::library::Library;
+use super::{library::Library, vigil::Vigil};
 use crate::{
     domain::tree::TreeLimit,
     sandbox::{Pool, PoolConfig, Sandbox, SandboxError},
@@ -28,6 +28,7 @@ pub struct Grader {
     pub(super) sandbox: Arc<dyn Sandbox>,
     pub(super) config: WorkerConfig,
     pub(super) library: Library,
+    pub(super) vigil: Vigil,
 }
 
 impl Grader {
@@ -35,7 +36,7 @@ impl Grader {
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let name = format!("{host}-{:08x}", rand::random::<u32>());
         let sandbox = Arc::new(Pool::new(sandbox, config.pool));
-        Arc::new(Self { name, library: Library::new(store.clone()), store, sandbox, config })
+        Arc::new(Self { name, library: Library::new(store.clone()), store, sandbox, config, vigil: Vigil::default() })
     }
 
     pub fn name(&self) -> &str {

@@ -1,26 +1,34 @@
 //! One claimed job, from its lease to its recorded result or its return to the queue.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-use super::grader::{Grader, Setback};
+use super::{
+    grader::{Grader, Setback},
+    patience::{BULK, PROMPT, patiently, within},
+};
 use crate::{
     domain::verdict::Reason,
     sandbox::{SandboxError, runner_version},
-    store::{Demand, Grade, JobKind, Lease, SealResult},
+    store::{Grade, JobKind, Lease, SealResult},
 };
 
-/// How often a job may fail through no fault of its own before it ends as an error.
+/// How often a job may fail on a sound worker before it ends as an error.
 const MOST_FAILURES: i32 = 3;
+/// How often its worker may fall silent. There is a limit at all because the job may be what kills them.
+const MOST_LOSSES: i32 = 10;
+/// Building an image and proving a task have limits of their own. This one ends a wait for a silent database.
+const LONGEST_JOB: Duration = Duration::from_secs(24 * 3600);
 
 impl Grader {
     /// Gives false if the engine turned out to be down.
-    pub(super) async fn do_job(&self, lease: &Lease, room: Demand) -> bool {
+    pub(super) async fn do_job(&self, lease: &Lease) -> bool {
+        let began = Instant::now();
         let done = match lease.kind {
-            JobKind::Seal => self.seal_job(lease, room).await,
+            JobKind::Seal => within(LONGEST_JOB, self.seal_job(lease)).await,
             JobKind::Grade => self.grade_job(lease).await,
-            JobKind::Replay => self.replay_job(lease).await,
+            JobKind::Replay => within(LONGEST_JOB, self.replay_job(lease)).await,
         };
         let setback = match done {
             Ok(true) => return true,
@@ -34,9 +42,15 @@ impl Grader {
         let outage = match &setback {
             Setback::Sandbox(SandboxError::Unavailable(_)) => true,
             Setback::Store(error) => crate::store::is_outage(error),
-            _ => engine_down,
+            Setback::Sandbox(_) => engine_down || self.vigil.lapsed_since(began),
+            Setback::Other(_) => false,
         };
         tracing::warn!(%setback, outage, "the job goes back to the queue");
+        // Another worker's engine may have the image, or be in better health.
+        let is_local = !outage && matches!(setback, Setback::Sandbox(_));
+        if is_local && patiently(|| self.store.pass_on(lease, &self.name)).await.unwrap_or(false) {
+            return true;
+        }
         let failure = (!outage).then(|| setback.to_string());
         let delay = Duration::from_millis(250 << lease.failures.clamp(0, 5));
         if let Err(error) = patiently(|| self.store.release(lease, failure.as_deref(), delay)).await {
@@ -46,13 +60,14 @@ impl Grader {
     }
 
     async fn grade_job(&self, lease: &Lease) -> Result<bool, Setback> {
-        let trial = self.store.trial(lease.id).await?.ok_or(sqlx::Error::RowNotFound)?.trial;
+        let trial = within(PROMPT, self.store.trial(lease.id)).await?.ok_or(sqlx::Error::RowNotFound)?.trial;
         let (grade, version) = match given_up(lease) {
-            Some(why) => {
-                (Grade::unrun(Reason::Infrastructure, &why), self.library.version(&trial.task, trial.version).await?)
-            }
+            Some(why) => (
+                Grade::unrun(Reason::Infrastructure, &why),
+                within(PROMPT, self.library.version(&trial.task, trial.version)).await?,
+            ),
             None => {
-                let sealed = self.library.sealed(&trial.task, trial.version).await?;
+                let sealed = within(BULK, self.library.sealed(&trial.task, trial.version)).await?;
                 (self.grade(&trial, &sealed, &attempt(lease)).await?, sealed.version.clone())
             }
         };
@@ -63,17 +78,10 @@ impl Grader {
         Ok(recorded)
     }
 
-    async fn seal_job(&self, lease: &Lease, room: Demand) -> Result<bool, Setback> {
-        let seal = self.store.seal(lease.id).await?.ok_or(sqlx::Error::RowNotFound)?;
+    async fn seal_job(&self, lease: &Lease) -> Result<bool, Setback> {
+        let seal = within(PROMPT, self.store.seal(lease.id)).await?.ok_or(sqlx::Error::RowNotFound)?;
         let result = if let Some(why) = given_up(lease) {
             SealResult::refused(format!("the service could not try the task; {why}"))
-        } else if !lease.demand.fits(room) {
-            let (asked, has) = (lease.demand, room);
-            SealResult::refused(format!(
-                "the task asks for {} CPUs and {} MB of memory and disk, and the worker has {} and {}: lower `sandbox.cpus`, \
-                 `sandbox.memory_mb` or `sandbox.disk_mb`",
-                asked.cpus, asked.memory_mb, has.cpus, has.memory_mb
-            ))
         } else {
             let (steps, mut latest) = watch::channel(String::new());
             let (store, id) = (self.store.clone(), lease.id);
@@ -95,19 +103,15 @@ pub(super) fn attempt(lease: &Lease) -> String {
 }
 
 pub(super) fn given_up(lease: &Lease) -> Option<String> {
-    let last = lease.last_failure.as_deref().filter(|_| lease.failures >= MOST_FAILURES)?;
-    Some(format!("{} tries failed; the last: {last}", lease.failures))
-}
-
-/// Waits out a database outage, so that finished work is not thrown away.
-pub(super) async fn patiently<T, F: Future<Output = sqlx::Result<T>>>(write: impl Fn() -> F) -> sqlx::Result<T> {
-    loop {
-        match write().await {
-            Err(error) if crate::store::is_outage(&error) => {
-                tracing::warn!(%error, "waiting for the database");
-                tokio::time::sleep(Duration::from_secs(1)).await;
-            }
-            result => return result,
-        }
+    if let Some(has) = lease.too_large_for {
+        let asked = lease.demand;
+        return Some(format!(
+            "no worker can hold it: it asks for {} CPUs and {} MB of memory and disk, and the worker has {} and {}: lower \
+             `sandbox.cpus`, `sandbox.memory_mb` or `sandbox.disk_mb`, or start a larger worker",
+            asked.cpus, asked.memory_mb, has.cpus, has.memory_mb
+        ));
     }
+    let last =
+        lease.last_failure.as_deref().filter(|_| lease.failures >= MOST_FAILURES || lease.losses >= MOST_LOSSES)?;
+    Some(format!("{} tries failed; the last: {last}", lease.failures + lease.losses))
 }

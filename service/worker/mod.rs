@@ -5,10 +5,12 @@ mod grade;
 mod grader;
 mod job;
 mod library;
+mod patience;
 mod prove;
 mod replay;
 mod run_loop;
 mod seal;
+mod vigil;
 
 pub use grader::{Grader, WorkerConfig};
 pub use library::read_edit;

@@ -2,7 +2,8 @@
 
 use super::{
     grader::{Grader, Setback},
-    job::{attempt, given_up, patiently},
+    job::{attempt, given_up},
+    patience::patiently,
 };
 use crate::{
     domain::{

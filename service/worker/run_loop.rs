@@ -10,13 +10,18 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::Grader;
+use super::{
+    Grader,
+    patience::{PROMPT, within},
+};
 use crate::store::{Capacity, Demand, Lease, Signals};
 
 const POLL: Duration = Duration::from_millis(500);
 const SWEEP_EVERY: Duration = Duration::from_secs(30);
-/// Bounds the jobs that need no container, and so no room.
-const MOST_JOBS: usize = 64;
+/// Bounds the jobs that need no container, and so no room. More would only take the connections that leases need.
+const MOST_LIGHT_JOBS: usize = 6;
+/// For how many leases a stopped worker is expected back, by the jobs that only it can hold.
+const LEASES_TO_RETURN: u32 = 10;
 
 struct Worker {
     grader: Arc<Grader>,
@@ -24,62 +29,96 @@ struct Worker {
     room: watch::Sender<Demand>,
     jobs: JoinSet<bool>,
     held: HashMap<Id, (Lease, AbortHandle)>,
+    /// Since when every heartbeat has arrived. Before that, others may have been silent for the same reason.
+    in_touch_since: Option<Instant>,
 }
 
-/// Works until `stop`, then lets running jobs finish for a while and returns the rest to the queue.
+/// Works until `stop`, then lets running jobs finish for a while or until `abandon`, and returns the rest to the queue.
 pub async fn work(grader: Arc<Grader>, signals: Signals, stop: CancellationToken, abandon: CancellationToken) {
-    let (room, mut room_changes) = watch::channel(Demand::default());
-    let watcher = tokio::spawn(watch_engine(grader.clone(), room.clone()));
-    let mut worker = Worker { grader: grader.clone(), room, jobs: JoinSet::new(), held: HashMap::new() };
-    let (mut next_beat, mut stop_by) = (Instant::now(), None);
-    loop {
-        if Instant::now() >= next_beat {
-            next_beat = Instant::now() + grader.config.lease / 4;
-            if let Err(error) = worker.keep_leases(stop_by.is_none()).await {
-                tracing::warn!(%error, "cannot renew the leases");
-            }
-        }
-        match stop_by {
-            Some(deadline) if worker.jobs.is_empty() || Instant::now() >= deadline => break,
-            Some(_) => {}
-            None => worker.claim().await.unwrap_or_else(|error| tracing::warn!(%error, "cannot claim jobs")),
-        }
-        tokio::select! {
-            () = stop.cancelled(), if stop_by.is_none() => stop_by = Some(Instant::now() + grader.config.drain),
-            () = abandon.cancelled() => break,
-            Some(ended) = worker.jobs.join_next_with_id() => worker.ended(ended).await,
-            _ = room_changes.changed() => next_beat = Instant::now(),
-            () = signals.queued.notified() => {}
-            () = sleep_until(next_beat.min(Instant::now() + POLL)) => {}
-        }
+    let room = watch::Sender::new(Demand::default());
+    let mut worker = Worker {
+        grader: grader.clone(),
+        room: room.clone(),
+        jobs: JoinSet::new(),
+        held: HashMap::new(),
+        in_touch_since: None,
+    };
+    let drain_time_over = async {
+        stop.cancelled().await;
+        sleep(grader.config.drain).await;
+    };
+    tokio::select! {
+        () = worker.run(&signals, &stop) => {}
+        () = watch_engine(&grader, room) => {}
+        () = grader.vigil.keep() => {}
+        () = drain_time_over => {}
+        () = abandon.cancelled() => {}
     }
-    watcher.abort();
     worker.jobs.shutdown().await;
-    if !matches!(timeout(Duration::from_secs(5), grader.store.sign_off(&grader.name)).await, Ok(Ok(()))) {
+    if within(PROMPT / 2, grader.store.sign_off(&grader.name)).await.is_err() {
         tracing::warn!("unfinished jobs go back to the queue when their leases end");
     }
-    grader.sandbox.shutdown().await;
+    if timeout(3 * PROMPT, grader.sandbox.shutdown()).await.is_err() {
+        tracing::warn!("the engine does not answer, so containers are left for the next sweep");
+    }
 }
 
 impl Worker {
+    /// Returns once it has been told to stop and has no job left.
+    async fn run(&mut self, signals: &Signals, stop: &CancellationToken) {
+        let (mut next_beat, mut room_changes) = (Instant::now(), self.room.subscribe());
+        let mut claiming = true;
+        while claiming || !self.jobs.is_empty() {
+            if Instant::now() >= next_beat {
+                next_beat = Instant::now() + self.grader.config.lease / 4;
+                if let Err(error) = within(PROMPT, self.keep_leases(claiming)).await {
+                    tracing::warn!(%error, "cannot renew the leases");
+                    self.in_touch_since = None;
+                    next_beat = next_beat.min(Instant::now() + POLL);
+                }
+            }
+            if !stop.is_cancelled() && self.in_touch_since.is_some() {
+                self.claim().await.unwrap_or_else(|error| tracing::warn!(%error, "cannot claim jobs"));
+            }
+            tokio::select! {
+                () = stop.cancelled(), if claiming => (claiming, next_beat) = (false, Instant::now()),
+                Some(ended) = self.jobs.join_next_with_id() => self.ended(ended).await,
+                _ = room_changes.changed() => next_beat = Instant::now(),
+                () = signals.queued.notified() => {}
+                () = sleep_until(next_beat.min(Instant::now() + POLL)) => {}
+            }
+        }
+    }
+
+    fn in_touch_for(&self, time: Duration) -> bool {
+        self.in_touch_since.is_some_and(|since| since.elapsed() >= time)
+    }
+
+    fn capacity(&self) -> Capacity {
+        let total = *self.room.borrow();
+        let (light, contained): (Vec<_>, Vec<_>) =
+            self.held.values().map(|(lease, _)| lease).partition(|lease| lease.is_light());
+        let free = contained.iter().fold(total, |free, lease| Demand {
+            cpus: (free.cpus - lease.demand.cpus).max(0.0),
+            memory_mb: (free.memory_mb - lease.demand.memory_mb).max(0),
+        });
+        let wait = self.grader.config.lease * LEASES_TO_RETURN;
+        let give_up_after = self.in_touch_for(wait).then_some(wait);
+        Capacity { total, free, takes_light: light.len() < MOST_LIGHT_JOBS, give_up_after }
+    }
+
     async fn claim(&mut self) -> sqlx::Result<()> {
-        while self.held.len() < MOST_JOBS {
-            let total = *self.room.borrow();
-            let free = self.held.values().fold(total, |free, (lease, _)| Demand {
-                cpus: (free.cpus - lease.demand.cpus).max(0.0),
-                memory_mb: (free.memory_mb - lease.demand.memory_mb).max(0),
-            });
-            let grader = self.grader.clone();
-            let Some(lease) = grader.store.claim(&grader.name, Capacity { total, free }, grader.config.lease).await?
+        loop {
+            let (grader, capacity) = (self.grader.clone(), self.capacity());
+            let Some(lease) = within(PROMPT, grader.store.claim(&grader.name, capacity, grader.config.lease)).await?
             else {
-                break;
+                return Ok(());
             };
             let span = tracing::info_span!("job", kind = %lease.kind, id = %lease.id, attempt = lease.attempt);
             let taken = lease.clone();
-            let handle = self.jobs.spawn(async move { grader.do_job(&taken, total).await }.instrument(span));
+            let handle = self.jobs.spawn(async move { grader.do_job(&taken).await }.instrument(span));
             self.held.insert(handle.id(), (lease, handle));
         }
-        Ok(())
     }
 
     async fn ended(&mut self, ended: Result<(Id, bool), tokio::task::JoinError>) {
@@ -87,7 +126,7 @@ impl Worker {
         match (ended, held) {
             (Ok((_, false)), _) => drop(self.room.send_replace(Demand::default())),
             (Err(error), Some((lease, _))) if error.is_panic() => {
-                self.grader.store.release(&lease, Some("the worker panicked"), POLL).await.ok();
+                within(PROMPT, self.grader.store.release(&lease, Some("the worker panicked"), POLL)).await.ok();
             }
             _ => {}
         }
@@ -97,17 +136,21 @@ impl Worker {
     async fn keep_leases(&mut self, claiming: bool) -> sqlx::Result<()> {
         let Grader { store, name, config, .. } = &*self.grader;
         let running: Vec<_> = self.held.values().map(|(lease, _)| lease.id).collect();
-        let can_grade = claiming && self.room.borrow().cpus > 0.0;
-        let kept = store.heartbeat(name, can_grade, &running, config.lease).await?;
+        let room = *self.room.borrow();
+        let kept = store.heartbeat(name, room, claiming, &running, config.lease).await?;
         for (_, handle) in self.held.values().filter(|(lease, _)| !kept.contains(&(lease.id, lease.attempt))) {
             handle.abort();
         }
-        store.reap().await.map(drop)
+        self.in_touch_since.get_or_insert_with(Instant::now);
+        if self.in_touch_for(config.lease / 2) {
+            store.reap(config.lease * LEASES_TO_RETURN).await?;
+        }
+        Ok(())
     }
 }
 
 /// Keeps `room` true to the engine, and sweeps up containers that their workers left.
-async fn watch_engine(grader: Arc<Grader>, room: watch::Sender<Demand>) {
+async fn watch_engine(grader: &Grader, room: watch::Sender<Demand>) {
     let (mut next_sweep, mut complaint) = (Instant::now(), None);
     loop {
         let checked = grader.sandbox.check().await;
@@ -121,16 +164,19 @@ async fn watch_engine(grader: Arc<Grader>, room: watch::Sender<Demand>) {
             tracing::warn!("{cause}; work that needs a container waits");
         }
         complaint = cause;
-        if complaint.is_none() && Instant::now() >= next_sweep {
-            next_sweep = Instant::now() + SWEEP_EVERY;
+        if complaint.is_some() {
+            grader.vigil.note_lapse();
+            next_sweep = Instant::now();
+            sleep(POLL).await;
+            continue;
+        }
+        let mut changes = room.subscribe();
+        if Instant::now() >= next_sweep {
+            next_sweep = Instant::now() + SWEEP_EVERY.min(grader.config.lease);
             if let Err(error) = grader.sandbox.sweep().await {
                 tracing::warn!(%error, "cannot sweep containers");
             }
         }
-        if complaint.is_some() {
-            sleep(POLL).await;
-        } else {
-            timeout(Duration::from_secs(5), room.subscribe().changed()).await.ok();
-        }
+        timeout(Duration::from_secs(5), changes.changed()).await.ok();
     }
 }

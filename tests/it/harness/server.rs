@@ -28,6 +28,7 @@ pub struct Builder {
     flags: Vec<String>,
     env: Vec<(String, String)>,
     private_postgres: bool,
+    database_url: Option<String>,
 }
 
 impl Builder {
@@ -47,10 +48,19 @@ impl Builder {
         Self { private_postgres: true, ..self }
     }
 
+    /// Uses a database that the test already has, such as another server's.
+    pub fn database(self, url: &str) -> Self {
+        Self { database_url: Some(url.to_owned()), ..self }.env("DATABASE_URL", url)
+    }
+
     pub async fn start(self) -> Server {
         let mut server = Server {
             url: String::new(),
-            database: if self.private_postgres { None } else { Some(Database::create().await) },
+            database: if self.private_postgres || self.database_url.is_some() {
+                None
+            } else {
+                Some(Database::create().await)
+            },
             settings: self,
             folder: TempDir::new().unwrap(),
             process: None,
@@ -147,7 +157,8 @@ impl Server {
     }
 
     pub fn database_url(&self) -> String {
-        self.database.as_ref().map_or_else(|| private_url(&self.data_dir()), |shared| shared.url.clone())
+        let given = self.database.as_ref().map(|shared| &shared.url).or(self.settings.database_url.as_ref());
+        given.cloned().unwrap_or_else(|| private_url(&self.data_dir()))
     }
 
     pub async fn sql(&self) -> PgConnection {
