@@ -127,11 +127,13 @@ async fn a_claim_reads_few_pages_of_a_long_queue_even_if_nothing_fits() {
     let mut queue = Queue::new().await;
     let claim =
         "EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT FROM claim_job('w', 4, 4000, 4, 4000, true, '1h', NULL)";
-    // The plans are made while the queue is short.
+    // The plans are made while the queue is short. The pages that planning reads are not the ones to count.
+    queue.run("ALTER TABLE jobs SET (autovacuum_enabled = off)").await;
     queue.add("a", 1, 1.0, 1).await;
     queue.run(&format!("ANALYZE jobs; {claim}")).await;
     queue.add("a", 50_000, 8.0, 1).await;
     queue.add("a", 50_000, 1.0, 1).await;
+    queue.run(claim).await;
     let plan: serde_json::Value = sqlx::query_scalar(claim).fetch_one(&mut queue.sql).await.unwrap();
     let figure = |name: &str| plan[0]["Plan"][name].as_f64().unwrap();
     assert!(
