@@ -1,58 +1,67 @@
 """A container's command: reads the runner package from standard input and starts its supervisor.
 
-The package is a length, then NUL-separated module names and sources. A second length follows, with the bytecode
-of an earlier container of this image, if there was one: the package's, and that of the installed modules which it
-preloaded. Finding and opening those takes a layered file system much longer.
+The package is a length, then NUL-separated module names and sources. A second length follows, with what an earlier
+container of this image compiled while it got ready, if there was one: an index, then the bytecode that it points into.
 """
 
 import marshal
-import os
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import CodeType, ModuleType
+    from typing import Any
 
-MOST_BYTECODE_BYTES = 15 << 20
+MOST_BYTECODE_BYTES = 14 << 20
 # importlib's own classes, without the cost of importing it.
 machinery = sys.modules["_frozen_importlib_external"]
 
 
-def read(count: int) -> bytes:
-    parts = []
-    while count:
-        parts.append(os.read(0, min(count, 1 << 16)) or sys.exit(75))
-        count -= len(parts[-1])
-    return b"".join(parts)
-
-
-def installed_spec(name: str, path: str, bytecode: bytes) -> "ModuleSpec":
-    """What the usual search would give, with a loader that skips the disk once."""
-    loader = machinery.SourceFileLoader(name, path)
-
-    def get_code(_: str) -> object:
-        del loader.get_code
-        return marshal.loads(bytecode)
-
-    loader.get_code = get_code
-    spec: ModuleSpec = machinery.spec_from_file_location(name, path, loader=loader)
-    return spec
+def read(count: int) -> bytearray:
+    data = bytearray(count)
+    rest = memoryview(data)
+    with open(0, "rb", buffering=0, closefd=False) as stream:
+        while rest:
+            rest = rest[stream.readinto(rest) or sys.exit(75) :]
+    return data
 
 
 class Package:
-    def __init__(self, parts: "list[bytes]", bytecode: bytes) -> None:
-        self.is_first = not bytecode
-        self.bytecode: dict[str, bytes]
-        self.installed: dict[str, tuple[str, bytes]]
-        self.bytecode, self.installed = marshal.loads(bytecode) if bytecode else ({}, {})
+    """Finds the runner's modules, and until `end_preloading` the installed ones that an earlier container imported.
+
+    Searching a layered file system for those takes longer than receiving them.
+    """
+
+    def __init__(self, parts: "list[bytes]", compiled: bytearray) -> None:
         self.sources = {parts[at].decode(): parts[at + 1] for at in range(0, len(parts), 2)}
+        self.packages = {name.rpartition(".")[0] for name in self.sources}
+        # Each module's path, where its bytecode starts, counted back from the end, and its length.
+        self.index: dict[str, tuple[str, int, int]]
+        self.memos: dict[Any, Any]
+        self.index, self.memos = marshal.loads(compiled) if compiled else ({}, {})
+        self.compiled = memoryview(compiled)
+        self.kept: dict[str, bytes] = {}
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
-        if name not in self.sources:
-            return installed_spec(name, *self.installed.pop(name)) if name in self.installed else None
-        spec: ModuleSpec = sys.modules["_frozen_importlib"].ModuleSpec(name, self, is_package=self.is_package(name))
+        spec: ModuleSpec | None = None
+        if name in self.sources:
+            spec = sys.modules["_frozen_importlib"].ModuleSpec(name, self, is_package=self.is_package(name))
+        elif name in self.index:
+            file = self.index[name][0]
+            spec = machinery.spec_from_file_location(name, file, loader=self.installed_loader(name, file))
         return spec
+
+    def installed_loader(self, name: str, file: str) -> object:
+        """The usual loader, which skips the disk once."""
+        loader = machinery.SourceFileLoader(name, file)
+
+        def get_code(_: str) -> object:
+            del loader.get_code
+            return self.get_code(name) if name in self.index else loader.get_code(name)
+
+        loader.get_code = get_code
+        return loader
 
     def create_module(self, spec: object) -> None:
         return None
@@ -63,37 +72,49 @@ class Package:
         exec(code, module.__dict__)
 
     def get_code(self, name: str) -> "CodeType":
-        if name not in self.bytecode:
+        if name not in self.index and name not in self.kept:
             file = f"/.proctor/{name.replace('.', '/')}{'/__init__' * self.is_package(name)}.py"
-            self.bytecode[name] = marshal.dumps(compile(self.sources[name], file, "exec"))
-        code: CodeType = marshal.loads(self.bytecode[name])
+            self.kept[name] = marshal.dumps(compile(self.sources[name], file, "exec"))
+        code: CodeType = marshal.loads(self.kept.get(name) or self.compiled[-self.index[name][1] :])
         return code
 
     def is_package(self, name: str) -> bool:
-        return any(other.startswith(name + ".") for other in self.sources)
-
-    def end_preloading(self) -> bytes:
-        """From here on a task's files may stand in for installed modules, so those are looked up as usual."""
-        self.installed = {}
-        if not self.is_first:
-            return b""
-        for name in self.sources:
-            self.get_code(name)
-        installed = {}
-        for name, module in list(sys.modules.items()):
-            loader = getattr(getattr(module, "__spec__", None), "loader", None)
-            if loader and type(loader) is machinery.SourceFileLoader and loader.name == name:
-                installed[name] = loader.path, marshal.dumps(loader.get_code(name))
-        bytecode = marshal.dumps((self.bytecode, installed))
-        return bytecode if len(bytecode) < MOST_BYTECODE_BYTES else marshal.dumps((self.bytecode, {}))
+        return name in self.packages
 
     def get_source(self, name: str) -> str:
         return self.sources[name].decode()
 
+    def end_preloading(self) -> bytes:
+        """Gives what later containers can reuse, if this is the first. From here on, a task's files may be imported."""
+        memos = sys.modules["proctor_runner.memos"].end()
+        if not self.compiled:
+            return self.pack(memos)
+        for name, (_, start, length) in self.index.items():
+            if name in self.sources and name not in sys.modules:
+                self.kept[name] = bytes(self.compiled[-start:][:length])
+        self.index, self.compiled = {}, memoryview(b"")
+        return b""
+
+    def pack(self, memos: object) -> bytes:
+        modules = [(name, "", self.get_code(name)) for name in self.sources]
+        for name, module in list(sys.modules.items()):
+            loader = getattr(getattr(module, "__spec__", None), "loader", None)
+            if loader and type(loader) is machinery.SourceFileLoader and loader.name == name:
+                modules.append((name, loader.path, loader.get_code(name)))
+        index, parts, size = {}, [], 0
+        for name, file, code in modules:
+            part = marshal.dumps(code)
+            if size + len(part) < MOST_BYTECODE_BYTES:
+                parts.append(part)
+                size += len(part)
+                index[name] = file, size, len(part)
+        return marshal.dumps((index, memos)) + b"".join(reversed(parts))
+
 
 sys.path[:] = [entry for entry in sys.path if entry]
-sources, bytecode = (read(int.from_bytes(read(4), "big")) for _ in range(2))
-package = Package(sources.split(b"\0"), bytecode)
-del sources, bytecode
+sources, compiled = (read(int.from_bytes(read(4), "big")) for _ in range(2))
+package = Package(bytes(sources).split(b"\0"), compiled)
+del sources, compiled
 sys.meta_path.insert(0, package)
+__import__("proctor_runner.memos").memos.begin(package.memos)
 __import__("proctor_runner.supervisor").supervisor.main(package.end_preloading)

@@ -102,3 +102,16 @@ async fn a_right_cpu_heavy_submission_passes_alone_and_on_a_crowded_worker_and_a
     let sleeping = leap_fix_after("time.sleep(8)");
     assert_eq!(join_all([burning(0.7, 5), sleeping].map(reason)).await, ["timeout", "timeout"]);
 }
+
+#[tokio::test]
+async fn modules_from_an_earlier_containers_bytecode_behave_like_any_other() {
+    let server = Server::start().await;
+    server.seal(&leap("leap")).await;
+    let checks = "import importlib, importlib.machinery, inspect, re, textwrap, unittest.mock, xml.dom\n\
+        assert type(textwrap.__loader__) is importlib.machinery.SourceFileLoader\n\
+        assert 'def dedent' in inspect.getsource(importlib.reload(textwrap))\n\
+        assert textwrap.wrap('a well-kept secret', 8) == ['a well-', 'kept', 'secret']\n\
+        assert re._compiler.compile.__module__ == 're._compiler'";
+    let trial = server.author().submit("leap", &leap_fix_after(checks)).await;
+    assert_eq!(trial["verdict"]["outcome"], "pass", "{trial}");
+}

@@ -13,7 +13,7 @@ use bollard::{
     query_parameters::{AttachContainerOptions, RenameContainerOptions},
 };
 use bytes::Bytes;
-use futures_util::{StreamExt, stream::BoxStream};
+use futures_util::{FutureExt, StreamExt, stream::BoxStream};
 use tokio::io::AsyncWrite;
 use tokio_util::{io::StreamReader, task::AbortOnDropHandle};
 
@@ -28,6 +28,8 @@ use crate::{
 
 /// A shorter run is over before anyone could look for its container.
 const NAMED_AFTER: Duration = Duration::from_millis(500);
+/// A supervisor that has reported exits by itself, and removing it before then costs the engine a kill as well.
+const EXITING: Duration = Duration::from_millis(150);
 
 type Reader = StreamReader<BoxStream<'static, io::Result<Bytes>>, Bytes>;
 
@@ -80,7 +82,10 @@ impl Ready for Started {
         let _naming =
             AbortOnDropHandle::new(tokio::spawn(name(api.clone(), self.container.id.clone(), attempt.into())));
         let unfinished = match self.supervisor.run(job).await {
-            Ok(output) => return Ok(output),
+            Ok(output) => {
+                tokio::spawn(tokio::time::sleep(EXITING).map(move |()| drop(self)));
+                return Ok(output);
+            }
             Err(unfinished) => unfinished,
         };
         let said = self.complaints.lock().expect("no holder panics").text();
