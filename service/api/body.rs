@@ -54,7 +54,7 @@ async fn parsed<T: DeserializeOwned + Send + 'static>(file: SpooledTempFile) -> 
     if file.is_rolled() { tokio::task::spawn_blocking(move || parse(file)).await? } else { parse(file) }
 }
 
-fn parse<T: DeserializeOwned>(file: SpooledTempFile) -> Result<T> {
+pub fn parse<T: DeserializeOwned>(file: impl Read) -> Result<T> {
     use io::BufRead;
     let mut reader = BufReader::with_capacity(64 << 10, file);
     if reader.fill_buf().is_ok_and(|start| start.starts_with("\u{feff}".as_bytes())) {

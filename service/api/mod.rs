@@ -1,5 +1,6 @@
 //! The HTTP edge: parse, call the application, render.
 
+mod batches;
 mod body;
 mod coverage;
 mod extract;

@@ -18,6 +18,7 @@ pub fn status(fault: Fault) -> StatusCode {
         Fault::NotFound => StatusCode::NOT_FOUND,
         Fault::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         Fault::Conflict => StatusCode::CONFLICT,
+        Fault::Gone => StatusCode::GONE,
         Fault::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         Fault::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
         Fault::TooMany => StatusCode::TOO_MANY_REQUESTS,
@@ -26,22 +27,22 @@ pub fn status(fault: Fault) -> StatusCode {
     }
 }
 
+impl From<Error> for Problem {
+    fn from(Error { fault, detail, field }: Error) -> Self {
+        let status = status(fault);
+        let title = status.canonical_reason().unwrap_or_default().to_owned();
+        Self { kind: "about:blank".to_owned(), title, status: status.as_u16(), detail, field }
+    }
+}
+
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let status = status(self.fault);
-        let title = status.canonical_reason().unwrap_or_default().to_owned();
-        let problem = Problem {
-            kind: "about:blank".to_owned(),
-            title,
-            status: status.as_u16(),
-            detail: self.detail,
-            field: self.field,
-        };
         let advice = match self.fault {
             Fault::Unauthenticated => Some([(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))]),
             Fault::TooMany | Fault::Unavailable => Some([(header::RETRY_AFTER, HeaderValue::from(2))]),
             _ => None,
         };
-        (status, [(header::CONTENT_TYPE, CONTENT_TYPE)], advice, Json(problem)).into_response()
+        (status, [(header::CONTENT_TYPE, CONTENT_TYPE)], advice, Json(Problem::from(self))).into_response()
     }
 }

@@ -10,7 +10,7 @@ use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{coverage, health, linger, openapi, principals, tasks, trials, verifying, webhooks, weekly};
+use super::{batches, coverage, health, linger, openapi, principals, tasks, trials, verifying, webhooks, weekly};
 use crate::app::{App, Error, Fault};
 
 pub fn router(app: App) -> Router {
@@ -35,6 +35,9 @@ pub fn router(app: App) -> Router {
         .routes(routes!(tasks::revoke_task))
         .routes(routes!(trials::submit_trial, trials::list_trials))
         .routes(routes!(trials::show_trial))
+        .routes(routes!(batches::submit_batch))
+        .routes(routes!(batches::await_trials))
+        .routes(routes!(trials::cancel_trial))
         .routes(routes!(trials::get_log))
         .routes(routes!(verifying::get_attestation))
         .routes(routes!(verifying::replay_trial))

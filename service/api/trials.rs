@@ -84,3 +84,9 @@ pub async fn list_annotations(
 ) -> Result<Json<Page<AnnotationView>>> {
     app.annotations(&caller, id, &paging).await.map(Json)
 }
+
+/// Cancel a trial that has no verdict yet
+#[utoipa::path(post, path = "/v1/trials/{id}/cancel", params(("id" = Uuid, Path)), responses((status = 200, body = TrialView)))]
+pub async fn cancel_trial(State(app): State<App>, caller: Caller, Path(id): Path<Uuid>) -> Result<Json<TrialView>> {
+    app.cancel(&caller, id).await.map(Json)
+}

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use anyhow::Context;
 use chrono::{DateTime, Utc};
-use futures_util::{StreamExt, stream::FuturesUnordered};
+use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
 use reqwest::{Client, StatusCode, Url, header::CONTENT_TYPE, redirect::Policy};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use tokio::sync::OnceCell;
 use uuid::Uuid;
 
-use super::App;
+use super::{App, redact};
 use crate::{
     domain::{
         address::is_this_machine,
@@ -26,7 +26,7 @@ const TIMEOUT: Duration = Duration::from_secs(15);
 /// Outlasts an attempt and the queries around it, so only a server that died loses a delivery to another.
 const LEASE: Duration = Duration::from_secs(60);
 /// The bound is per webhook, so a slow receiver holds up only itself.
-const AT_ONCE: i32 = 4;
+const AT_ONCE: i32 = 16;
 
 #[derive(Serialize)]
 struct Payload {
@@ -71,11 +71,14 @@ impl App {
                     busy.push(webhook);
                     sending.push(async move { (attempt.await, webhook).1 });
                 }
-                tokio::select! {
-                    Some(webhook) = sending.next() => {
-                        busy.iter().position(|other| *other == webhook).map(|place| busy.swap_remove(place));
-                    }
-                    () = tokio::time::sleep(POLL) => {}
+                let mut ended = tokio::select! {
+                    Some(webhook) = sending.next() => Some(webhook),
+                    () = tokio::time::sleep(POLL) => None,
+                };
+                // One claim then refills every place that has come free.
+                while let Some(webhook) = ended {
+                    busy.iter().position(|other| *other == webhook).map(|place| busy.swap_remove(place));
+                    ended = sending.next().now_or_never().flatten();
                 }
             }
         };
@@ -127,6 +130,10 @@ impl App {
             WebhookEvent::WeeklyReport => {
                 let week = subject.parse().map_err(anyhow::Error::msg)?;
                 self.store.issued_report(week).await?.context("the report is missing")?.report
+            }
+            WebhookEvent::TrialDone => {
+                let trial = self.store.trial(subject.parse()?).await?.and_then(redact::announced);
+                serde_json::to_string(&trial.context("the trial is missing")?)?
             }
         };
         Ok(RawValue::from_string(json)?)

@@ -12,6 +12,7 @@ pub enum Fault {
     NotFound,
     MethodNotAllowed,
     Conflict,
+    Gone,
     TooLarge,
     Invalid,
     TooMany,

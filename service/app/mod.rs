@@ -1,6 +1,8 @@
 //! Use cases: who may do what, submitting, redaction and settings.
 
 mod attest;
+mod batches;
+mod cancel;
 mod context;
 mod courier;
 mod coverage;
@@ -13,6 +15,7 @@ mod principals;
 mod redact;
 mod register;
 mod replays;
+mod retention;
 mod reviews;
 mod sessions;
 pub mod settings;

@@ -28,9 +28,16 @@ pub enum Sight {
 }
 
 pub fn sight(caller: &Caller, trial: &Trial) -> Sight {
+    match caller.is_agent() {
+        false => Sight::Full,
+        true if trial.principal != caller.name() => Sight::Nothing,
+        true => agents_sight(trial),
+    }
+}
+
+/// What an agent sees of a trial of its own.
+fn agents_sight(trial: &Trial) -> Sight {
     match (trial.slice, trial.feedback) {
-        _ if !caller.is_agent() => Sight::Full,
-        _ if trial.principal != caller.name() => Sight::Nothing,
         (Slice::HeldOut, _) => Sight::Accepted,
         (Slice::Seen, Feedback::Verdict) => Sight::Verdict,
         (Slice::Seen, Feedback::Tests) => Sight::Tests,
@@ -40,8 +47,16 @@ pub fn sight(caller: &Caller, trial: &Trial) -> Sight {
 
 /// `None` if the caller may not know of the trial.
 pub fn trial(caller: &Caller, status: TrialStatus, results: Option<(Required, StoredResults)>) -> Option<TrialView> {
+    trial_in(sight(caller, &status.trial), status, results)
+}
+
+/// A trial as a webhook carries it. Its receiver may be the agent's harness, whoever submitted the trial.
+pub fn announced(status: TrialStatus) -> Option<TrialView> {
+    trial_in(agents_sight(&status.trial), status, None)
+}
+
+fn trial_in(sight: Sight, status: TrialStatus, results: Option<(Required, StoredResults)>) -> Option<TrialView> {
     let TrialStatus { trial, running, revoked, verdict, .. } = status;
-    let sight = sight(caller, &trial);
     let state = match sight {
         Sight::Nothing => return None,
         Sight::Accepted => TrialState::Accepted,

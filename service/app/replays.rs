@@ -4,11 +4,12 @@ use uuid::Uuid;
 
 use super::{
     App, Caller, Fault, Result, redact,
+    retention::expired,
     wire::{ReplayView, Wait},
 };
 use crate::{
     domain::{role::Role, verdict::Outcome},
-    store::{Demand, Replay},
+    store::{Demand, Replay, ReplayAdmission, TrialFile},
 };
 
 const STAFF: [Role; 2] = [Role::Author, Role::Reviewer];
@@ -25,8 +26,11 @@ impl App {
         let version = self.store.task_version(&verdict.task, Some(verdict.version)).await?;
         let demand = Demand::of(&version.ok_or(sqlx::Error::RowNotFound)?.sealed.manifest);
         match self.store.request_replay(trial, caller.name(), demand, self.settings.max_queued_trials.into()).await? {
-            Some(id) => self.replay(caller, trial, id, wait).await,
-            None => Err(Fault::TooMany.because("too much of your work is queued; wait for it, then ask again")),
+            ReplayAdmission::Queued(id) => self.replay(caller, trial, id, wait).await,
+            ReplayAdmission::Expired(at) => Err(expired(TrialFile::Submission, at)),
+            ReplayAdmission::QueueFull => {
+                Err(Fault::TooMany.because("too much of your work is queued; wait for it, then ask again"))
+            }
         }
     }
 

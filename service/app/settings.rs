@@ -36,6 +36,13 @@ pub struct Settings {
     #[arg(long, env = "PROCTOR_MAX_QUEUED_MB", default_value_t = 8192, value_name = "MIB")]
     pub max_queued_mb: u32,
 
+    /// How long a log is kept after its verdict [default: for good]
+    #[arg(long, env = "PROCTOR_KEEP_LOGS_DAYS", value_name = "DAYS", help_heading = "Retention", value_parser = positive)]
+    pub keep_logs_days: Option<f64>,
+    /// How long a submission is kept after its verdict [default: for good]
+    #[arg(long, env = "PROCTOR_KEEP_SUBMISSIONS_DAYS", value_name = "DAYS", help_heading = "Retention", value_parser = positive)]
+    pub keep_submissions_days: Option<f64>,
+
     /// The zone of weeks, and of times given with no offset
     #[arg(long, env = "PROCTOR_TIME_ZONE", default_value = "UTC", value_name = "ZONE", help_heading = "Reports")]
     pub time_zone: chrono_tz::Tz,

@@ -25,19 +25,27 @@ use crate::{
 
 const MOST_RECORD_BYTES: usize = 256 << 10;
 
+/// An idempotency key that came from outside a trial's body.
+#[derive(Clone, Copy)]
+pub(super) enum Key<'a> {
+    Header(&'a str),
+    /// The batch's key, and the trial's place in it.
+    InBatch(&'a str, usize),
+}
+
 impl App {
     pub async fn submit(&self, caller: &Caller, request: NewTrial, key: Option<&str>, wait: Wait) -> Result<TrialView> {
         wait.deadline()?;
-        let id = self.accept(caller, request, key).await?;
+        let id = self.accept(caller, request, key.map(Key::Header)).await?;
         self.trial(caller, id, wait).await
     }
 
-    async fn accept(&self, caller: &Caller, mut request: NewTrial, key: Option<&str>) -> Result<Uuid> {
-        key.map(|key| check_name("Idempotency-Key", key)).transpose()?;
+    pub(super) async fn accept(&self, caller: &Caller, mut request: NewTrial, key: Option<Key<'_>>) -> Result<Uuid> {
+        let key = stored_key(request.idempotency_key.take(), key)?;
         let (form, submission) = take_submission(&mut request)?;
         let digest = Digest::of(&submission);
         let rest = || serde_json::to_vec(&request).unwrap_or_default();
-        let key = key.map(|key| (key.to_owned(), Digest::of_parts([form.as_str().as_bytes(), &digest.0, &rest()])));
+        let key = key.map(|key| (key, Digest::of_parts([form.as_str().as_bytes(), &digest.0, &rest()])));
         // A retry gets its first answer even if the task has changed since.
         if let Some(key) = &key
             && let Some(admission) = self.store.earlier_admission(caller.name(), key).await?
@@ -80,6 +88,19 @@ impl App {
             queued_bytes: self.settings.queued_bytes(),
         };
         admitted(self.store.accept_trial(trial, &version, &submission, key.as_ref(), allowance).await?, &request.task)
+    }
+}
+
+fn stored_key(own: Option<String>, outer: Option<Key>) -> Result<Option<String>> {
+    match (own, outer) {
+        (Some(own), Some(Key::Header(key))) if own != key => {
+            Err(Error::invalid("idempotency_key", "this differs from the `Idempotency-Key` header; give only one"))
+        }
+        (Some(own), _) => check_name("idempotency_key", &own).map(|()| Some(own)),
+        (None, Some(Key::Header(key))) => check_name("Idempotency-Key", key).map(|()| Some(key.to_owned())),
+        // No key that a caller gives has a newline, so these clash with none.
+        (None, Some(Key::InBatch(key, place))) => Ok(Some(format!("{key}\n{place}"))),
+        (None, None) => Ok(None),
     }
 }
 

@@ -5,6 +5,7 @@ use uuid::Uuid;
 use super::{
     App, Caller, Error, Fault, Result,
     redact::{self, Sight},
+    retention::expired,
     wire::{Page, Paging, TrialFilter, TrialView, Wait},
 };
 use crate::{
@@ -12,7 +13,7 @@ use crate::{
     store::{Material, StoredResults, Trial, TrialFile, TrialQuery, TrialStatus},
 };
 
-fn unknown(id: Uuid) -> Error {
+pub(super) fn unknown(id: Uuid) -> Error {
     Fault::NotFound.because(format!("no trial that you may see has the id {id}"))
 }
 
@@ -77,8 +78,13 @@ impl App {
         if status.verdict.is_none() {
             return Err(Fault::Conflict.because("the trial has no verdict yet; wait for it first"));
         }
+        let log = self.store.trial_file(id, TrialFile::Log).await?;
+        if log.is_none()
+            && let Some(at) = self.store.expired_at(id, TrialFile::Log).await?
+        {
+            return Err(expired(TrialFile::Log, at));
+        }
         self.store.log_trial_reads(caller.name(), &[id], Material::Log).await?;
-        let log = self.store.trial_file(id, TrialFile::Log).await?.unwrap_or_default();
-        Ok(String::from_utf8_lossy(&log).into_owned())
+        Ok(String::from_utf8_lossy(&log.unwrap_or_default()).into_owned())
     }
 }

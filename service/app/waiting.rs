@@ -1,8 +1,11 @@
 //! Holding a request open until a job ends.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
-use tokio::time::{Instant, sleep_until};
+use tokio::{
+    sync::broadcast::Receiver,
+    time::{Instant, sleep_until},
+};
 use uuid::Uuid;
 
 use super::{App, Error, Result, wire::Wait};
@@ -43,5 +46,33 @@ impl App {
             reading = read().await.unwrap_or(reading);
         }
         Ok(reading)
+    }
+
+    /// Waits until at most `may_stay_open` of the trials lack a verdict, or the deadline passes. `finished` must have
+    /// been subscribed to before `open` was read.
+    pub(super) async fn wait_for_many(
+        &self,
+        mut finished: Receiver<Uuid>,
+        mut open: HashSet<Uuid>,
+        may_stay_open: usize,
+        deadline: Instant,
+    ) {
+        let mut poll = Instant::now() + POLL;
+        while open.len() > may_stay_open && Instant::now() < deadline {
+            tokio::select! {
+                // A signal that was missed is made up for by the next poll.
+                signal = finished.recv() => if let Ok(id) = signal {
+                    open.remove(&id);
+                },
+                () = self.stopping.cancelled() => return,
+                () = sleep_until(deadline.min(poll)) => {
+                    let ids: Vec<Uuid> = open.iter().copied().collect();
+                    for id in self.store.finished_among(&ids).await.unwrap_or_default() {
+                        open.remove(&id);
+                    }
+                    poll = Instant::now() + POLL;
+                }
+            }
+        }
     }
 }

@@ -121,6 +121,10 @@ impl Client {
         self.list(&["v1", "trials"], filter, most).await
     }
 
+    pub async fn cancel(&self, id: Uuid) -> Result<TrialView> {
+        self.0.post(&["v1", "trials", &id.to_string(), "cancel"]).reply().await
+    }
+
     pub async fn log(&self, id: Uuid) -> Result<String> {
         let log = self.0.get(&["v1", "trials", &id.to_string(), "log"]).bytes().await?;
         Ok(String::from_utf8_lossy(&log).into_owned())

@@ -91,6 +91,8 @@ enum TrialCommand {
     List(trial::list::Args),
     /// Show a trial's verdict and provenance, or its log
     Show(trial::show::Args),
+    /// End a trial that has no verdict yet
+    Cancel(trial::cancel::Args),
     /// Print a trial's verdict as a signed DSSE envelope
     Attest(trial::attest::Args),
     /// Grade a trial's submission again, and say whether the verdict held
@@ -145,6 +147,7 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Submit(args) => submit::run(*args, context).await,
         Command::Trial(TrialCommand::List(args)) => trial::list::run(args, context).await,
         Command::Trial(TrialCommand::Show(args)) => trial::show::run(args, context).await,
+        Command::Trial(TrialCommand::Cancel(args)) => trial::cancel::run(args, context).await,
         Command::Trial(TrialCommand::Attest(args)) => trial::attest::run(args, context).await,
         Command::Trial(TrialCommand::Replay(args)) => trial::replay::run(args, context).await,
         Command::Export(args) => export::run(args, context).await,

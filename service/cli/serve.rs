@@ -140,6 +140,7 @@ async fn launch(args: &ServeArgs, listener: TcpListener, database_url: &str) -> 
     let worker = if args.no_worker { None } else { Some(Working::start(&store, signals, &args.settings).await?) };
     tokio::spawn(app.clone().issue_weekly_reports());
     tokio::spawn(app.clone().deliver_webhooks());
+    tokio::spawn(app.clone().expire_files());
     tokio::spawn(app.clone().keep_checkpoints());
     let api = tokio::spawn(api::serve(listener, app.clone(), web::router(app.clone()), stop_api.clone()));
     Ok(Running { url, tokens, url_file, stop_api, worker, api, app, store, private: None })

@@ -12,6 +12,8 @@ words! {
     WebhookEvent {
         /// A week's report was issued. Its subject is the week.
         WeeklyReport = "report.weekly",
+        /// A trial has all that its agent will see of it. Its subject is the trial.
+        TrialDone = "trial.done",
     }
 }
 

@@ -1,7 +1,9 @@
 //! All SQL: the ledger, blobs and the job queue.
 
 mod annotations;
+mod batches;
 mod blobs;
+mod cancellation;
 mod connect;
 mod coverage;
 mod deliverables;
@@ -12,6 +14,7 @@ mod moments;
 mod principals;
 mod reads;
 mod replays;
+mod retention;
 mod seals;
 mod selection;
 mod sessions;
@@ -25,6 +28,7 @@ mod webhooks;
 mod weekly;
 
 pub use annotations::Annotation;
+pub use cancellation::Cancellation;
 pub use connect::{Installation, Result, Store, is_outage};
 pub use coverage::Standing;
 pub use deliverables::{Deliverable, Exclusion, ImportedVerdict, Registration, Review};
@@ -32,7 +36,7 @@ pub use jobs::{Capacity, Demand, JobKind, Lease};
 pub use moments::{AsOf, Moment};
 pub use principals::{Principal, Token};
 pub use reads::{HiddenRead, Material};
-pub use replays::Replay;
+pub use replays::{Replay, ReplayAdmission};
 pub use seals::{Seal, SealResult};
 pub use selection::{Grouping, Selection};
 pub use signals::Signals;

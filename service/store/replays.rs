@@ -6,8 +6,9 @@ use sqlx::types::Json;
 use uuid::Uuid;
 
 use super::{
-    Demand, JobKind, Lease, Result, Store, jobs,
+    Demand, JobKind, Lease, Result, Store, TrialFile, jobs,
     ledger::{self, Fact},
+    retention,
 };
 use crate::domain::replay::ReplayResult;
 
@@ -19,6 +20,14 @@ pub struct Replay {
     pub requested_at: DateTime<Utc>,
     pub running: bool,
     pub result: Option<Json<ReplayResult>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ReplayAdmission {
+    Queued(Uuid),
+    QueueFull,
+    /// The submission expired at this time.
+    Expired(DateTime<Utc>),
 }
 
 #[derive(Serialize)]
@@ -35,24 +44,26 @@ impl Fact for Replayed<'_> {
 }
 
 impl Store {
-    /// `None` if the principal already has `most_queued` jobs.
     pub async fn request_replay(
         &self,
         trial: Uuid,
         principal: &str,
         demand: Demand,
         most_queued: i64,
-    ) -> Result<Option<Uuid>> {
+    ) -> Result<ReplayAdmission> {
         let (mut tx, id) = (self.pool.begin().await?, Uuid::now_v7());
+        if let Some(at) = retention::expired_at(&mut *tx, trial, TrialFile::Submission).await? {
+            return Ok(ReplayAdmission::Expired(at));
+        }
         let added = sqlx::query(
             "INSERT INTO replay_requests (id, trial, requested_by)
              SELECT $1, $2, principal FROM queues WHERE principal = $3 AND jobs < $4 FOR UPDATE",
         );
         if added.bind(id).bind(trial).bind(principal).bind(most_queued).execute(&mut *tx).await?.rows_affected() == 0 {
-            return Ok(None);
+            return Ok(ReplayAdmission::QueueFull);
         }
         jobs::enqueue(&mut tx, id, JobKind::Replay, principal, demand, 0).await?;
-        tx.commit().await.map(|()| Some(id))
+        tx.commit().await.map(|()| ReplayAdmission::Queued(id))
     }
 
     pub async fn replay(&self, id: Uuid) -> Result<Option<Replay>> {

@@ -7,12 +7,13 @@ use serde_json::{Map, Value};
 use sqlx::{QueryBuilder, types::Json};
 use uuid::Uuid;
 
-use super::{Demand, Grade, JobKind, Result, Store, TaskVersion, Verdict, jobs, verdicts};
+use super::{Demand, Grade, JobKind, Result, Store, TaskVersion, Verdict, jobs, verdicts, webhooks};
 use crate::domain::{
     digest::Digest,
     manifest::{Feedback, Slice},
     submission::Form,
     verdict::{Claim, Class, Outcome, Reason},
+    webhook::WebhookEvent,
     words,
 };
 
@@ -157,6 +158,10 @@ impl Store {
         .bind(submission)
         .fetch_one(&mut *tx)
         .await?;
+        // The moment at which a held-out trial ends would say something of its result.
+        if trial.slice == Slice::HeldOut {
+            webhooks::announce(&mut tx, WebhookEvent::TrialDone, &trial.id.to_string()).await?;
+        }
         if trial.form == Form::Aborted {
             let grade = Grade::unrun(Reason::Aborted, &String::from_utf8_lossy(submission));
             verdicts::record(&mut tx, &trial, version, &grade).await?;
@@ -169,6 +174,11 @@ impl Store {
 
     pub async fn trial(&self, id: Uuid) -> Result<Option<TrialStatus>> {
         sqlx::query_as(&format!("{STATUSES} WHERE t.id = $1")).bind(id).fetch_optional(&self.pool).await
+    }
+
+    /// In no particular order.
+    pub async fn trials_by_id(&self, ids: &[Uuid]) -> Result<Vec<TrialStatus>> {
+        sqlx::query_as(&format!("{STATUSES} WHERE t.id = ANY($1)")).bind(ids).fetch_all(&self.pool).await
     }
 
     /// The newest first.
@@ -190,7 +200,7 @@ impl Store {
 
     pub async fn trial_file(&self, trial: Uuid, kind: TrialFile) -> Result<Option<Vec<u8>>> {
         let query = sqlx::query_scalar("SELECT content FROM trial_files WHERE trial = $1 AND kind = $2");
-        query.bind(trial).bind(kind).fetch_optional(&self.pool).await
+        query.bind(trial).bind(kind).fetch_optional(&self.pool).await.map(Option::flatten)
     }
 }
 

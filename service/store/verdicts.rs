@@ -11,13 +11,16 @@ use super::{
     connect::{Transaction, damaged, to_json},
     jobs,
     ledger::{self, Fact},
+    webhooks,
 };
 use crate::domain::{
     digest::Digest,
+    manifest::Slice,
     pass_rule::Shortfall,
     provenance::Provenance,
     text::clip,
     verdict::{Claim, Class, Isolation, Outcome, Reason},
+    webhook::WebhookEvent,
 };
 
 /// What a run showed beyond its verdict. It may quote hidden material.
@@ -123,6 +126,10 @@ pub(super) async fn record(tx: &mut Transaction, trial: &Trial, version: &TaskVe
         .bind(results.as_ref().map(String::as_bytes))
         .execute(&mut **tx)
         .await?;
+    }
+    // A held-out trial was announced when it was accepted.
+    if trial.slice != Slice::HeldOut {
+        webhooks::announce(tx, WebhookEvent::TrialDone, &trial.id.to_string()).await?;
     }
     let sealed = &version.sealed;
     let verdict = Verdict {

@@ -53,7 +53,8 @@ pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, 
     let mut tests = trial.verdict.as_mut().and_then(|verdict| verdict.tests.take()).unwrap_or_default();
     // A failure explains more than the tests that never ran after it.
     tests.sort_by_key(|test| (test.satisfied, test.message.is_none()));
-    let log = if trial.verdict.is_some() { app.log(&viewer.caller, id).await? } else { String::new() };
+    let log = if trial.verdict.is_some() { app.log(&viewer.caller, id).await } else { Ok(String::new()) };
+    let log = log.or_else(|error| if error.fault == Fault::Gone { Ok(format!("[{error}]")) } else { Err(error) })?;
     let submitted = app.submitted(&viewer.caller, id).await?;
     let page = TrialPage { viewer: &viewer, trial: &trial, submitted, tests, log };
     viewer.page("trials", &format!("Trial of {}", trial.task), &page)

@@ -35,6 +35,9 @@ const ROUTES: &[(&str, &str, u16)] = &[
     ("GET /v1/tasks/{id}", ALL, 200),
     ("GET /v1/tasks/{id}/workspace", ALL, 200),
     ("POST /v1/trials", ALL, 200),
+    ("POST /v1/trials/batch", ALL, 200),
+    ("POST /v1/trials/wait", ALL, 200),
+    ("POST /v1/trials/{id}/cancel", ALL, 409),
     ("GET /v1/trials", ALL, 200),
     ("GET /v1/trials/{id}", ALL, 200),
     ("GET /v1/trials/{id}/log", "admin author reviewer", 200),
@@ -112,6 +115,8 @@ fn body_for(route: &str) -> Option<Value> {
     match route {
         "POST /v1/principals" => Some(json!({"name": "newcomer", "roles": ["agent"]})),
         "POST /v1/webhooks" => Some(json!({"url": "http://127.0.0.1:9/", "events": ["report.weekly"]})),
+        "POST /v1/trials/batch" => Some(json!([quiz_right().to("quiz")])),
+        "POST /v1/trials/wait" => Some(json!({"ids": []})),
         "POST /v1/tokens" => Some(json!({"principal": "agent"})),
         "POST /v1/trials/{id}/annotations" => Some(json!({"comment": "noted"})),
         "POST /v1/reviews" => Some(json!({"deliverable": "agent", "outcome": "pass"})),

@@ -2,7 +2,9 @@
 
 mod access;
 mod archives;
+mod batches;
 mod browser;
+mod cancellation;
 mod cases;
 mod cli;
 mod command;
@@ -23,6 +25,7 @@ mod patches;
 mod patches_against_git;
 mod pool;
 mod replay;
+mod retention;
 mod sandbox_faults;
 mod sandbox_hardening;
 mod sandbox_images;

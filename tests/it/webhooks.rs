@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use crate::{
-    harness::{Server, eventually},
+    batches::{hold_queue, release_queue},
+    harness::{Server, aborted, eventually, fixtures::*},
     weekly_support::{first_week, issue_through, store},
 };
 
@@ -50,7 +51,11 @@ impl Receiver {
     }
 
     async fn subscribe(&self, server: &Server, path: &str) -> Value {
-        let new = json!({"url": format!("{}{path}", self.url), "events": ["report.weekly"]});
+        self.subscribe_to(server, path, "report.weekly").await
+    }
+
+    async fn subscribe_to(&self, server: &Server, path: &str, event: &str) -> Value {
+        let new = json!({"url": format!("{}{path}", self.url), "events": [event]});
         server.admin().post("/v1/webhooks", new).await.expect(201)
     }
 
@@ -103,14 +108,59 @@ async fn a_silent_receiver_holds_up_no_other_and_a_leased_delivery_goes_to_no_se
     let silent = receiver.subscribe(&server, "/silent").await;
     receiver.subscribe(&server, "/prompt").await;
     let store = store(&server).await;
-    let ninth = (1..9).fold(first_week(&store).await, |week, _| week.next());
-    issue_through(&store, ninth).await;
+    issue_through(&store, first_week(&store).await).await;
+    let repeat = "INSERT INTO webhook_deliveries (webhook, event, subject)
+                  SELECT webhook, event, subject FROM webhook_deliveries, generate_series(1, 20)";
+    sqlx::query(repeat).execute(&mut server.sql().await).await.unwrap();
 
-    eventually("all arrive", async || receiver.at("/prompt").len() == 9 && receiver.at("/silent").len() >= 4).await;
+    eventually("all arrive", async || receiver.at("/prompt").len() == 21 && receiver.at("/silent").len() >= 16).await;
     let waiting = deliveries(&server, &silent).await;
     assert!(waiting.iter().all(|delivery| delivery["last_error"].is_null()), "the others waited for a time-out");
     let claimed = store.claim_deliveries(&[], 100, std::time::Duration::from_secs(60)).await.unwrap();
     assert_eq!(claimed.iter().map(|dispatch| dispatch.delivery.attempts).collect::<Vec<_>>(), [1; 5]);
+}
+
+#[tokio::test]
+async fn every_trial_is_announced_once_as_its_agent_sees_it_while_another_receiver_hangs() {
+    let (server, receiver) = (Server::start().await, Receiver::start().await);
+    server.seal(&quiz("quiz").keys("feedback = 'full'")).await;
+    let weekly = receiver.subscribe(&server, "/weekly").await;
+    receiver.subscribe_to(&server, "/silent", "trial.done").await;
+    receiver.subscribe_to(&server, "/trials", "trial.done").await;
+    let kinds = [quiz_right(), quiz_wrong(), aborted("no budget")];
+    let batch: Value = kinds.iter().cycle().take(150).map(|sent| sent.to("quiz")).collect();
+    let reply = server.agent().post("/v1/trials/batch?wait=300", batch).await.expect(200);
+
+    eventually("all arrive", async || receiver.at("/trials").len() >= 150).await;
+    let events: Vec<Value> = receiver.at("/trials").iter().map(|got| got.body.parse().unwrap()).collect();
+    assert_eq!(events.len(), 150);
+    for item in reply["items"].as_array().unwrap() {
+        assert!(events.iter().any(|event| event["type"] == "trial.done" && event["data"] == item["trial"]), "{item}");
+    }
+    assert!(deliveries(&server, &weekly).await.iter().all(|delivery| delivery["event"] == "report.weekly"));
+}
+
+#[tokio::test]
+async fn a_held_out_trial_is_announced_when_it_is_accepted_and_never_with_its_verdict() {
+    let (server, receiver) = (Server::start().await, Receiver::start().await);
+    server.seal(&quiz("quiz").keys("slice = 'held_out'")).await;
+    let webhook = receiver.subscribe_to(&server, "/trials", "trial.done").await;
+    hold_queue(&server).await;
+    let id = server.agent().enqueue("quiz", &quiz_right()).await;
+    assert_eq!(deliveries(&server, &webhook).await.len(), 1);
+    release_queue(&server).await;
+    server.author().finished(&id).await;
+    server.author().submit("quiz", &aborted("its verdict is there before the delivery")).await;
+
+    eventually("both arrive", async || receiver.at("/trials").len() == 2).await;
+    assert_eq!(deliveries(&server, &webhook).await.len(), 2);
+    for request in receiver.at("/trials") {
+        assert!(
+            request.body.contains(r#""state":"accepted""#) && !request.body.contains("verdict"),
+            "{}",
+            request.body
+        );
+    }
 }
 
 #[tokio::test]

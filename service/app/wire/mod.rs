@@ -1,5 +1,6 @@
 //! The bodies of requests and replies. They are the public contract: fields are only ever added.
 
+mod batches;
 mod common;
 mod deliverables;
 mod principals;
@@ -9,6 +10,7 @@ mod trials;
 mod webhooks;
 mod weekly;
 
+pub use batches::*;
 pub use common::*;
 pub use deliverables::*;
 pub use principals::*;

@@ -39,6 +39,9 @@ pub struct NewTrial {
     /// What the harness observed. It never overrides the verdict.
     #[schema(value_type = Option<Object>)]
     pub record: Option<Map<String, Value>>,
+    /// Does what the `Idempotency-Key` header does, for one item of a batch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idempotency_key: Option<String>,
 }
 
 /// A file's new content, or `null` to delete it.

@@ -22,7 +22,7 @@ mod worker;
 
 pub use browser::Browser;
 pub use cases::{Case, outcome};
-pub use client::Client;
+pub use client::{Client, Reply};
 pub use docker::docker;
 pub use engine_proxy::EngineProxy;
 pub use fragile_postgres::FragilePostgres;
