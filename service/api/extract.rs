@@ -17,10 +17,12 @@ impl FromRequestParts<App> for Caller {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let value = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-        match value.and_then(|value| value.split_once(' ')) {
+        let caller = match value.and_then(|value| value.split_once(' ')) {
             Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => app.authenticate(token).await,
             _ => Err(Fault::Unauthenticated.because("send a token as `Authorization: Bearer TOKEN`")),
-        }
+        }?;
+        tracing::Span::current().record("principal", caller.name());
+        app.traffic.admit(&caller).map(|()| caller)
     }
 }
 

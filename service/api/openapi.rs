@@ -26,7 +26,8 @@ pub fn completed(mut document: OpenApi) -> OpenApi {
         .description("A problem document that names the cause")
         .content(problem::CONTENT_TYPE, Content::new(Some(Ref::from_schema_name(Problem::name()))))
         .build();
-    for (_, item) in document.paths.paths.iter_mut().filter(|(path, _)| path.starts_with("/v1/")) {
+    for (_, item) in document.paths.paths.iter_mut().filter(|(path, _)| path.starts_with("/v1/") || *path == "/metrics")
+    {
         for operation in [&mut item.get, &mut item.post, &mut item.delete].into_iter().flatten() {
             operation.security = Some(vec![SecurityRequirement::new("token", Vec::<String>::new())]);
             operation.responses.responses.insert("default".to_owned(), refusal.clone().into());

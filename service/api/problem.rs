@@ -6,6 +6,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
+use super::observe::request_id;
 use crate::app::{Error, Fault, wire::Problem};
 
 pub const CONTENT_TYPE: &str = "application/problem+json";
@@ -17,6 +18,7 @@ pub fn status(fault: Fault) -> StatusCode {
         Fault::Forbidden => StatusCode::FORBIDDEN,
         Fault::NotFound => StatusCode::NOT_FOUND,
         Fault::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+        Fault::TooSlow => StatusCode::REQUEST_TIMEOUT,
         Fault::Conflict => StatusCode::CONFLICT,
         Fault::Gone => StatusCode::GONE,
         Fault::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
@@ -31,7 +33,7 @@ impl From<Error> for Problem {
     fn from(Error { fault, detail, field }: Error) -> Self {
         let status = status(fault);
         let title = status.canonical_reason().unwrap_or_default().to_owned();
-        Self { kind: "about:blank".to_owned(), title, status: status.as_u16(), detail, field }
+        Self { kind: "about:blank".to_owned(), title, status: status.as_u16(), detail, field, request_id: request_id() }
     }
 }
 
@@ -41,6 +43,7 @@ impl IntoResponse for Error {
         let advice = match self.fault {
             Fault::Unauthenticated => Some([(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))]),
             Fault::TooMany | Fault::Unavailable => Some([(header::RETRY_AFTER, HeaderValue::from(2))]),
+            Fault::TooSlow => Some([(header::CONNECTION, HeaderValue::from_static("close"))]),
             _ => None,
         };
         (status, [(header::CONTENT_TYPE, CONTENT_TYPE)], advice, Json(Problem::from(self))).into_response()

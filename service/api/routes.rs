@@ -10,13 +10,14 @@ use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{batches, coverage, health, linger, openapi, principals, tasks, trials, verifying, webhooks, weekly};
+use super::{batches, coverage, health, metrics, openapi, principals, tasks, trials, verifying, webhooks, weekly};
 use crate::app::{App, Error, Fault};
 
 pub fn router(app: App) -> Router {
     let (router, document) = OpenApiRouter::new()
         .routes(routes!(health::healthz))
         .routes(routes!(health::readyz))
+        .routes(routes!(metrics::metrics))
         .routes(routes!(principals::me))
         .routes(routes!(principals::add_principal, principals::list_principals))
         .routes(routes!(principals::add_token, principals::list_tokens))
@@ -60,11 +61,11 @@ pub fn router(app: App) -> Router {
             Fault::NotFound.because("there is no such route; /openapi.json lists them, and a / in an id is written %2F")
         })
         .method_not_allowed_fallback(async || Fault::MethodNotAllowed.because("this route does not take that method"))
-        .layer(ServiceBuilder::new().map_request(linger::on_refusal).map_response(uncached).layer(on_panic))
+        .layer(ServiceBuilder::new().map_response(uncached).layer(on_panic))
         .with_state(app)
 }
 
-fn uncached<B>(mut response: Response<B>) -> Response<B> {
+pub(super) fn uncached<B>(mut response: Response<B>) -> Response<B> {
     let headers = response.headers_mut();
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));

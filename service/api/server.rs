@@ -1,14 +1,115 @@
 //! Accepting connections and serving them.
 
-use axum::{Router, serve::ListenerExt};
-use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
+use std::{io::ErrorKind, pin::pin, sync::Arc, time::Duration};
 
-use super::routes::router;
+use axum::{Router, extract::Request, middleware::from_fn_with_state};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::Semaphore,
+    task::JoinSet,
+};
+use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
+
+use super::{
+    observe::observe,
+    pressure::{self, Surplus},
+    routes::router,
+    socket::Socket,
+};
 use crate::app::App;
+
+/// Connections past the bound that are accepted only to be told so. Any more wait in the kernel's backlog.
+const SURPLUS: usize = 64;
+const SURPLUS_PATIENCE: Duration = Duration::from_secs(2);
+/// For the database, the engine and the surplus.
+const OTHER_FILES: u64 = 256;
+/// The most that a connection buffers, and so the longest head that a request may have.
+const BUFFER_BYTES: usize = 128 << 10;
 
 /// Serves the API and `pages` until `stop`, then lets the requests in hand finish.
 pub async fn serve(listener: TcpListener, app: App, pages: Router, stop: CancellationToken) {
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    axum::serve(listener, router(app).merge(pages)).with_graceful_shutdown(stop.cancelled_owned()).await.ok();
+    let routes = router(app.clone())
+        .merge(pages)
+        .layer(from_fn_with_state(app.clone(), pressure::relieve))
+        .layer(from_fn_with_state(app.clone(), observe));
+    let most = connections_that_fit(app.settings.clients.max_connections);
+    let (places, mut connections) = (Arc::new(Semaphore::new(most)), JoinSet::new());
+    loop {
+        let stream = tokio::select! {
+            biased;
+            () = stop.cancelled() => break,
+            Some(_) = connections.join_next() => continue,
+            stream = accept(&listener), if connections.len() < most + SURPLUS => stream,
+        };
+        let place = places.clone().try_acquire_owned().ok();
+        let (app, routes, stop) = (app.clone(), routes.clone(), stop.clone());
+        connections.spawn(async move {
+            let _open = app.metrics.connection();
+            converse(stream, &app, routes, place.is_none(), stop).await;
+            drop(place);
+        });
+    }
+    drop(listener);
+    while connections.join_next().await.is_some() {}
+}
+
+async fn accept(listener: &TcpListener) -> TcpStream {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => return stream,
+            Err(error) if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                tokio::time::sleep(Duration::from_millis(500)).await;
+            }
+        }
+    }
+}
+
+async fn converse(stream: TcpStream, app: &App, routes: Router, is_surplus: bool, stop: CancellationToken) {
+    stream.set_nodelay(true).ok();
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        if is_surplus {
+            request.extensions_mut().insert(Surplus);
+        }
+        routes.clone().oneshot(request)
+    });
+    let clients = &app.settings.clients;
+    let connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        // This clock starts when the last reply ends, so it also closes idle connections, and never cuts a wait short.
+        .header_read_timeout(if is_surplus { SURPLUS_PATIENCE } else { clients.idle() })
+        .keep_alive(!is_surplus)
+        .max_buf_size(BUFFER_BYTES)
+        .serve_connection(TokioIo::new(Socket::new(stream, clients.stall())), service);
+    let mut connection = pin!(connection);
+    let ended = tokio::select! {
+        ended = &mut connection => ended,
+        () = stop.cancelled() => {
+            connection.as_mut().graceful_shutdown();
+            connection.await
+        }
+    };
+    ended.unwrap_or_else(|error| tracing::debug!(%error, "a connection ended early"));
+}
+
+/// Raises the limit on open files as far as `wanted` needs, so that clients cannot use up the worker's share.
+fn connections_that_fit(wanted: u32) -> usize {
+    // A connection may also hold the file that its body is spooled to.
+    let needed = u64::from(wanted) * 2 + OTHER_FILES;
+    let limit = getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < needed) {
+        let current = Some(limit.maximum.map_or(needed, |maximum| maximum.min(needed)));
+        setrlimit(Resource::Nofile, Rlimit { current, ..limit }).ok();
+    }
+    let files = getrlimit(Resource::Nofile).current.map_or(needed, |current| current.min(needed));
+    let fit = (files.saturating_sub(OTHER_FILES) / 2).max(1);
+    if fit < wanted.into() {
+        tracing::warn!("the limit of {files} open files leaves room for {fit} connections, not {wanted}");
+    }
+    fit as usize
 }

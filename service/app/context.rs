@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Fault, Notary, Result, settings::Settings, wire::Readiness};
+use super::{Fault, Notary, Result, metrics::Metrics, settings::Settings, traffic::Traffic, wire::Readiness};
 use crate::{
     domain::role::Role,
     store::{Principal, Signals, Store},
@@ -16,6 +16,8 @@ pub struct App {
     pub(super) signals: Signals,
     pub(super) notary: Arc<Notary>,
     pub settings: Arc<Settings>,
+    pub traffic: Arc<Traffic>,
+    pub metrics: Arc<Metrics>,
     /// Ends every wait, so that the server can stop.
     pub(super) stopping: CancellationToken,
 }
@@ -28,13 +30,14 @@ impl App {
         settings: Settings,
         stopping: CancellationToken,
     ) -> Self {
-        Self { store, signals, notary: Arc::new(notary), settings: Arc::new(settings), stopping }
+        let (traffic, metrics) = (Arc::new(Traffic::new(&settings.clients)), Arc::default());
+        Self { store, signals, notary: Arc::new(notary), settings: Arc::new(settings), traffic, metrics, stopping }
     }
 
     pub async fn readiness(&self) -> Readiness {
         let asked = tokio::time::timeout(std::time::Duration::from_secs(2), self.store.any_worker_can_grade()).await;
         let (database, worker) = (matches!(asked, Ok(Ok(_))), matches!(asked, Ok(Ok(true))));
-        let ready = worker && !self.stopping.is_cancelled();
+        let ready = worker && !self.traffic.is_draining();
         Readiness { ready, database, worker, version: env!("CARGO_PKG_VERSION").to_owned() }
     }
 }

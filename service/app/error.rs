@@ -11,6 +11,7 @@ pub enum Fault {
     Forbidden,
     NotFound,
     MethodNotAllowed,
+    TooSlow,
     Conflict,
     Gone,
     TooLarge,

@@ -43,6 +43,9 @@ pub struct Settings {
     #[arg(long, env = "PROCTOR_KEEP_SUBMISSIONS_DAYS", value_name = "DAYS", help_heading = "Retention", value_parser = positive)]
     pub keep_submissions_days: Option<f64>,
 
+    #[command(flatten)]
+    pub clients: ClientSettings,
+
     /// The zone of weeks, and of times given with no offset
     #[arg(long, env = "PROCTOR_TIME_ZONE", default_value = "UTC", value_name = "ZONE", help_heading = "Reports")]
     pub time_zone: chrono_tz::Tz,
@@ -65,6 +68,47 @@ pub struct Settings {
     /// How long running jobs may go on after SIGTERM, before they return to the queue
     #[arg(long, env = "PROCTOR_DRAIN_SECONDS", default_value_t = 20, value_name = "S", help_heading = "Worker")]
     pub drain_seconds: u32,
+}
+
+#[derive(Clone, Debug, Args)]
+pub struct ClientSettings {
+    /// Requests a second from one principal; 0 is unlimited
+    #[arg(long, env = "PROCTOR_RATE_LIMIT", default_value_t = 5000, value_name = "N", help_heading = "Clients")]
+    pub rate_limit: u32,
+    /// Requests that a rested principal may send at once [default: ten seconds' worth]
+    #[arg(long, env = "PROCTOR_RATE_BURST", value_name = "N", help_heading = "Clients", value_parser = value_parser!(u32).range(1..))]
+    pub rate_burst: Option<u32>,
+    /// Request bodies being received or stored at once
+    #[arg(
+        long,
+        env = "PROCTOR_MAX_IN_FLIGHT_MB",
+        default_value_t = 1024,
+        value_name = "MIB",
+        help_heading = "Clients"
+    )]
+    pub max_in_flight_mb: u32,
+    /// Connections open at once
+    #[arg(long, env = "PROCTOR_MAX_CONNECTIONS", default_value_t = 4096, value_name = "N", help_heading = "Clients", value_parser = value_parser!(u32).range(1..=1_000_000))]
+    pub max_connections: u32,
+    /// How long a connection may take to bring the whole head of its next request
+    #[arg(long, env = "PROCTOR_IDLE_SECONDS", default_value_t = 75, value_name = "S", help_heading = "Clients", value_parser = value_parser!(u32).range(1..))]
+    pub idle_seconds: u32,
+    /// How long a body may stop arriving, or a reply go unread
+    #[arg(long, env = "PROCTOR_STALL_SECONDS", default_value_t = 60, value_name = "S", help_heading = "Clients", value_parser = value_parser!(u32).range(1..))]
+    pub stall_seconds: u32,
+    /// The least that a body must bring each second; 0 is no least
+    #[arg(long, env = "PROCTOR_MIN_UPLOAD_KB", default_value_t = 4, value_name = "KIB", help_heading = "Clients")]
+    pub min_upload_kb: u32,
+}
+
+impl ClientSettings {
+    pub fn idle(&self) -> Duration {
+        Duration::from_secs(self.idle_seconds.into())
+    }
+
+    pub fn stall(&self) -> Duration {
+        Duration::from_secs(self.stall_seconds.into())
+    }
 }
 
 fn positive(text: &str) -> Result<f64, String> {

@@ -43,6 +43,13 @@ impl App {
     pub(super) async fn accept(&self, caller: &Caller, mut request: NewTrial, key: Option<Key<'_>>) -> Result<Uuid> {
         let key = stored_key(request.idempotency_key.take(), key)?;
         let (form, submission) = take_submission(&mut request)?;
+        if submission.len() as i64 > self.settings.queued_bytes() {
+            // No wait would make room for it.
+            let most = self.settings.max_queued_mb;
+            return Err(
+                Fault::TooLarge.because(format!("the submission is over the queue's whole limit of {most} MiB"))
+            );
+        }
         let digest = Digest::of(&submission);
         let rest = || serde_json::to_vec(&request).unwrap_or_default();
         let key = key.map(|key| (key, Digest::of_parts([form.as_str().as_bytes(), &digest.0, &rest()])));
@@ -106,7 +113,10 @@ fn stored_key(own: Option<String>, outer: Option<Key>) -> Result<Option<String>>
 
 fn admitted(admission: Admission, task: &str) -> Result<Uuid> {
     Err(match admission {
-        Admission::Accepted(id) => return Ok(id),
+        Admission::Accepted(id) => {
+            tracing::info!(trial = %id, "accepted");
+            return Ok(id);
+        }
         Admission::KeyReused => {
             Fault::Conflict.because("this key was used with another body; use a new one").at("Idempotency-Key")
         }

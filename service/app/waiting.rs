@@ -33,6 +33,7 @@ impl App {
         read: impl Fn() -> F,
         is_settled: impl Fn(&T) -> bool,
     ) -> Result<T> {
+        super::traffic::body_is_stored();
         let mut finished = self.signals.finished.subscribe();
         let mut reading = read().await?;
         while !is_settled(&reading) && Instant::now() < deadline && !self.stopping.is_cancelled() {
@@ -57,6 +58,7 @@ impl App {
         may_stay_open: usize,
         deadline: Instant,
     ) {
+        super::traffic::body_is_stored();
         let mut poll = Instant::now() + POLL;
         while open.len() > may_stay_open && Instant::now() < deadline {
             tokio::select! {

@@ -153,6 +153,7 @@ impl Running {
     }
 
     async fn stop_or_hurry(mut self, hurry: impl Future<Output = ()>) {
+        self.app.traffic.drain();
         if let Some(worker) = self.worker {
             worker.stop(hurry).await;
         }

@@ -87,13 +87,13 @@ pub(super) fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("stored values have only text keys")
 }
 
-/// Whether waiting may cure the error: the database is away, restarting, out of space or in contention.
+/// Whether waiting may cure the error: the database is away, closed, restarting, out of space or in contention.
 pub fn is_outage(error: &sqlx::Error) -> bool {
     match error {
         sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::PoolTimedOut | sqlx::Error::Protocol(_) => true,
         sqlx::Error::Database(error) => error
             .code()
-            .is_some_and(|code| ["08", "25", "40", "53", "57", "58"].iter().any(|class| code.starts_with(class))),
+            .is_some_and(|code| ["08", "25", "40", "53", "55", "57", "58"].iter().any(|class| code.starts_with(class))),
         _ => false,
     }
 }

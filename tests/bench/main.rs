@@ -1,11 +1,14 @@
 //! Benchmarks against a real server. Name the ones to run, or none for all.
 
+mod accept;
 mod cargo;
 mod coverage;
 #[path = "../it/harness/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 mod harness;
 mod isolation;
+mod memory;
+mod scaling;
 mod timing;
 mod trials;
 
@@ -21,6 +24,15 @@ async fn main() {
     }
     if wanted("cargo") {
         cargo::run().await;
+    }
+    if wanted("accept") {
+        accept::run().await;
+    }
+    if wanted("scaling") {
+        scaling::run().await;
+    }
+    if wanted("memory") {
+        memory::run().await;
     }
     if wanted("coverage") {
         coverage::run().await;

@@ -15,6 +15,7 @@ const ROUTES: &[(&str, &str, u16)] = &[
     ("GET /healthz", OPEN, 200),
     ("GET /readyz", OPEN, 200),
     ("GET /openapi.json", OPEN, 200),
+    ("GET /metrics", "admin reviewer", 200),
     ("GET /v1/me", ALL, 200),
     ("POST /v1/principals", "admin", 201),
     ("GET /v1/principals", "admin", 200),

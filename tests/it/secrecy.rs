@@ -115,6 +115,7 @@ async fn another_agents_trial_looks_like_none_at_all() {
     server.seal(&quiz("quiz").keys("feedback = 'full'")).await;
     let id = server.agent().enqueue("quiz", &quiz_right()).await;
     let (rival, unused) = (server.principal("rival", &["agent"]).await, uuid::Uuid::new_v4().to_string());
+    let rival = rival.header("x-request-id", "the-same");
 
     for tail in ["", "?wait=5", "/log"] {
         let real = rival.get(&format!("/v1/trials/{id}{tail}")).await.expect(404).to_string();

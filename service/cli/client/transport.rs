@@ -213,7 +213,7 @@ impl Reply {
     fn patience(&self, repeatable: bool) -> Duration {
         match self.status.as_u16() {
             429 => PATIENCE_WITH_A_FULL_QUEUE,
-            503 => PATIENCE,
+            408 | 503 => PATIENCE,
             502 | 504 if repeatable => PATIENCE,
             _ => Duration::ZERO,
         }

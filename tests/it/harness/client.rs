@@ -96,6 +96,13 @@ impl Client {
         self.get(&format!("/v1/trials/{id}?wait=300")).await.expect(200)
     }
 
+    /// One sample of `/metrics`, by its name after `proctor_`, with any labels.
+    pub async fn metric(&self, name: &str) -> f64 {
+        let (page, prefix) = (self.get("/metrics").await.text(), format!("proctor_{name} "));
+        let value = page.lines().find_map(|line| line.strip_prefix(&prefix));
+        value.unwrap_or_else(|| panic!("no {name} in {page}")).parse().unwrap()
+    }
+
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.http.request(method, format!("{}{path}", self.url)).headers(self.headers.clone());
         match &self.token {

@@ -156,6 +156,11 @@ impl Server {
         self.command(PROCTOR).env("PROCTOR_TOKEN", token).args(args).output().await.unwrap()
     }
 
+    #[allow(dead_code, reason = "the benchmarks use it")]
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(self.process.as_ref().expect("the server is not running"))
+    }
+
     pub fn database_url(&self) -> String {
         let given = self.database.as_ref().map(|shared| &shared.url).or(self.settings.database_url.as_ref());
         given.cloned().unwrap_or_else(|| private_url(&self.data_dir()))
