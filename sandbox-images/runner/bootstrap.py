@@ -4,27 +4,39 @@ The package is a length, then NUL-separated module names and sources. A second l
 container of this image compiled while it got ready, if there was one: an index, then the bytecode that it points into.
 """
 
+import io
 import marshal
+import os
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import CodeType, ModuleType
-    from typing import Any
+    from typing import Any, BinaryIO, Iterator
 
 MOST_BYTECODE_BYTES = 14 << 20
 # importlib's own classes, without the cost of importing it.
 machinery = sys.modules["_frozen_importlib_external"]
 
 
-def read(count: int) -> bytearray:
-    data = bytearray(count)
-    rest = memoryview(data)
-    with open(0, "rb", buffering=0, closefd=False) as stream:
-        while rest:
-            rest = rest[stream.readinto(rest) or sys.exit(75) :]
-    return data
+def read(count: int) -> "Iterator[bytes]":
+    while count:
+        part = os.read(0, min(count, 1 << 16)) or sys.exit(75)
+        count -= len(part)
+        yield part
+
+
+def receive() -> "Iterator[bytes]":
+    return read(int.from_bytes(b"".join(read(4)), "big"))
+
+
+def receive_compiled() -> "BinaryIO":
+    """Megabytes are cheaper to hold in a file than in pages of this process, each of which would fault."""
+    file = open(os.memfd_create("compiled"), "w+b") if hasattr(os, "memfd_create") else io.BytesIO()  # noqa: SIM115
+    file.writelines(receive())
+    file.seek(0)
+    return file
 
 
 class Package:
@@ -33,14 +45,15 @@ class Package:
     Searching a layered file system for those takes longer than receiving them.
     """
 
-    def __init__(self, parts: "list[bytes]", compiled: bytearray) -> None:
+    def __init__(self, parts: "list[bytes]", compiled: "BinaryIO") -> None:
         self.sources = {parts[at].decode(): parts[at + 1] for at in range(0, len(parts), 2)}
         self.packages = {name.rpartition(".")[0] for name in self.sources}
-        # Each module's path, where its bytecode starts, counted back from the end, and its length.
+        # Each module's path, and where its bytecode starts and how long it is.
         self.index: dict[str, tuple[str, int, int]]
         self.memos: dict[Any, Any]
-        self.index, self.memos = marshal.loads(compiled) if compiled else ({}, {})
-        self.compiled = memoryview(compiled)
+        head = compiled.read(int.from_bytes(compiled.read(4), "big"))
+        self.index, self.memos = marshal.loads(head) if head else ({}, {})
+        self.compiled, self.start = compiled, compiled.tell()
         self.kept: dict[str, bytes] = {}
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
@@ -75,8 +88,13 @@ class Package:
         if name not in self.index and name not in self.kept:
             file = f"/.proctor/{name.replace('.', '/')}{'/__init__' * self.is_package(name)}.py"
             self.kept[name] = marshal.dumps(compile(self.sources[name], file, "exec"))
-        code: CodeType = marshal.loads(self.kept.get(name) or self.compiled[-self.index[name][1] :])
+        code: CodeType = marshal.loads(self.kept.get(name) or self.bytecode(name))
         return code
+
+    def bytecode(self, name: str) -> bytes:
+        _, start, length = self.index[name]
+        self.compiled.seek(self.start + start)
+        return self.compiled.read(length)
 
     def is_package(self, name: str) -> bool:
         return name in self.packages
@@ -87,13 +105,13 @@ class Package:
     def end_preloading(self) -> bytes:
         """Gives what later containers can reuse, if this is the first. From here on, a task's files may be imported."""
         memos = sys.modules["proctor_runner.memos"].end()
-        if not self.compiled:
-            return self.pack(memos)
-        for name, (_, start, length) in self.index.items():
-            if name in self.sources and name not in sys.modules:
-                self.kept[name] = bytes(self.compiled[-start:][:length])
-        self.index, self.compiled = {}, memoryview(b"")
-        return b""
+        packed = b"" if self.index else self.pack(memos)
+        self.kept.update(
+            (name, self.bytecode(name)) for name in self.index.keys() & self.sources.keys() - {*sys.modules}
+        )
+        self.index = {}
+        self.compiled.close()
+        return packed
 
     def pack(self, memos: object) -> bytes:
         modules = [(name, "", self.get_code(name)) for name in self.sources]
@@ -106,15 +124,14 @@ class Package:
             part = marshal.dumps(code)
             if size + len(part) < MOST_BYTECODE_BYTES:
                 parts.append(part)
-                size += len(part)
                 index[name] = file, size, len(part)
-        return marshal.dumps((index, memos)) + b"".join(reversed(parts))
+                size += len(part)
+        head = marshal.dumps((index, memos))
+        return b"".join([len(head).to_bytes(4, "big"), head, *parts])
 
 
 sys.path[:] = [entry for entry in sys.path if entry]
-sources, compiled = (read(int.from_bytes(read(4), "big")) for _ in range(2))
-package = Package(bytes(sources).split(b"\0"), compiled)
-del sources, compiled
+package = Package(b"".join(receive()).split(b"\0"), receive_compiled())
 sys.meta_path.insert(0, package)
 __import__("proctor_runner.memos").memos.begin(package.memos)
 __import__("proctor_runner.supervisor").supervisor.main(package.end_preloading)

@@ -57,7 +57,7 @@ pub struct Settings {
     #[arg(long, env = "PROCTOR_WORKER_MEMORY_MB", value_name = "MIB", help_heading = "Worker")]
     pub worker_memory_mb: Option<u32>,
     /// Started containers that may wait for trials; 0 starts each on demand
-    #[arg(long, env = "PROCTOR_POOL_SIZE", default_value_t = 8, value_name = "N", help_heading = "Worker")]
+    #[arg(long, env = "PROCTOR_POOL_SIZE", default_value_t = 4, value_name = "N", help_heading = "Worker")]
     pub pool_size: u16,
     /// How long a started container waits for a trial
     #[arg(long, env = "PROCTOR_POOL_IDLE_SECONDS", default_value_t = 600, value_name = "S", help_heading = "Worker", value_parser = value_parser!(u32).range(1..))]

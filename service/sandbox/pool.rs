@@ -87,7 +87,12 @@ impl Pool {
         let mut shelves = self.shelves();
         let Some(at) = shelves.iter().position(|shelf| shelf.spec == *spec) else { return };
         // One for the container that was claimed and at most one to grow by, so that a burst starts no crowd.
-        for _ in 0..2 {
+        for is_growth in [false, true] {
+            // When containers are claimed as fast as they start, more at once only slow each other down.
+            let starting = shelves[at].slots.iter().filter(|slot| !slot.container.is_finished()).count();
+            if is_growth && starting >= self.config.size.div_ceil(2) {
+                return;
+            }
             if shelves[at].slots.len() >= shelves[at].wanted || !self.make_room(&mut shelves, at) {
                 return;
             }

@@ -49,6 +49,16 @@ impl Store {
         let pool = PgPoolOptions::new()
             .max_connections(12)
             .acquire_timeout(Duration::from_secs(10))
+            // A connection that has just been used needs no test, and a busy service would pay for one on every query.
+            .test_before_acquire(false)
+            .before_acquire(|connection, held| {
+                Box::pin(async move {
+                    if held.idle_for > Duration::from_millis(500) {
+                        sqlx::Connection::ping(connection).await?;
+                    }
+                    Ok(true)
+                })
+            })
             // The pool's own test of a returned connection has no time limit, so silent ones would use it up.
             .after_release(|connection, _| {
                 Box::pin(async move {

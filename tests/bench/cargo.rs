@@ -29,7 +29,7 @@ pub async fn run() {
     let folder = tempfile::tempdir().unwrap();
     let source = fetch_semver(folder.path());
     let right = fs::read_to_string(source.join(EDITED)).unwrap();
-    let server = Server::builder().private_postgres().start().await;
+    let server = Server::builder().flags("--pool-size 4").private_postgres().start().await;
     let sealed = server.seal(&task(&source, &right)).await;
     let image = sealed["image_id"].as_str().unwrap();
     let mount = format!("--volume={}:/crate:ro", source.display());

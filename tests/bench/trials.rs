@@ -33,7 +33,7 @@ async fn per_second(count: usize, at_once: usize, trial: impl AsyncFn(usize) -> 
 }
 
 pub async fn run() {
-    let server = Server::builder().flags("--pool-size 8").private_postgres().start().await;
+    let server = Server::builder().flags("--pool-size 4").private_postgres().start().await;
     server.seal(&leap("leap").keys("isolation = 'auto'")).await;
     let task = server.author().get("/v1/tasks/leap").await.expect(200);
     let image = task["image_id"].as_str().unwrap();

@@ -1,4 +1,4 @@
-"""Regular expressions that an image's first container compiled while it got ready, so that later ones need not."""
+"""Patterns and generated code that an image's first container compiled to get ready, for later ones to reuse."""
 
 from __future__ import annotations
 
@@ -12,10 +12,13 @@ if TYPE_CHECKING:
 _compiler: Any = getattr(re, "_compiler", None) or sys.modules["sre_compile"]
 _engine: Any = sys.modules["_sre"]
 _compile, _assemble = _compiler.compile, _engine.compile
+_known: dict[Any, Any] = {}
 _learnt: dict[Any, Any] = {}
 
 
 def begin(known: dict[Any, Any]) -> None:
+    _known.update(known)
+
     def compile_once(pattern: Any, flags: int = 0) -> Any:
         key = pattern, int(flags)
         if type(pattern) in (str, bytes) and key in known:
@@ -33,6 +36,13 @@ def begin(known: dict[Any, Any]) -> None:
             _engine.compile = _assemble
 
     _compiler.compile = compile_once
+
+
+def execute(source: str, *scopes: Any) -> None:
+    """`exec`, for the text that a library generates."""
+    if source not in _known:
+        _known[source] = _learnt[source] = compile(source, "<string>", "exec", dont_inherit=True)
+    exec(_known[source], *scopes)
 
 
 def end() -> dict[Any, Any]:

@@ -17,6 +17,7 @@ from .bridge.modules import Finder
 from .events import Events
 from .imports import Imports
 from .job import Job
+from .pytest_import import import_pytest
 
 if TYPE_CHECKING:
     from .pytest_session import Session
@@ -25,6 +26,7 @@ _OLDEST_PYTEST = 6
 
 
 def preload() -> None:
+    import_pytest()
     _session()
 
 

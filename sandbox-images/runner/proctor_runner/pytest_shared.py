@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from .events import Events
 from .imports import Imports
 from .job import Job
+from .pytest_import import import_pytest
 
 if TYPE_CHECKING:
     from .pytest_session import Session
@@ -19,6 +20,7 @@ _OLDEST_PYTEST = 6
 
 
 def preload() -> None:
+    import_pytest()
     _session()
 
 

@@ -8,6 +8,7 @@ import sys
 from typing import Any
 
 import _pytest.assertion.rewrite
+import _pytest.capture
 import _pytest.fixtures
 import _pytest.nodes
 import _pytest.terminal
@@ -15,7 +16,7 @@ import _pytest.terminal
 from . import pytest_failures
 
 # pytest imports these on first use, which is slow and would find the tree's files first.
-_LAZY_IMPORTS = ("unittest", "doctest", "pdb", "difflib", "faulthandler", "readline", "tomllib", "tomli", "toml")
+_LAZY_IMPORTS = ("unittest", "doctest", "pdb", "difflib", "faulthandler", "tomllib", "tomli", "toml")
 _OWN_MODULES = ("_pytest.", __name__.partition(".")[0] + ".")
 
 
@@ -33,6 +34,9 @@ def apply() -> None:
     # Plugins are imported early on purpose, and `filterwarnings = error` would make this warning fatal.
     hook: Any = _pytest.assertion.rewrite.AssertionRewritingHook
     hook._warn_already_imported = lambda *_: None
+    # Nothing is captured and nobody types.
+    capture: Any = _pytest.capture
+    capture._readline_workaround = lambda: None
     _index_fixtures()
 
 

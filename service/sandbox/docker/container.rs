@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// A shorter run is over before anyone could look for its container.
-const NAMED_AFTER: Duration = Duration::from_millis(500);
+const NAMED_AFTER: Duration = Duration::from_secs(1);
 /// A supervisor that has reported exits by itself, and removing it before then costs the engine a kill as well.
 const EXITING: Duration = Duration::from_millis(150);
 
