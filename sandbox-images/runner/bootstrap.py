@@ -113,7 +113,7 @@ class Package:
         self.compiled.close()
         return packed
 
-    def pack(self, memos: object) -> bytes:
+    def pack(self, memos: "dict[Any, Any]") -> bytes:
         modules = [(name, "", self.get_code(name)) for name in self.sources]
         for name, module in list(sys.modules.items()):
             loader = getattr(getattr(module, "__spec__", None), "loader", None)

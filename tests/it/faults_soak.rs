@@ -17,7 +17,8 @@ use tokio::{task::JoinSet, time::sleep};
 use crate::harness::{EngineProxy, FragilePostgres, Server, TaskFolder, Worker, eventually, files, outcome};
 
 const WORKER_FLAGS: &str = "--lease-seconds 3 --worker-cpus 1 --pool-size 2 --pool-idle-seconds 4";
-const TRIALS_PER_FAULT: usize = 4;
+const FEWEST_TRIALS_PER_FAULT: usize = 4;
+const MOST_FAULTS: usize = 36;
 
 #[derive(Clone, Copy, Debug)]
 enum Fault {
@@ -196,7 +197,7 @@ async fn every_accepted_trial_gets_its_one_right_verdict_whatever_dies() {
         faults.extend([Fault::CutEngine, Fault::FreezeWorker].map(|fault| fault(cluster.random.random_range(0..3))));
         faults.shuffle(&mut cluster.random);
         for fault in faults {
-            (0..TRIALS_PER_FAULT).for_each(|_| cluster.send());
+            (0..trials.div_ceil(MOST_FAULTS).max(FEWEST_TRIALS_PER_FAULT)).for_each(|_| cluster.send());
             eprintln!("{:.0?}, {} sent: {fault:?}", began.elapsed(), cluster.sent);
             cluster.suffer(fault).await;
         }
