@@ -56,9 +56,9 @@ pub struct Settings {
     /// Memory that trials may use at once [default: four fifths of the engine's]
     #[arg(long, env = "PROCTOR_WORKER_MEMORY_MB", value_name = "MIB", help_heading = "Worker")]
     pub worker_memory_mb: Option<u32>,
-    /// Started containers that may wait for trials; 0 starts each on demand
-    #[arg(long, env = "PROCTOR_POOL_SIZE", default_value_t = 4, value_name = "N", help_heading = "Worker")]
-    pub pool_size: u16,
+    /// Started containers that may wait for trials; 0 starts each on demand [default: one for each CPU]
+    #[arg(long, env = "PROCTOR_POOL_SIZE", value_name = "N", help_heading = "Worker")]
+    pub pool_size: Option<u16>,
     /// How long a started container waits for a trial
     #[arg(long, env = "PROCTOR_POOL_IDLE_SECONDS", default_value_t = 600, value_name = "S", help_heading = "Worker", value_parser = value_parser!(u32).range(1..))]
     pub pool_idle_seconds: u32,
@@ -145,6 +145,8 @@ impl Settings {
     }
 
     pub fn worker(&self) -> WorkerConfig {
+        let cpus =
+            self.worker_cpus.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from) as f64);
         WorkerConfig {
             cpus: self.worker_cpus,
             memory_mb: self.worker_memory_mb,
@@ -152,7 +154,10 @@ impl Settings {
             drain: Duration::from_secs(self.drain_seconds.into()),
             submission_limit: self.submission_limit(),
             log_limit: self.max_log_kb as usize * 1024,
-            pool: PoolConfig { size: self.pool_size.into(), idle: Duration::from_secs(self.pool_idle_seconds.into()) },
+            pool: PoolConfig {
+                size: self.pool_size.map_or(cpus.ceil() as usize, usize::from),
+                idle: Duration::from_secs(self.pool_idle_seconds.into()),
+            },
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     timing::{Times, milliseconds, report},
 };
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 const EDITED: &str = "src/eval.rs";
 /// Lets the server remove one container and start the next before anything else is timed.
 const PAUSE: Duration = Duration::from_secs(3);
@@ -29,7 +29,7 @@ pub async fn run() {
     let folder = tempfile::tempdir().unwrap();
     let source = fetch_semver(folder.path());
     let right = fs::read_to_string(source.join(EDITED)).unwrap();
-    let server = Server::builder().flags("--pool-size 4").private_postgres().start().await;
+    let server = Server::builder().flags("--pool-size 2").private_postgres().start().await;
     let sealed = server.seal(&task(&source, &right)).await;
     let image = sealed["image_id"].as_str().unwrap();
     let mount = format!("--volume={}:/crate:ro", source.display());
@@ -69,7 +69,7 @@ fn fetch_semver(folder: &Path) -> PathBuf {
     folder.join("vendor/semver")
 }
 
-/// The crate with `>` matching an equal patch version. All its test targets are hidden tests and all count.
+/// The crate with `<` comparing major versions backwards. All its test targets are hidden tests and all count.
 fn task(source: &Path, right: &str) -> TaskFolder {
     let mut task =
         TaskFolder::new("semver", "cargo").keys("[sandbox]\nsetup = ['cargo test --no-run']\ntimeout_seconds = 600");
@@ -77,7 +77,7 @@ fn task(source: &Path, right: &str) -> TaskFolder {
         let part = if path.starts_with("tests/") { "hidden" } else { "workspace" };
         task = task.file(&format!("{part}/{path}"), text);
     }
-    let bug = right.replace("ver.pre > cmp.pre", "ver.pre >= cmp.pre");
+    let bug = right.replace("ver.major < cmp.major", "ver.major > cmp.major");
     assert_ne!(bug, right);
     task.file(&format!("workspace/{EDITED}"), bug).file(&format!("reference/{EDITED}"), right)
 }

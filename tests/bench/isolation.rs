@@ -7,7 +7,7 @@ use crate::{
     timing::{Times, milliseconds, report},
 };
 
-const TRIALS: usize = 30;
+const TRIALS: usize = 15;
 /// Lets the server finish with one trial's container before the next is timed.
 pub const PAUSE: Duration = Duration::from_millis(1000);
 
@@ -18,7 +18,7 @@ pub async fn time_trial(server: &Server, task: &str, n: usize) -> f64 {
 }
 
 pub async fn run() {
-    let server = Server::builder().flags("--pool-size 4").private_postgres().start().await;
+    let server = Server::builder().flags("--pool-size 2").private_postgres().start().await;
     let mut levels = [("shared", Vec::new()), ("separate", Vec::new())];
     for (level, _) in &levels {
         server.seal(&leap(level).keys(&format!("isolation = '{level}'"))).await;

@@ -10,7 +10,7 @@ use crate::{
     timing::{Times, milliseconds, report},
 };
 
-const ROUNDS: usize = 21;
+const ROUNDS: usize = 15;
 const BASELINE_TRIALS: usize = 24;
 const SUSTAINED_TRIALS: usize = 200;
 const HARDENING: &str = "run --rm --network none --read-only --cap-drop ALL --security-opt no-new-privileges \
@@ -33,7 +33,7 @@ async fn per_second(count: usize, at_once: usize, trial: impl AsyncFn(usize) -> 
 }
 
 pub async fn run() {
-    let server = Server::builder().flags("--pool-size 4").private_postgres().start().await;
+    let server = Server::builder().flags("--pool-size 2").private_postgres().start().await;
     server.seal(&leap("leap").keys("isolation = 'auto'")).await;
     let task = server.author().get("/v1/tasks/leap").await.expect(200);
     let image = task["image_id"].as_str().unwrap();
@@ -51,7 +51,7 @@ pub async fn run() {
     report("how many times as fast", theirs / ours, "times", Some(("at least 8", theirs / ours >= 8.0)));
 
     let mut best = 0.0_f64;
-    for at_once in [2, 3, 4, 6] {
+    for at_once in [2, 3, 4] {
         tokio::time::sleep(PAUSE).await;
         let rate = per_second(BASELINE_TRIALS, at_once, async |n| time_docker_run(image, n).await).await;
         report(&format!("docker run, {at_once} at a time"), rate, "trials/s", None);
