@@ -4,6 +4,7 @@ The package is a length, then NUL-separated module names and sources. A second l
 container of this image compiled while it got ready, if there was one: an index, then the bytecode that it points into.
 """
 
+import gc
 import io
 import marshal
 import os
@@ -106,15 +107,12 @@ class Package:
         """Gives what later containers can reuse, if this is the first. From here on, a task's files may be imported."""
         memos = sys.modules["proctor_runner.memos"].end()
         packed = b"" if self.index else self.pack(memos)
-        self.kept.update(
-            (name, self.bytecode(name)) for name in self.index.keys() & self.sources.keys() - {*sys.modules}
-        )
         self.index = {}
         self.compiled.close()
         return packed
 
     def pack(self, memos: "dict[Any, Any]") -> bytes:
-        modules = [(name, "", self.get_code(name)) for name in self.sources]
+        modules = [(name, "", self.get_code(name)) for name in self.sources if name in sys.modules]
         for name, module in list(sys.modules.items()):
             loader = getattr(getattr(module, "__spec__", None), "loader", None)
             if loader and type(loader) is machinery.SourceFileLoader and loader.name == name:
@@ -130,6 +128,8 @@ class Package:
         return b"".join([len(head).to_bytes(4, "big"), head, *parts])
 
 
+# Imports make next to no garbage. The supervisor turns collection on again.
+gc.disable()
 sys.path[:] = [entry for entry in sys.path if entry]
 package = Package(b"".join(receive()).split(b"\0"), receive_compiled())
 sys.meta_path.insert(0, package)

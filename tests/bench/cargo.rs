@@ -30,7 +30,8 @@ pub async fn run() {
     let source = fetch_semver(folder.path());
     let right = fs::read_to_string(source.join(EDITED)).unwrap();
     let server = Server::builder().flags("--pool-size 2").private_postgres().start().await;
-    let sealed = server.seal(&task(&source, &right)).await;
+    server.seal(&task(&source, &right)).await;
+    let sealed = server.author().get("/v1/tasks/semver").await.expect(200);
     let image = sealed["image_id"].as_str().unwrap();
     let mount = format!("--volume={}:/crate:ro", source.display());
 

@@ -10,11 +10,11 @@ from typing import Any
 
 from . import memos
 
-# Only coloured output needs these.
-_DEFERRED = (
-    "pygments",
-    *(f"pygments.{part}" for part in ("formatters.terminal", "lexer", "lexers.diff", "lexers.python")),
-)
+# Only coloured output needs pygments, and only a distribution's description needs the e-mail parser.
+_DEFERRED = {
+    "pygments": ("", ".formatters.terminal", ".lexer", ".lexers.diff", ".lexers.python"),
+    "importlib.metadata": ("._adapters",),
+}
 
 
 class _Deferred(ModuleType):
@@ -32,7 +32,8 @@ class _Deferred(ModuleType):
 
 def import_pytest() -> None:
     """Leaves `sys.modules` free of stand-ins, so a task's own imports get the real modules."""
-    stand_ins: dict[str, Any] = {name: _Deferred(name) for name in _DEFERRED if "pygments" not in sys.modules}
+    names = [top + part for top, parts in _DEFERRED.items() if top not in sys.modules for part in parts]
+    stand_ins: dict[str, Any] = {name: _Deferred(name) for name in names}
     # Loading OpenSSL is slow, and the interpreter's own hashes serve for test ids.
     lean_hashes = "hashlib" not in sys.modules and not {"_sha256", "_sha2"}.isdisjoint(sys.builtin_module_names)
     if lean_hashes:

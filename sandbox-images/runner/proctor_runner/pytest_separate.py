@@ -26,6 +26,9 @@ _OLDEST_PYTEST = 6
 
 
 def preload() -> None:
+    # The subject is forked from this process, and so need not import it.
+    from . import subject  # noqa: F401
+
     import_pytest()
     _session()
 

@@ -28,7 +28,7 @@ class Session:
         self._installed = [(dist, _plugin_modules(dist)) for dist in importlib.metadata.distributions()]
         self._config: Any = _pytest.config.get_config()
         # Their options stay known, so a project that sets them still runs.
-        for name in ("stepwise", "pastebin"):
+        for name in ("stepwise", "pastebin", "debugging"):
             self._config.pluginmanager.set_blocked(name)
         pytest_tuning.apply()
         # The first parse compiles patterns and loads translations, which later ones reuse.

@@ -73,6 +73,9 @@ def _session() -> Session:
     if int(pytest.__version__.partition(".")[0]) < _OLDEST_PYTEST:
         raise ImportError(f"it has pytest {pytest.__version__}")
 
+    # pytest imports this on first use, when a submitted file of that name would be found first.
+    import doctest  # noqa: F401
+
     from . import pytest_collection, pytest_reporter, pytest_session, tamper_checks  # noqa: F401
 
     session = pytest_session.Session()

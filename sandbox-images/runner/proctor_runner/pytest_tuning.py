@@ -16,7 +16,7 @@ import _pytest.terminal
 from . import pytest_failures
 
 # pytest imports these on first use, which is slow and would find the tree's files first.
-_LAZY_IMPORTS = ("unittest", "doctest", "pdb", "difflib", "faulthandler", "tomllib", "tomli", "toml")
+_LAZY_IMPORTS = ("unittest", "difflib", "faulthandler", "tomllib", "tomli", "toml")
 _OWN_MODULES = ("_pytest.", __name__.partition(".")[0] + ".")
 
 

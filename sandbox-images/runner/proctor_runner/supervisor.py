@@ -82,8 +82,6 @@ def _lay(service: wire.Wire, layer: files.Layer) -> tuple[str | None, bytes, byt
 
 def _preload(runner: str) -> None:
     before = set(sys.modules)
-    # Imports make next to no garbage, and frozen objects are not copied when the child collects its own.
-    gc.disable()
     try:
         __import__(runner)
         sys.modules[runner].preload()
@@ -92,6 +90,7 @@ def _preload(runner: str) -> None:
         for name in set(sys.modules) - before:
             if not (getattr(sys.modules[name], "__file__", None) or "").endswith(".so"):
                 del sys.modules[name]
+    # Frozen objects are not copied when the child collects its own.
     gc.freeze()
     gc.enable()
 
