@@ -4,6 +4,7 @@ pub mod address;
 pub mod chain;
 pub mod count;
 pub mod digest;
+pub mod experiment;
 pub mod globs;
 pub mod manifest;
 pub mod manifest_sections;
