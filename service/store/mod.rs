@@ -37,7 +37,7 @@ pub use jobs::{Capacity, Demand, JobKind, Lease};
 pub use load::Load;
 pub use moments::{AsOf, Moment};
 pub use principals::{Principal, Token};
-pub use reads::{HiddenRead, Material};
+pub use reads::{HiddenRead, Material, Spending};
 pub use replays::{Replay, ReplayAdmission};
 pub use seals::{Seal, SealResult};
 pub use selection::{Grouping, Selection};

@@ -28,7 +28,26 @@ pub struct HiddenRead {
     pub at: DateTime<Utc>,
 }
 
+/// The read that spent a held-out task.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Spending {
+    pub task: String,
+    pub principal: String,
+    pub at: DateTime<Utc>,
+}
+
 impl Store {
+    /// Those of the tasks that are spent, in any version: someone opened the tests or the log of an agent's held-out
+    /// trial. A trial that passed counts too, or a gate's closing would tell its agent that one had failed.
+    pub async fn spent_tasks(&self, tasks: &[String]) -> Result<Vec<Spending>> {
+        let query = sqlx::query_as(
+            "SELECT DISTINCT ON (r.task) r.task, r.principal, r.at FROM hidden_reads r JOIN trials t ON t.id = r.trial
+             WHERE r.task = ANY($1) AND r.what IN ('tests', 'log') AND t.slice = 'held_out' AND t.class = 'strict'
+             ORDER BY r.task, r.number",
+        );
+        query.bind(tasks).fetch_all(&self.pool).await
+    }
+
     pub async fn log_task_read(&self, reader: &str, task: &str, version: i32) -> Result<()> {
         let query = sqlx::query("INSERT INTO hidden_reads (principal, task, version, what) VALUES ($1, $2, $3, $4)");
         query.bind(reader).bind(task).bind(version).bind(Material::Task).execute(&self.pool).await.map(drop)
