@@ -1,6 +1,7 @@
 //! Manifests, file trees, patches and the pass rule. No I/O.
 
 pub mod address;
+pub mod causes;
 pub mod chain;
 pub mod count;
 pub mod digest;
@@ -12,6 +13,8 @@ pub mod pass_rule;
 pub mod patch;
 pub mod proof;
 pub mod provenance;
+pub mod record;
+pub mod record_values;
 pub mod replay;
 pub mod results;
 pub mod role;
