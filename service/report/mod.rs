@@ -2,5 +2,6 @@
 
 pub mod coverage;
 mod document;
+pub mod experiment;
 pub mod rate;
 pub mod weekly;
