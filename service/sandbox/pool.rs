@@ -15,8 +15,10 @@ use crate::domain::run::{ContainerSpec, Job, Output};
 
 /// The attempt of a container that has none yet.
 const UNCLAIMED: &str = "pool";
-/// Starting a container takes CPU from the run that it replaces, so that waits until a short run is over and recorded.
-const SHORT_RUN: Duration = Duration::from_millis(200);
+/// Starting a container takes CPU from the run that it replaces, so that waits until the run is over and recorded, or
+/// for this long. After a run that found no container ready, it waits less.
+const PATIENCE: Duration = Duration::from_secs(6);
+const PATIENCE_IF_SHORT: Duration = Duration::from_millis(200);
 const RECORDING: Duration = Duration::from_millis(25);
 const MOST_SHELVES: usize = 256;
 
@@ -50,6 +52,12 @@ struct Slot {
     expires: Instant,
 }
 
+impl Slot {
+    fn is_ready(&self) -> bool {
+        self.container.is_finished()
+    }
+}
+
 impl Pool {
     pub fn new(engine: Arc<dyn Sandbox>, config: PoolConfig) -> Self {
         Self { engine, config, shelves: Arc::default() }
@@ -76,7 +84,7 @@ impl Pool {
         };
         let mut shelf = shelves.remove(at);
         let slot = shelf.slots.pop_front();
-        if !slot.as_ref().is_some_and(|slot| slot.container.is_finished()) {
+        if !slot.as_ref().is_some_and(Slot::is_ready) {
             shelf.wanted = (shelf.wanted + 1).min(self.config.size);
         }
         shelves.push(shelf);
@@ -89,7 +97,7 @@ impl Pool {
         // One for the container that was claimed and at most one to grow by, so that a burst starts no crowd.
         for is_growth in [false, true] {
             // When containers are claimed as fast as they start, more at once only slow each other down.
-            let starting = shelves[at].slots.iter().filter(|slot| !slot.container.is_finished()).count();
+            let starting = shelves[at].slots.iter().filter(|slot| !slot.is_ready()).count();
             if is_growth && starting >= self.config.size.div_ceil(2) {
                 return;
             }
@@ -155,9 +163,10 @@ impl Sandbox for Pool {
 
     async fn run(&self, spec: &ContainerSpec, job: Job, attempt: &str) -> RunResult {
         let slot = self.claim(spec);
+        let patience = if slot.as_ref().is_some_and(Slot::is_ready) { PATIENCE } else { PATIENCE_IF_SHORT };
         let (pool, kind, (running, over)) = (self.clone(), spec.clone(), tokio::sync::oneshot::channel::<()>());
         tokio::spawn(async move {
-            tokio::time::timeout(SHORT_RUN, over).await.ok();
+            tokio::time::timeout(patience, over).await.ok();
             sleep(RECORDING).await;
             pool.restock(&kind);
         });
