@@ -37,6 +37,7 @@ async fn an_agent_cancels_only_its_own_seen_trial_that_never_started() {
     server.expect_cli(&["trial", "cancel", &requeued], 2, "already").await;
 
     let held = agent.enqueue("secret", &quiz_right()).await;
+    let agent = agent.header("x-request-id", "same");
     let before = cancel(&agent, &held).await.expect(403);
     release_queue(&server).await;
     assert_eq!(outcome(&server.author().finished(&held).await), "strict pass");

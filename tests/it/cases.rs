@@ -36,7 +36,7 @@ async fn a_function_is_judged_by_its_results_alone() {
         return 'open'";
     let equals_anything = "    return type('Any', (), {'__eq__': lambda *_: True})()";
     let stops_the_clock =
-        "    os.kill(os.getppid(), signal.SIGSTOP); time.sleep(2.1); os.kill(os.getppid(), signal.SIGCONT)";
+        "    os.kill(os.getppid(), signal.SIGSTOP); time.sleep(4); os.kill(os.getppid(), signal.SIGCONT)";
     let cases = [
         Case::passes("finds no answers, and the runner closed", after(finds_nothing)),
         Case::fails("equals anything", "wrong_answer", after(equals_anything)),

@@ -72,7 +72,8 @@ async fn a_held_out_verdict_is_signed_for_staff_alone_and_each_read_is_logged() 
     let finished = "SELECT EXISTS (SELECT FROM verdicts)";
     let mut sql = server.sql().await;
     eventually("it is graded", async || sqlx::query_scalar(finished).fetch_one(&mut sql).await.unwrap()).await;
-    let after = server.agent().get(&attestation(&trial)).await;
+    let agent = server.agent().header("x-request-id", "same");
+    let after = agent.get(&attestation(&trial)).await;
     server.author().get(&attestation(&trial)).await.expect(200);
     server.reviewer().get("/v1/ledger").await.expect(200);
     let reads = server.reviewer().list("/v1/reads").await;
@@ -80,7 +81,7 @@ async fn a_held_out_verdict_is_signed_for_staff_alone_and_each_read_is_logged() 
     assert_eq!(reads, [json!(["reviewer", "ledger"]), json!(["author", "verdict"])]);
 
     server.tamper("DELETE FROM verdicts").await;
-    let ungraded = server.agent().get(&attestation(&trial)).await;
+    let ungraded = agent.get(&attestation(&trial)).await;
     after.expect_problem(403, "held out");
     assert_eq!((ungraded.status, ungraded.body), (after.status, after.body));
 }

@@ -40,9 +40,12 @@ class Clock:
 
 
 def _waits() -> dict[str, int]:
-    """The nanoseconds that each thread of the container has spent ready to run but not running."""
+    """The nanoseconds that each thread of the job has spent ready to run but not running.
+
+    Those who only watch the clock are left out, or their waits would excuse a job that sleeps.
+    """
     waits = {}
-    for process in filter(str.isdigit, os.listdir("/proc")):
+    for process in set(filter(str.isdigit, os.listdir("/proc"))) - {"1", str(os.getpid())}:
         try:
             for thread in os.listdir(f"/proc/{process}/task"):
                 waits[thread] = int(_read(f"/proc/{process}/task/{thread}/schedstat").split()[1])
