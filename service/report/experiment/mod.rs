@@ -2,6 +2,7 @@
 
 mod analysis;
 mod judgement;
+mod measures;
 pub mod model;
 pub mod study;
 
