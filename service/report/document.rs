@@ -14,10 +14,10 @@ pub struct Document {
     pub sections: Vec<Section>,
 }
 
-/// A table whose first column names the row.
+/// A table whose first column names the row. Without columns, it is a list of sentences.
 pub struct Section {
     pub title: &'static str,
-    pub columns: Vec<&'static str>,
+    pub columns: Vec<String>,
     pub rows: Vec<Vec<Cell>>,
     pub rest: Option<Rest>,
 }
@@ -75,22 +75,29 @@ impl Section {
 #[template(path = "report_body.html")]
 struct Body<'a> {
     document: &'a Document,
+    figures: &'a str,
 }
 
 #[derive(Template)]
 #[template(path = "report_page.html")]
 struct Page<'a> {
     document: &'a Document,
+    figures: &'a str,
 }
 
 impl Document {
     /// A fragment with no styles or scripts.
     pub fn html_body(&self) -> String {
-        Body { document: self }.to_string()
+        self.html_body_with("")
+    }
+
+    /// The same, with some HTML after the first section.
+    pub fn html_body_with(&self, figures: &str) -> String {
+        Body { document: self, figures }.to_string()
     }
 
     pub fn html(&self) -> String {
-        Page { document: self }.to_string()
+        Page { document: self, figures: "" }.to_string()
     }
 
     pub fn markdown(&self) -> String {
@@ -99,6 +106,11 @@ impl Document {
         blocks.extend(self.notices.iter().map(|notice| format!("> {}", inert(notice))));
         for section in &self.sections {
             blocks.push(format!("## {}", section.title));
+            if section.columns.is_empty() && !section.rows.is_empty() {
+                let items = section.rows.iter().flatten().map(|item| format!("- {}", inert_item(&item.to_string())));
+                blocks.push(items.collect::<Vec<_>>().join("\n"));
+                continue;
+            }
             let rule = |column| if section.is_numeric(column) { "--:" } else { "---" }.to_owned();
             let mut table = vec![
                 line(section.columns.iter().map(|name| inert(name)).collect()),
@@ -155,6 +167,16 @@ fn inert(text: &str) -> String {
             _ if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}') => safe.push(' '),
             _ => safe.push(c),
         }
+    }
+    safe
+}
+
+/// The same at the start of a list item, where a dash or a number could open another list.
+fn inert_item(text: &str) -> String {
+    let mut safe = inert(text.trim_start());
+    let digits = safe.bytes().take_while(u8::is_ascii_digit).count();
+    if safe[digits..].starts_with(['-', '+', '.', ')']) {
+        safe.insert(digits, '\\');
     }
     safe
 }

@@ -3,9 +3,12 @@
 mod analysis;
 mod judgement;
 mod measures;
+mod layout;
 pub mod model;
 pub mod study;
+pub mod wording;
 
 pub use analysis::analyse;
+pub use layout::document;
 pub use model::ExperimentReport;
 pub use study::{Observation, Study};

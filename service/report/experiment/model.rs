@@ -43,6 +43,8 @@ parts! {
         pub spent: BTreeMap<String, f64>,
         /// The measures that the data does not support, each with the reason.
         pub unmeasured: BTreeMap<String, String>,
+        /// `null` until the control has verdicts.
+        pub difficulty: Option<Difficulty>,
         pub flags: Vec<ReportFlag>,
         pub limits: Vec<String>,
         pub advice: Vec<Advice>,
@@ -324,6 +326,22 @@ parts! {
         pub adjusted_difference: Figure,
         /// The one stratum without which the difference is gone or reversed.
         pub explained_by: Option<String>,
+    }
+
+    /// How much room the baseline leaves.
+    pub struct Difficulty {
+        pub band: Band,
+        pub solved: Rate,
+        pub message: String,
+    }
+
+    #[derive(Copy)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Band {
+        Ceiling,
+        Usable,
+        DiagnosticSpread,
+        TooHard,
     }
 
     pub struct ReportFlag {

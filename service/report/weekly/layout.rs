@@ -64,7 +64,12 @@ fn document(report: &WeeklyReport) -> Document {
 }
 
 fn table(title: &'static str, columns: &[&'static str], rows: impl IntoIterator<Item = Vec<Cell>>) -> Section {
-    Section { title, columns: columns.to_vec(), rows: rows.into_iter().collect(), rest: None }
+    Section {
+        title,
+        columns: columns.iter().map(|name| (*name).to_owned()).collect(),
+        rows: rows.into_iter().collect(),
+        rest: None,
+    }
 }
 
 fn capped<T>(
