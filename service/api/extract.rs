@@ -46,6 +46,7 @@ callers! {
     Admin: [Role::Admin];
     Author: [Role::Author];
     Reviewer: [Role::Reviewer];
+    Staff: [Role::Author, Role::Reviewer];
 }
 
 /// A JSON body, whatever its stated content type.

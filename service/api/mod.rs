@@ -3,6 +3,7 @@
 mod batches;
 mod body;
 mod coverage;
+mod experiments;
 mod extract;
 mod health;
 mod linger;

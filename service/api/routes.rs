@@ -10,7 +10,9 @@ use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{batches, coverage, health, metrics, openapi, principals, tasks, trials, verifying, webhooks, weekly};
+use super::{
+    batches, coverage, experiments, health, metrics, openapi, principals, tasks, trials, verifying, webhooks, weekly,
+};
 use crate::app::{App, Error, Fault};
 
 pub fn router(app: App) -> Router {
@@ -28,6 +30,12 @@ pub fn router(app: App) -> Router {
         .routes(routes!(weekly::list_weekly_reports))
         .routes(routes!(weekly::show_weekly_report))
         .routes(routes!(weekly::show_corrections))
+        .routes(routes!(experiments::register_experiment, experiments::list_experiments))
+        .routes(routes!(experiments::show_experiment))
+        .routes(routes!(experiments::list_cells))
+        .routes(routes!(experiments::amend_experiment))
+        .routes(routes!(experiments::decide_experiment))
+        .routes(routes!(experiments::show_experiment_report))
         .routes(routes!(principals::list_reads))
         .routes(routes!(tasks::seal_task, tasks::list_tasks))
         .routes(routes!(tasks::show_seal))

@@ -38,11 +38,8 @@ pub async fn show_weekly_report(
     Query(which): Query<WhichFormat>,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse> {
-    let accept = headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
-    let format = which.format.or_else(|| preferred(accept?)).unwrap_or(ReportFormat::Json);
-    let text = app.weekly_report_as(&caller, app.week_named(&week).await?, format).await?;
-    let charset = if format == ReportFormat::Json { "" } else { "; charset=utf-8" };
-    Ok(([(header::CONTENT_TYPE, format!("{}{charset}", media_type(format))), (header::VARY, "accept".into())], text))
+    let format = chosen_format(which, &headers);
+    Ok(formatted(format, app.weekly_report_as(&caller, app.week_named(&week).await?, format).await?))
 }
 
 /// Compare an issued report with the ledger as it is now
@@ -54,6 +51,16 @@ pub async fn show_corrections(
     Path(week): Path<String>,
 ) -> Result<Json<Corrections>> {
     app.weekly_corrections(&caller, app.week_named(&week).await?).await.map(Json)
+}
+
+pub(super) fn chosen_format(which: WhichFormat, headers: &HeaderMap) -> ReportFormat {
+    let accept = headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
+    which.format.or_else(|| preferred(accept?)).unwrap_or(ReportFormat::Json)
+}
+
+pub(super) fn formatted(format: ReportFormat, text: String) -> impl IntoResponse {
+    let charset = if format == ReportFormat::Json { "" } else { "; charset=utf-8" };
+    ([(header::CONTENT_TYPE, format!("{}{charset}", media_type(format))), (header::VARY, "accept".into())], text)
 }
 
 fn media_type(format: ReportFormat) -> &'static str {

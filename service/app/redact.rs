@@ -4,11 +4,12 @@ use uuid::Uuid;
 
 use super::{
     Caller,
-    wire::{Attestation, ReplayView, RevocationView, TaskView, TestView, TrialView, VerdictView},
+    wire::{Attestation, CellView, ReplayView, RevocationView, TaskView, TestView, TrialView, VerdictView},
 };
 use crate::{
     domain::{
         chain::Link,
+        experiment::{Cell, Plan},
         manifest::{Feedback, Slice},
         pass_rule::Required,
         verdict::{SealState, TrialState},
@@ -147,6 +148,11 @@ pub fn task(caller: &Caller, version: TaskVersion) -> TaskView {
         notes: None,
         versions: None,
     }
+}
+
+/// All that an agent learns of a plan: no hypothesis, label or stratum, and not which arm is the control.
+pub fn cell(plan: &Plan, cell: Cell, attempts_left: i64) -> CellView {
+    CellView { budget: plan.budget_for(&cell.task), cell, attempts_left }
 }
 
 pub fn state(version: &TaskVersion) -> SealState {

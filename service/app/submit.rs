@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::{
     App, Caller, Error, Fault, Result,
     error::{check_name, check_text},
+    experiment_seats::fold_into_record,
     wire::{NewTrial, TrialView, Wait},
 };
 use crate::{
@@ -59,10 +60,15 @@ impl App {
         {
             return admitted(admission, &request.task);
         }
+        fold_into_record(&mut request)?;
+        let joining = self.joining(caller, &request).await?;
         let (labels, record) = (request.labels.unwrap_or_default(), request.record.unwrap_or_default());
         check_labels(&labels)?;
         check_record(&record)?;
-        let version = self.version_for(caller, &request.task, request.version).await?;
+        let version = match &joining {
+            Some(joining) => joining.version.clone(),
+            None => self.version_for(caller, &request.task, request.version).await?,
+        };
         if version.revocation.is_some() {
             let detail = format!("{}@{} is revoked; its author must seal a new version", request.task, version.version);
             return Err(Fault::Conflict.because(detail).at("task"));
@@ -90,7 +96,11 @@ impl App {
             submitted_at: Utc::now(),
         };
         let allowance = Allowance {
-            attempts: manifest.attempts().filter(|_| caller.is_agent()),
+            // In an assigned cell the plan's attempts take the place of the task's, or one agent could not run two arms.
+            attempts: manifest
+                .attempts()
+                .filter(|_| caller.is_agent() && joining.as_ref().is_none_or(|it| !it.assigned)),
+            seat: joining.map(|joining| joining.seat),
             queued_trials: self.settings.max_queued_trials.into(),
             queued_bytes: self.settings.queued_bytes(),
         };
@@ -123,6 +133,13 @@ fn admitted(admission: Admission, task: &str) -> Result<Uuid> {
         Admission::NoAttemptsLeft => {
             Fault::Conflict.because(format!("every attempt that {task} allows (`max_attempts`) is spent")).at("task")
         }
+        Admission::CellFull => {
+            let detail = format!("every attempt that the experiment allows on {task} in this arm and phase is spent");
+            Fault::Conflict.because(detail).at("experiment")
+        }
+        Admission::CapPassed => Fault::Conflict
+            .because("the experiment's cost cap (`total_budget`) is passed; an amendment must raise it first")
+            .at("experiment"),
         Admission::QueueFull => {
             Fault::TooMany.because("too much of your work is queued; wait for verdicts, then send this again")
         }

@@ -109,7 +109,7 @@ impl App {
     }
 
     pub async fn task(&self, caller: &Caller, id: &str, version: Option<i32>) -> Result<TaskView> {
-        let version = self.version_for(caller, id, version).await?;
+        let version = self.version_to_read(caller, id, version).await?;
         let files = self.store.tree(version.sealed.folder, |path| path.as_str() == "prompt.md", |_| None).await?;
         let prompt = files.get("prompt.md").and_then(|file| text::decode(file.content()).ok());
         let view = TaskView { prompt: Some(prompt.unwrap_or_default()), ..redact::task(caller, version.clone()) };
@@ -132,7 +132,7 @@ impl App {
 
     /// The start state as a tar.gz.
     pub async fn workspace(&self, caller: &Caller, id: &str, version: Option<i32>) -> Result<Vec<u8>> {
-        let version = self.version_for(caller, id, version).await?;
+        let version = self.version_to_read(caller, id, version).await?;
         let in_workspace = |path: &TreePath| path.folders().next() == Some("workspace");
         let files = self.store.tree(version.sealed.folder, in_workspace, |_| None).await?;
         Ok(tokio::task::spawn_blocking(move || archive::write(&files.subtree("workspace"))).await?)

@@ -10,7 +10,7 @@ use super::{
     context::Context,
     coverage, deliverable, demo, doctor,
     exit::{Exit, refusal},
-    export, import,
+    experiment, export, import,
     output::Output,
     report, serve, submit, task, token, trial, verify, webhook, worker,
 };
@@ -42,6 +42,9 @@ enum Command {
     /// Inspect trials and their verdicts
     #[command(subcommand)]
     Trial(TrialCommand),
+    /// Register an experiment, read its report and record a decision
+    #[command(subcommand)]
+    Experiment(experiment::Command),
     /// How much closed work somebody else checked
     Coverage(Box<coverage::Args>),
     /// Register, list, review and exclude closed work
@@ -158,6 +161,7 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Webhook(WebhookCommand::List) => webhook::list::run(context).await,
         Command::Webhook(WebhookCommand::Delete(args)) => webhook::delete::run(args, context).await,
         Command::Import(ImportCommand::Ledger(args)) => import::ledger::run(args, context).await,
+        Command::Experiment(command) => experiment::run(command, context).await,
         Command::Coverage(args) => coverage::run(*args, context).await,
         Command::Deliverable(command) => deliverable::run(*command, context).await,
         Command::Token(TokenCommand::Create(args)) => token::create::run(args, context).await,

@@ -10,6 +10,7 @@ mod demo;
 mod doctor;
 mod examples;
 mod exit;
+mod experiment;
 mod export;
 mod import;
 mod input;

@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::Result;
 use clap::ArgGroup;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{
     context::Context,
@@ -62,6 +62,19 @@ pub struct Args {
     /// Return once the trial is queued
     #[arg(long)]
     no_wait: bool,
+    /// What the harness observed, such as cost and tokens
+    #[arg(long, value_name = "FILE|JSON", conflicts_with = "samples")]
+    record: Option<String>,
+
+    /// The experiment to join, which pins the task's version
+    #[arg(long, value_name = "ID", help_heading = "Experiments")]
+    experiment: Option<String>,
+    /// The arm that was run
+    #[arg(long, help_heading = "Experiments")]
+    arm: Option<String>,
+    /// The phase that was run
+    #[arg(long, help_heading = "Experiments")]
+    phase: Option<String>,
 
     /// Grade rows of `task_id` and `completion`, and print pass@k
     #[arg(long, value_name = "FILE", help_heading = "Many samples")]
@@ -90,6 +103,10 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
         claim: args.claim,
         deliverable: args.deliverable.clone(),
         labels: Some(input::labels(&args.labels)?),
+        record: args.record.as_deref().map(record).transpose()?,
+        experiment: args.experiment.clone(),
+        arm: args.arm.clone(),
+        phase: args.phase.clone(),
         ..NewTrial::default()
     };
     if let Some(file) = &args.samples {
@@ -103,7 +120,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
             Err(_) => edits::from_raw_patch(&client, &mut trial, &patch).await?,
         }
     } else if let Some(given) = &args.answer {
-        trial.answer = Some(answer(given)?);
+        trial.answer = Some(json("--answer", given)?);
     } else if let Some(file) = &args.completion {
         trial.completion = Some(input::text(file)?);
     } else {
@@ -115,8 +132,15 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
     Ok(exit)
 }
 
-fn answer(given: &str) -> Result<Value> {
+fn record(given: &str) -> Result<Map<String, Value>> {
+    match json("--record", given)? {
+        Value::Object(fields) => Ok(fields),
+        _ => Err(refusal("--record must be a JSON object")),
+    }
+}
+
+fn json(flag: &str, given: &str) -> Result<Value> {
     let is_inline = given.trim_start().starts_with(['{', '[']) && !Path::new(given).exists();
-    let (name, json) = if is_inline { ("--answer", given.to_owned()) } else { (given, input::text(given.as_ref())?) };
+    let (name, json) = if is_inline { (flag, given.to_owned()) } else { (given, input::text(given.as_ref())?) };
     serde_json::from_str(&json).map_err(|error| refusal(format!("{name} is not valid JSON: {error}")))
 }

@@ -76,7 +76,7 @@ pub struct Plan {
     pub seed: u32,
     /// The task label within whose values the arms are balanced.
     pub stratify_by: Option<String>,
-    /// The causes of failure that records may name. Empty for the built-in lists.
+    /// Causes of failure that records may name, beside the built-in ones.
     pub causes: Vec<String>,
 }
 
@@ -115,6 +115,9 @@ pub struct Decision {
     pub author: String,
     pub choice: Choice,
     pub reason: String,
+    /// What the report said at the time. Left out where it rests on held-out results, whose reads are logged.
+    pub finding: Option<String>,
+    pub trials_before: i64,
 }
 
 impl Budget {
@@ -151,5 +154,49 @@ impl Changes {
             list("tasks dropped:", &self.drop_tasks),
         ];
         phrases.into_iter().flatten().collect()
+    }
+}
+
+/// Reported use, by the names that `Budget::limits` gives.
+pub type Spent = BTreeMap<String, f64>;
+
+impl Budget {
+    /// The first limit that `spent` is over, in words.
+    pub fn passed_by(&self, spent: &Spent) -> Option<String> {
+        self.limits().find_map(|(name, limit)| {
+            let used = spent.get(name).filter(|used| **used > limit)?;
+            Some(format!("{name} is {used}, over the cap of {limit}"))
+        })
+    }
+}
+
+/// Rounds each sum, so that three times 0.1 is not over 0.3.
+pub fn add_spent(total: &mut Spent, more: &Spent) {
+    for (name, amount) in more {
+        let sum = total.entry(name.clone()).or_default();
+        *sum = (((*sum + amount) * 1e9).round() / 1e9).min(f64::MAX);
+    }
+}
+
+/// Splits `ID@VERSION`. Any other text is an id.
+pub fn task_and_version(name: &str) -> (&str, Option<i32>) {
+    name.rsplit_once('@').and_then(|(id, version)| Some((id, Some(version.parse().ok()?)))).unwrap_or((name, None))
+}
+
+impl Plan {
+    pub fn budget_for(&self, task: &str) -> Budget {
+        *self.task_budgets.get(task).unwrap_or(&self.budget)
+    }
+
+    pub fn amend(&mut self, changes: &Changes) {
+        self.budget = changes.budget.unwrap_or(self.budget);
+        self.total_budget = changes.total_budget.unwrap_or(self.total_budget);
+        self.attempts = changes.attempts.unwrap_or(self.attempts);
+        self.agents.extend(changes.add_agents.iter().cloned());
+        for task in &changes.drop_tasks {
+            self.tasks.remove(task);
+        }
+        let added = changes.add_tasks.iter().map(|name| task_and_version(name));
+        self.tasks.extend(added.filter_map(|(task, version)| Some((task.to_owned(), version?))));
     }
 }

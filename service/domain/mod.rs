@@ -1,6 +1,7 @@
 //! Manifests, file trees, patches and the pass rule. No I/O.
 
 pub mod address;
+pub mod assignment;
 pub mod causes;
 pub mod chain;
 pub mod count;

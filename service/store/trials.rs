@@ -7,7 +7,9 @@ use serde_json::{Map, Value};
 use sqlx::{QueryBuilder, types::Json};
 use uuid::Uuid;
 
-use super::{Demand, Grade, JobKind, Result, Store, TaskVersion, Verdict, jobs, verdicts, webhooks};
+use super::{
+    Demand, Grade, JobKind, Result, Seat, Store, TaskVersion, Verdict, experiment_trials, jobs, verdicts, webhooks,
+};
 use crate::domain::{
     digest::Digest,
     manifest::{Feedback, Slice},
@@ -60,8 +62,10 @@ pub struct TrialStatus {
 }
 
 /// What a principal may still submit.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Allowance {
+    /// For a trial that joins an experiment.
+    pub seat: Option<Seat>,
     pub attempts: Option<u32>,
     pub queued_trials: i64,
     pub queued_bytes: i64,
@@ -74,6 +78,10 @@ pub enum Admission {
     KeyReused,
     NoAttemptsLeft,
     QueueFull,
+    /// The attempts of an experiment's cell are spent.
+    CellFull,
+    /// So is the experiment's total budget.
+    CapPassed,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -127,6 +135,13 @@ impl Store {
         if queued_trials >= allowance.queued_trials || queued_bytes + bytes > allowance.queued_bytes {
             return Ok(Admission::QueueFull);
         }
+        let mut joining = None;
+        if let Some(seat) = &allowance.seat {
+            match experiment_trials::reserve(&mut tx, seat).await? {
+                Ok(spent) => joining = Some((seat, spent)),
+                Err(refusal) => return Ok(refusal),
+            }
+        }
         (trial.attempt, trial.after_full_feedback, trial.submitted_at) = sqlx::query_as(
             "WITH last AS (
                  SELECT attempt, after_full_feedback OR (feedback = 'full' AND slice = 'seen') AS exposed
@@ -168,6 +183,9 @@ impl Store {
         } else {
             let demand = Demand::of(&version.sealed.manifest);
             jobs::enqueue(&mut tx, trial.id, JobKind::Grade, &trial.principal, demand, bytes).await?;
+        }
+        if let Some((seat, spent)) = joining {
+            experiment_trials::join(&mut tx, trial.id, seat, spent).await?;
         }
         tx.commit().await.map(|()| Admission::Accepted(trial.id))
     }

@@ -3,6 +3,7 @@
 mod batches;
 mod common;
 mod deliverables;
+mod experiments;
 mod principals;
 mod signing;
 mod tasks;
@@ -13,6 +14,7 @@ mod weekly;
 pub use batches::*;
 pub use common::*;
 pub use deliverables::*;
+pub use experiments::*;
 pub use principals::*;
 pub use signing::*;
 pub use tasks::*;

@@ -39,6 +39,15 @@ pub struct NewTrial {
     /// What the harness observed. It never overrides the verdict.
     #[schema(value_type = Option<Object>)]
     pub record: Option<Map<String, Value>>,
+    /// The experiment to join, which pins the task's version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub experiment: Option<String>,
+    /// The arm that was run. It is stored in `record`, where it may also be given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arm: Option<String>,
+    /// Likewise the phase.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phase: Option<String>,
     /// Does what the `Idempotency-Key` header does, for one item of a batch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idempotency_key: Option<String>,

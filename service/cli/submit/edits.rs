@@ -72,6 +72,10 @@ pub async fn from_raw_patch(client: &Client, trial: &mut NewTrial, patch: &[u8])
 
 /// Also pins the trial to this version, since the edits mean nothing against another.
 async fn start_state(client: &Client, trial: &mut NewTrial) -> Result<Tree> {
+    if let (Some(experiment), None) = (&trial.experiment, trial.version) {
+        let cells = client.experiment_cells(experiment).await?;
+        trial.version = cells.iter().find(|view| view.cell.task == trial.task).map(|view| view.cell.version);
+    }
     let task = client.task(&trial.task, trial.version).await?;
     if task.verifier == Verifier::Answer {
         return Err(refusal(format!("{} is graded against an answer key; use --answer", task.id)));

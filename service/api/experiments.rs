@@ -1,0 +1,102 @@
+//! Experiments.
+
+use axum::{
+    Json,
+    extract::State,
+    http::{HeaderMap, StatusCode},
+    response::IntoResponse,
+};
+
+use super::{
+    extract::{JsonBody, Path, Query, Staff},
+    weekly::{chosen_format, formatted},
+};
+use crate::{
+    app::{
+        App, Caller, Result,
+        wire::{CellView, ExperimentView, NewAmendment, NewDecision, NewExperiment, Page, Paging, WhichFormat},
+    },
+    domain::experiment::{Amendment, Decision},
+    report::experiment::ExperimentReport,
+};
+
+/// Register an experiment
+#[utoipa::path(post, path = "/v1/experiments", request_body = NewExperiment, responses((status = 201, body = ExperimentView)))]
+pub async fn register_experiment(
+    State(app): State<App>,
+    Staff(caller): Staff,
+    JsonBody(new): JsonBody<NewExperiment>,
+) -> Result<(StatusCode, Json<ExperimentView>)> {
+    Ok((StatusCode::CREATED, Json(app.register_experiment(&caller, new).await?)))
+}
+
+/// List every experiment, newest first
+#[utoipa::path(get, path = "/v1/experiments", params(Paging), responses((status = 200, body = Page<ExperimentView>)))]
+pub async fn list_experiments(
+    State(app): State<App>,
+    Staff(caller): Staff,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<ExperimentView>>> {
+    app.experiments(&caller, &paging).await.map(Json)
+}
+
+/// Show an experiment, with its amendments and decisions
+#[utoipa::path(get, path = "/v1/experiments/{id}", params(("id" = String, Path)), responses((status = 200, body = ExperimentView)))]
+pub async fn show_experiment(
+    State(app): State<App>,
+    Staff(caller): Staff,
+    Path(id): Path<String>,
+) -> Result<Json<ExperimentView>> {
+    app.experiment(&caller, &id).await.map(Json)
+}
+
+/// List an experiment's cells, in the order in which to run them
+#[utoipa::path(get, path = "/v1/experiments/{id}/cells", params(("id" = String, Path), Paging),
+    responses((status = 200, body = Page<CellView>)))]
+pub async fn list_cells(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<String>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<CellView>>> {
+    app.experiment_cells(&caller, &id, &paging).await.map(Json)
+}
+
+/// Amend an experiment
+#[utoipa::path(post, path = "/v1/experiments/{id}/amendments", params(("id" = String, Path)), request_body = NewAmendment,
+    responses((status = 201, body = Amendment)))]
+pub async fn amend_experiment(
+    State(app): State<App>,
+    Staff(caller): Staff,
+    Path(id): Path<String>,
+    JsonBody(new): JsonBody<NewAmendment>,
+) -> Result<(StatusCode, Json<Amendment>)> {
+    Ok((StatusCode::CREATED, Json(app.amend_experiment(&caller, &id, new).await?)))
+}
+
+/// Record a decision
+#[utoipa::path(post, path = "/v1/experiments/{id}/decisions", params(("id" = String, Path)), request_body = NewDecision,
+    responses((status = 201, body = Decision)))]
+pub async fn decide_experiment(
+    State(app): State<App>,
+    Staff(caller): Staff,
+    Path(id): Path<String>,
+    JsonBody(new): JsonBody<NewDecision>,
+) -> Result<(StatusCode, Json<Decision>)> {
+    Ok((StatusCode::CREATED, Json(app.decide_experiment(&caller, &id, new).await?)))
+}
+
+/// Get an experiment's report
+#[utoipa::path(get, path = "/v1/experiments/{id}/report", params(("id" = String, Path), WhichFormat),
+    responses((status = 200,
+        content((ExperimentReport = "application/json"), (String = "text/markdown"), (String = "text/html"), (String = "text/csv")))))]
+pub async fn show_experiment_report(
+    State(app): State<App>,
+    Staff(caller): Staff,
+    Path(id): Path<String>,
+    Query(which): Query<WhichFormat>,
+    headers: HeaderMap,
+) -> Result<impl IntoResponse> {
+    let format = chosen_format(which, &headers);
+    Ok(formatted(format, app.experiment_report_as(&caller, &id, format).await?))
+}
