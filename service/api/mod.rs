@@ -5,6 +5,7 @@ mod body;
 mod coverage;
 mod experiments;
 mod extract;
+mod gates;
 mod health;
 mod linger;
 mod metrics;

@@ -22,7 +22,8 @@ use super::{linger, observe::route_of, routes::uncached};
 use crate::app::{App, Error, Fault, Share};
 
 /// The routes that queue a job. The rest go on while draining, so that callers hear of the trials in hand.
-const QUEUEING: [&str; 4] = ["/v1/trials", "/v1/trials/batch", "/v1/tasks", "/v1/trials/{id}/replays"];
+const QUEUEING: [&str; 5] =
+    ["/v1/trials", "/v1/trials/batch", "/v1/tasks", "/v1/trials/{id}/replays", "/v1/gates/{id}/generations"];
 
 /// Marks a request that came on a connection past the bound.
 #[derive(Clone)]

@@ -11,7 +11,8 @@ use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    batches, coverage, experiments, health, metrics, openapi, principals, tasks, trials, verifying, webhooks, weekly,
+    batches, coverage, experiments, gates, health, metrics, openapi, principals, tasks, trials, verifying, webhooks,
+    weekly,
 };
 use crate::app::{App, Error, Fault};
 
@@ -48,6 +49,10 @@ pub fn router(app: App) -> Router {
         .routes(routes!(batches::await_trials))
         .routes(routes!(trials::cancel_trial))
         .routes(routes!(trials::get_log))
+        .routes(routes!(gates::create_gate, gates::list_gates))
+        .routes(routes!(gates::show_gate))
+        .routes(routes!(gates::submit_generation))
+        .routes(routes!(gates::show_generation))
         .routes(routes!(verifying::get_attestation))
         .routes(routes!(verifying::replay_trial))
         .routes(routes!(verifying::show_replay))

@@ -19,6 +19,10 @@ impl App {
         if redact::sight(caller, &trial) == Sight::Accepted {
             return Err(Fault::Forbidden.because("an agent cannot cancel a held-out trial; an author or reviewer can"));
         }
+        // A generation with a cancelled trial is not scored, so a loop could dodge its gate.
+        if caller.is_agent() && self.store.is_seen_in_generation(id).await? {
+            return Err(Fault::Forbidden.because("an agent cannot cancel a gate's trial; an author or reviewer can"));
+        }
         let version =
             self.store.task_version(&trial.task, Some(trial.version)).await?.ok_or(sqlx::Error::RowNotFound)?;
         let grade = Grade::unrun(Reason::Cancelled, &format!("cancelled by {}", caller.name()));

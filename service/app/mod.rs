@@ -12,6 +12,8 @@ mod experiment_reports;
 mod experiment_seats;
 mod experiments;
 mod export;
+mod gates;
+mod generations;
 mod key_files;
 mod metrics;
 mod notary;

@@ -1,20 +1,28 @@
-//! What a caller may see. Every view of a trial or a task is made here and nowhere else.
+//! What a caller may see. Every view of a trial, a task or a gate is made here and nowhere else.
 
 use uuid::Uuid;
 
 use super::{
     Caller,
-    wire::{Attestation, CellView, ReplayView, RevocationView, TaskView, TestView, TrialView, VerdictView},
+    wire::{
+        Attestation, CellView, GateReview, GateTaskView, GateView, GenerationReview, GenerationView, ReplayView,
+        RevocationView, TaskView, TestView, TrialView, VerdictView,
+    },
 };
 use crate::{
     domain::{
         chain::Link,
         experiment::{Cell, Plan},
+        gate::Score,
         manifest::{Feedback, Slice},
         pass_rule::Required,
         verdict::{SealState, TrialState},
     },
-    store::{Replay, Revocation, StoredResults, TaskVersion, Trial, TrialStatus, Verdict},
+    report::{
+        gate::{GateReport, Round, points_per_item},
+        rate::Rate,
+    },
+    store::{GateTask, Replay, Revocation, StoredResults, TaskVersion, Trial, TrialStatus, Verdict},
 };
 
 /// How much of a trial a caller sees, from the least to the most.
@@ -191,4 +199,55 @@ pub fn replay(caller: &Caller, status: TrialStatus, replay: Replay) -> Option<Re
         (None, false) => TrialState::Queued,
     };
     Some(ReplayView { id, trial, state, requested_by, requested_at, recorded, result: result.map(|result| result.0) })
+}
+
+/// A gate as a list shows it.
+pub fn gate(caller: &Caller, report: &GateReport) -> GateView {
+    let gate = &report.gate;
+    let tasks = |tasks: &[GateTask]| {
+        tasks.iter().map(|one| GateTaskView { task: one.task.clone(), version: one.version }).collect()
+    };
+    GateView {
+        id: gate.id.clone(),
+        state: report.state(),
+        agent: gate.agent.clone(),
+        created_by: gate.created_by.clone(),
+        created_at: gate.recorded_at,
+        seen: tasks(&gate.seen),
+        held_out: tasks(&gate.held_out),
+        gap_limit: gate.gap_limit,
+        gap_patience: gate.gap_patience,
+        stall_patience: gate.stall_patience,
+        release_seconds: gate.release_seconds,
+        query_budget: gate.query_budget,
+        queries_used: report.queries_used,
+        generations: None,
+        review: (!caller.is_agent()).then(|| GateReview {
+            stop_reason: report.stop,
+            explanation: report.explanation(),
+            seen_points_per_item: points_per_item(&gate.seen),
+            held_out_points_per_item: points_per_item(&gate.held_out),
+            spent_tasks: report.spent.iter().map(|one| one.task.clone()).collect(),
+            notes: report.notes(),
+        }),
+    }
+}
+
+/// A generation as its gate's table shows it.
+pub fn generation(caller: &Caller, round: &Round) -> GenerationView {
+    let rate = |score: Score| Rate::of(score.passed as u64, score.items as u64);
+    GenerationView {
+        number: round.generation.number,
+        submitted_at: round.generation.recorded_at,
+        release_at: round.step.release_at,
+        decision: round.bit,
+        seen: round.seen.map(rate),
+        trials: None,
+        review: (!caller.is_agent()).then(|| GenerationReview {
+            held_out: round.held_out.map(rate),
+            gap: round.step.scores.map(|(scores, _)| scores.gap()),
+            errors: round.errors,
+            late: round.late,
+        }),
+    }
 }

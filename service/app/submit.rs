@@ -147,7 +147,7 @@ fn admitted(admission: Admission, task: &str) -> Result<Uuid> {
 }
 
 /// Takes the one submission out of a request, as the bytes that are stored and hashed.
-fn take_submission(request: &mut NewTrial) -> Result<(Form, Vec<u8>)> {
+pub(super) fn take_submission(request: &mut NewTrial) -> Result<(Form, Vec<u8>)> {
     request.aborted.as_deref().map(|why| check_text("aborted", why)).transpose()?;
     let forms = [
         (Form::Files, request.files.take().and_then(|files| serde_json::to_vec(&files).ok())),
@@ -168,7 +168,7 @@ fn take_submission(request: &mut NewTrial) -> Result<(Form, Vec<u8>)> {
     }
 }
 
-fn check_form(manifest: &Manifest, form: Form) -> Result<()> {
+pub(super) fn check_form(manifest: &Manifest, form: Form) -> Result<()> {
     let cure = match (manifest.verifier, form) {
         (_, Form::Aborted) | (Verifier::Answer, Form::Answer) => return Ok(()),
         (Verifier::Answer, _) => "is graded against an answer key: send `answer`",

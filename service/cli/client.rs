@@ -2,6 +2,7 @@
 
 mod coverage;
 mod experiments;
+mod gates;
 mod transport;
 mod verifying;
 mod weekly;

@@ -10,7 +10,7 @@ use super::{
     context::Context,
     coverage, deliverable, demo, doctor,
     exit::{Exit, refusal},
-    experiment, export, import,
+    experiment, export, gate, import,
     output::Output,
     report, serve, submit, task, token, trial, verify, webhook, worker,
 };
@@ -57,6 +57,9 @@ enum Command {
     Export(export::Args),
     /// Check a signed verdict, an exported ledger or the server's ledger against a public key
     Verify(verify::Args),
+    /// Stop a self-improving loop when it starts to overfit
+    #[command(subcommand)]
+    Gate(gate::Command),
     /// Make and revoke tokens
     #[command(subcommand)]
     Token(TokenCommand),
@@ -167,6 +170,7 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Token(TokenCommand::Create(args)) => token::create::run(args, context).await,
         Command::Token(TokenCommand::List) => token::list::run(context).await,
         Command::Token(TokenCommand::Revoke(args)) => token::revoke::run(args, context).await,
+        Command::Gate(command) => gate::run(command, context).await,
         Command::Doctor(args) => doctor::run(args, context).await,
         Command::Completions(args) => completions::run(args, context),
     }

@@ -12,6 +12,7 @@ mod examples;
 mod exit;
 mod experiment;
 mod export;
+mod gate;
 mod import;
 mod input;
 mod logging;

@@ -7,6 +7,7 @@ pub mod chain;
 pub mod count;
 pub mod digest;
 pub mod experiment;
+pub mod gate;
 pub mod globs;
 pub mod manifest;
 pub mod manifest_sections;

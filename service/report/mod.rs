@@ -3,5 +3,6 @@
 pub mod coverage;
 mod document;
 pub mod experiment;
+pub mod gate;
 pub mod rate;
 pub mod weekly;

@@ -8,7 +8,8 @@ use sqlx::{QueryBuilder, types::Json};
 use uuid::Uuid;
 
 use super::{
-    Demand, Grade, JobKind, Result, Seat, Store, TaskVersion, Verdict, experiment_trials, jobs, verdicts, webhooks,
+    Demand, Grade, JobKind, Result, Seat, Store, TaskVersion, Verdict, connect::Transaction, experiment_trials, jobs,
+    verdicts, webhooks,
 };
 use crate::domain::{
     digest::Digest,
@@ -142,41 +143,7 @@ impl Store {
                 Err(refusal) => return Ok(refusal),
             }
         }
-        (trial.attempt, trial.after_full_feedback, trial.submitted_at) = sqlx::query_as(
-            "WITH last AS (
-                 SELECT attempt, after_full_feedback OR (feedback = 'full' AND slice = 'seen') AS exposed
-                 FROM trials WHERE principal = $2 AND task = $3 ORDER BY attempt DESC LIMIT 1
-             ), file AS (
-                 INSERT INTO trial_files (trial, kind, content) VALUES ($1, 'submission', $16)
-             )
-             INSERT INTO trials (id, principal, task, version, class, form, submission_hash, claim, deliverable, labels,
-                 record, feedback, slice, idempotency_key, request_hash, attempt, after_full_feedback, submitted_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15,
-                 coalesce((SELECT attempt FROM last), 0) + 1, coalesce((SELECT exposed FROM last), false), clock_timestamp())
-             RETURNING attempt, after_full_feedback, submitted_at",
-        )
-        .bind(trial.id)
-        .bind(&trial.principal)
-        .bind(&trial.task)
-        .bind(trial.version)
-        .bind(trial.class)
-        .bind(trial.form)
-        .bind(&trial.submission_hash)
-        .bind(trial.claim)
-        .bind(&trial.deliverable)
-        .bind(Json(&trial.labels))
-        .bind(Json(&trial.record))
-        .bind(trial.feedback)
-        .bind(trial.slice)
-        .bind(key.map(|key| &key.0))
-        .bind(key.map(|key| key.1))
-        .bind(submission)
-        .fetch_one(&mut *tx)
-        .await?;
-        // The moment at which a held-out trial ends would say something of its result.
-        if trial.slice == Slice::HeldOut {
-            webhooks::announce(&mut tx, WebhookEvent::TrialDone, &trial.id.to_string()).await?;
-        }
+        insert(&mut tx, &mut trial, submission, key).await?;
         if trial.form == Form::Aborted {
             let grade = Grade::unrun(Reason::Aborted, &String::from_utf8_lossy(submission));
             verdicts::record(&mut tx, &trial, version, &grade).await?;
@@ -220,6 +187,51 @@ impl Store {
         let query = sqlx::query_scalar("SELECT content FROM trial_files WHERE trial = $1 AND kind = $2");
         query.bind(trial).bind(kind).fetch_optional(&self.pool).await.map(Option::flatten)
     }
+}
+
+/// Adds a trial with its submission. The caller holds the row of its principal's queue, and queues the job.
+pub(super) async fn insert(
+    tx: &mut Transaction,
+    trial: &mut Trial,
+    submission: &[u8],
+    key: Option<&(String, Digest)>,
+) -> Result<()> {
+    (trial.attempt, trial.after_full_feedback, trial.submitted_at) = sqlx::query_as(
+        "WITH last AS (
+             SELECT attempt, after_full_feedback OR (feedback = 'full' AND slice = 'seen') AS exposed
+             FROM trials WHERE principal = $2 AND task = $3 ORDER BY attempt DESC LIMIT 1
+         ), file AS (
+             INSERT INTO trial_files (trial, kind, content) VALUES ($1, 'submission', $16)
+         )
+         INSERT INTO trials (id, principal, task, version, class, form, submission_hash, claim, deliverable, labels,
+             record, feedback, slice, idempotency_key, request_hash, attempt, after_full_feedback, submitted_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15,
+             coalesce((SELECT attempt FROM last), 0) + 1, coalesce((SELECT exposed FROM last), false), clock_timestamp())
+         RETURNING attempt, after_full_feedback, submitted_at",
+    )
+    .bind(trial.id)
+    .bind(&trial.principal)
+    .bind(&trial.task)
+    .bind(trial.version)
+    .bind(trial.class)
+    .bind(trial.form)
+    .bind(&trial.submission_hash)
+    .bind(trial.claim)
+    .bind(&trial.deliverable)
+    .bind(Json(&trial.labels))
+    .bind(Json(&trial.record))
+    .bind(trial.feedback)
+    .bind(trial.slice)
+    .bind(key.map(|key| &key.0))
+    .bind(key.map(|key| key.1))
+    .bind(submission)
+    .fetch_one(&mut **tx)
+    .await?;
+    // The moment at which a held-out trial ends would say something of its result.
+    if trial.slice == Slice::HeldOut {
+        webhooks::announce(tx, WebhookEvent::TrialDone, &trial.id.to_string()).await?;
+    }
+    Ok(())
 }
 
 async fn earlier_admission(

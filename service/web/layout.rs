@@ -15,7 +15,7 @@ use crate::{
 pub type Result<T = Response> = std::result::Result<T, Failure>;
 
 const REVIEWERS_SECTIONS: [(&str, &str); 3] = [("coverage", "Coverage"), ("weekly", "Weekly"), ("queue", "Queue")];
-const SECTIONS: [(&str, &str); 2] = [("tasks", "Tasks"), ("trials", "Trials")];
+const SECTIONS: [(&str, &str); 3] = [("tasks", "Tasks"), ("trials", "Trials"), ("gates", "Gates")];
 
 /// Who is signed in.
 #[derive(Clone)]

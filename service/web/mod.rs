@@ -5,6 +5,7 @@ mod coverage;
 mod deliverables;
 mod forgery;
 mod forms;
+mod gates;
 mod layout;
 mod routes;
 mod session;

@@ -9,7 +9,7 @@ use axum::{
 };
 use tower_http::catch_panic::CatchPanicLayer;
 
-use super::{coverage, deliverables, forgery, layout::Failure, session, tasks, trials, weekly};
+use super::{coverage, deliverables, forgery, gates, layout::Failure, session, tasks, trials, weekly};
 use crate::app::{App, Error, Fault};
 
 const POLICY: &str =
@@ -29,6 +29,8 @@ pub fn router(app: App) -> Router {
         .route("/ui/deliverable", get(deliverables::page))
         .route("/ui/deliverable/review", post(deliverables::review))
         .route("/ui/deliverable/exclude", post(deliverables::exclude))
+        .route("/ui/gates", get(gates::list))
+        .route("/ui/gates/{id}", get(gates::page))
         .route("/ui/tasks", get(tasks::list))
         .route("/ui/task", get(tasks::page))
         .route("/ui/trials", get(trials::list))

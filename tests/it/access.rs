@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, os::unix::fs::PermissionsExt};
 
 use serde_json::{Value, json};
 
-use crate::harness::{Server, fixtures::*};
+use crate::{
+    gates,
+    harness::{Server, fixtures::*},
+};
 
 const ROLES: [&str; 4] = ["admin", "author", "reviewer", "agent"];
 const OPEN: &str = "admin author reviewer agent nobody";
@@ -54,6 +57,11 @@ const ROUTES: &[(&str, &str, u16)] = &[
     ("GET /v1/trials/{id}/attestation", ALL, 200),
     ("POST /v1/trials/{id}/replays", "admin author reviewer", 200),
     ("GET /v1/trials/{id}/replays/{replay}", "admin author reviewer", 200),
+    ("POST /v1/gates", "admin author", 201),
+    ("GET /v1/gates", ALL, 200),
+    ("GET /v1/gates/{id}", ALL, 200),
+    ("POST /v1/gates/{id}/generations", "agent", 202),
+    ("GET /v1/gates/{id}/generations/{number}", ALL, 200),
     ("GET /v1/keys", ALL, 200),
     ("GET /v1/ledger", "admin reviewer", 200),
     ("POST /v1/tasks/{id}/revocations", "admin author", 201),
@@ -71,6 +79,7 @@ async fn every_route_admits_its_roles_and_no_one_else() {
     let webhook = server.admin().post("/v1/webhooks", body_for("POST /v1/webhooks").unwrap()).await.expect(201);
     let replays = format!("/v1/trials/{}/replays?wait=60", trial["id"].as_str().unwrap());
     let replay = server.author().post(&replays, json!({})).await.expect(200);
+    gates::seal_slices(&server).await;
     let spare = server.admin().post("/v1/tokens", json!({"principal": "agent"})).await.expect(201);
     let mut callers = Vec::from(ROLES.map(|role| (role, server.as_role(role))));
     callers.extend([("nobody", server.with_token(None)), ("nobody", server.with_token(Some("made-up")))]);
@@ -80,6 +89,7 @@ async fn every_route_admits_its_roles_and_no_one_else() {
         let id = match template.split('/').nth(2) {
             Some("webhooks") => &webhook["id"],
             Some("reports") => &json!("2020-W10"),
+            Some("gates") => &json!("author"),
             Some("tokens") => &spare["id"],
             Some("trials") => &trial["id"],
             Some("seals") => &seal["seal"],
@@ -88,13 +98,15 @@ async fn every_route_admits_its_roles_and_no_one_else() {
         let path = ["{id}", "{seal}", "{week}"]
             .iter()
             .fold(template.to_owned(), |path, hole| path.replace(hole, id.as_str().unwrap()));
-        let path = path.replace("{replay}", replay["id"].as_str().unwrap());
+        let path = path.replace("{replay}", replay["id"].as_str().unwrap()).replace("{number}", "1");
         for (role, client) in &callers {
             let reply = match *route {
                 "POST /v1/tasks" => client.upload("/v1/tasks?wait=60", "application/gzip", quiz(role).packed()).await,
                 "POST /v1/trials" => client.try_submit("quiz", &quiz_right()).await,
                 "POST /v1/trials/{id}/replays" => client.post(&replays, json!({})).await,
                 "POST /v1/deliverables" => client.post(&path, json!({"key": role, "agent": "agent"})).await,
+                "POST /v1/gates" => client.post(&path, gates::plan(role, json!({"release_seconds": 60}))).await,
+                "POST /v1/gates/{id}/generations" => client.post(&path, gates::generation(0, 0)).await,
                 "POST /v1/imports" => {
                     client
                         .post(&path, json!({"key": format!("old {role}"), "agent": "a", "closed_at": "2026-01-01"}))

@@ -2,8 +2,8 @@
 
 mod analysis;
 mod judgement;
-mod measures;
 mod layout;
+mod measures;
 pub mod model;
 pub mod study;
 pub mod wording;

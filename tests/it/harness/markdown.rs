@@ -23,7 +23,7 @@ struct Block {
 
 /// Runs a page, named from the top of the repository, and gives the commands that it ran.
 ///
-/// Blocks have `proctor` on their path, `PROCTOR_URL`, and `PROCTOR_DATA_DIR` with its `tokens` folder.
+/// Blocks have `proctor` on their path, `PROCTOR_URL`, `PROCTOR_SOURCE`, and `PROCTOR_DATA_DIR` with its `tokens` folder.
 pub async fn run_examples(server: &Server, page: &str) -> Vec<String> {
     let blocks = blocks(&fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(page)).unwrap());
     let (folder, state) = (TempDir::new().unwrap(), tempfile::NamedTempFile::new().unwrap());
@@ -32,6 +32,7 @@ pub async fn run_examples(server: &Server, page: &str) -> Vec<String> {
         let script = format!("set -aeuo pipefail\nsource \"$0\"\n{}\nexport -p > \"$0\"", block.text);
         let mut shell = server.command("bash");
         shell.args(["-c", &script]).arg(state.path()).current_dir(&folder).envs(&captured);
+        shell.env("PROCTOR_SOURCE", env!("CARGO_MANIFEST_DIR"));
         let output = shell.output().await.unwrap();
         let (printed, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
         let place = format!("{page}:{}\n{}{printed}{errors}", block.line, block.text);
