@@ -19,6 +19,7 @@ mod metrics;
 mod notary;
 mod paging;
 mod principals;
+mod records;
 mod redact;
 mod register;
 mod replays;

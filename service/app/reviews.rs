@@ -6,7 +6,7 @@ use uuid::Uuid;
 use super::{
     App, Caller, Error, Fault, Result,
     error::{check_name, check_text},
-    submit::check_record,
+    records,
     wire::{AnnotationView, ExclusionView, NewAnnotation, NewExclusion, NewReview, Page, Paging, ReviewView},
 };
 use crate::{
@@ -83,7 +83,7 @@ impl App {
         if fields.is_empty() {
             return Err(Error::invalid("comment", "an annotation needs a `comment` or another field"));
         }
-        check_record(&fields)?;
+        let fields = records::checked(fields, "", &self.store.causes_for(trial).await?)?;
         let (id, author) = (Uuid::now_v7(), caller.name().to_owned());
         Ok(self
             .store

@@ -10,6 +10,7 @@ use super::{
     App, Caller, Error, Fault, Result,
     error::{check_name, check_text},
     experiment_seats::fold_into_record,
+    records,
     wire::{NewTrial, TrialView, Wait},
 };
 use crate::{
@@ -64,7 +65,8 @@ impl App {
         let joining = self.joining(caller, &request).await?;
         let (labels, record) = (request.labels.unwrap_or_default(), request.record.unwrap_or_default());
         check_labels(&labels)?;
-        check_record(&record)?;
+        let own_causes = joining.as_ref().map(|joining| joining.causes.as_slice()).unwrap_or_default();
+        let record = records::checked(record, "record.", own_causes)?;
         let version = match &joining {
             Some(joining) => joining.version.clone(),
             None => self.version_for(caller, &request.task, request.version).await?,

@@ -34,7 +34,8 @@ impl App {
         if results.is_none() {
             self.log_held_out_verdicts(caller, std::slice::from_ref(&status)).await?;
         }
-        redact::trial(caller, status, results).ok_or_else(|| unknown(id))
+        let mut view = redact::trial(caller, status, results).ok_or_else(|| unknown(id))?;
+        self.add_annotations(caller, std::slice::from_mut(&mut view)).await.map(|()| view)
     }
 
     async fn test_results(&self, caller: &Caller, trial: &Trial) -> Result<Option<(Required, StoredResults)>> {
@@ -63,7 +64,9 @@ impl App {
         let query = TrialQuery { principal, task, deliverable, outcome, slice, before };
         let page = paging.page(self.store.trials(&query, rows).await?, |status| status.number.to_string())?;
         self.log_held_out_verdicts(caller, &page.items).await?;
-        let items = page.items.into_iter().filter_map(|status| redact::trial(caller, status, None)).collect();
+        let mut items: Vec<_> =
+            page.items.into_iter().filter_map(|status| redact::trial(caller, status, None)).collect();
+        self.add_annotations(caller, &mut items).await?;
         Ok(Page { items, next_cursor: page.next_cursor })
     }
 

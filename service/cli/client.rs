@@ -1,5 +1,6 @@
 //! The typed HTTP client: a method for each route that commands use.
 
+mod annotations;
 mod coverage;
 mod experiments;
 mod gates;

@@ -6,13 +6,13 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use super::{
-    completions,
+    analyze, completions,
     context::Context,
     coverage, deliverable, demo, doctor,
     exit::{Exit, refusal},
     experiment, export, gate, import,
     output::Output,
-    report, serve, submit, task, token, trial, verify, webhook, worker,
+    power, report, serve, submit, task, token, trial, verify, webhook, worker,
 };
 
 /// Grades an agent's work with tests that the agent cannot see or change.
@@ -60,6 +60,10 @@ enum Command {
     /// Stop a self-improving loop when it starts to overfit
     #[command(subcommand)]
     Gate(gate::Command),
+    /// Compare arms in a file of results that were graded elsewhere
+    Analyze(Box<analyze::Args>),
+    /// Say how many tasks a question needs
+    Power(power::Args),
     /// Make and revoke tokens
     #[command(subcommand)]
     Token(TokenCommand),
@@ -103,6 +107,10 @@ enum TrialCommand {
     Attest(trial::attest::Args),
     /// Grade a trial's submission again, and say whether the verdict held
     Replay(trial::replay::Args),
+    /// Add a comment or a diagnosis to a trial
+    Annotate(trial::annotate::Args),
+    /// Write trials as JSON Lines, with their records, annotations and hashes
+    Export(trial::export::Args),
 }
 
 #[derive(Subcommand)]
@@ -156,6 +164,10 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Trial(TrialCommand::Cancel(args)) => trial::cancel::run(args, context).await,
         Command::Trial(TrialCommand::Attest(args)) => trial::attest::run(args, context).await,
         Command::Trial(TrialCommand::Replay(args)) => trial::replay::run(args, context).await,
+        Command::Trial(TrialCommand::Annotate(args)) => trial::annotate::run(args, context).await,
+        Command::Trial(TrialCommand::Export(args)) => trial::export::run(args, context).await,
+        Command::Analyze(args) => analyze::run(*args, context),
+        Command::Power(args) => power::run(args, context),
         Command::Export(args) => export::run(args, context).await,
         Command::Verify(args) => verify::run(args, context).await,
         Command::Import(ImportCommand::Humaneval(args)) => import::run(args, import::humaneval::task, context).await,

@@ -1,5 +1,6 @@
 //! The `proctor` command. Each subcommand has a file with its `Args` and its `run`, and a line in `commands`.
 
+mod analyze;
 mod client;
 mod commands;
 mod completions;
@@ -17,6 +18,7 @@ mod import;
 mod input;
 mod logging;
 mod output;
+mod power;
 mod progress;
 mod report;
 mod sealing;

@@ -22,8 +22,7 @@ impl Output {
     /// Prints a command's result: `value` for programs, or `text` for people.
     pub fn result(self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
         let printed = if self.json {
-            // JSON escapes only the first 32 controls. The others occur only in strings, where an escape means the same.
-            escaped(&serde_json::to_string_pretty(value)?, |unit| format!("\\u{unit:04x}"))
+            escaped_json(&serde_json::to_string_pretty(value)?)
         } else {
             harmless(text().trim_end_matches(['\n', '\r']))
         };
@@ -62,6 +61,11 @@ fn escaped(text: &str, escape: impl Fn(u32) -> String) -> String {
         }
     }
     safe
+}
+
+/// JSON escapes only the first 32 controls. The others occur only in strings, where an escape means the same.
+pub fn escaped_json(json: &str) -> String {
+    escaped(json, |unit| format!("\\u{unit:04x}"))
 }
 
 fn harmless(text: &str) -> String {

@@ -58,12 +58,6 @@ macro_rules! record {
                     }
                 }
             }
-
-            /// Takes every value that `later` knows, as an annotation corrects a record.
-            pub fn overlay(&mut self, later: Self) {
-                $(self.$field = later.$field.or(self.$field.take());)+
-                self.other.extend(later.other);
-            }
         }
     };
 }
@@ -174,6 +168,18 @@ impl Record {
 
     pub fn first_name(name: &str) -> Option<&'static str> {
         Self::NAMES.iter().find(|names| names.contains(&name)).map(|names| names[0])
+    }
+
+    /// Takes an annotation's diagnosis. Its other fields change nothing, or an agent could revise its cost.
+    pub fn diagnose(&mut self, annotation: &Map<String, Value>) {
+        let later = Self::read_stored(annotation);
+        if later.primary_failure.is_some() {
+            (self.primary_failure, self.secondary_failures) = (later.primary_failure, None);
+        }
+        self.secondary_failures = later.secondary_failures.or(self.secondary_failures.take());
+        self.root_cause_correct = later.root_cause_correct.or(self.root_cause_correct);
+        self.false_transfer = later.false_transfer.or(self.false_transfer);
+        self.constraint_violation = later.constraint_violation.or(self.constraint_violation);
     }
 
     /// `tokens`, or else input plus output when both are known.

@@ -49,7 +49,8 @@ fn cell(value: &Value, reading: Reading) -> Option<&str> {
 
 /// A number, perhaps with a dollar sign, a decimal comma or commas between thousands.
 ///
-/// `1,234` is a thousand and more where a whole number is wanted. Elsewhere it has two readings, so it has none.
+/// `1,234` is a thousand and more where a whole number is wanted. Elsewhere it has two readings, so it is refused,
+/// as is `12.000` for a whole number.
 fn number(value: &Value, reading: Reading, whole: bool) -> Option<f64> {
     let Some(text) = cell(value, reading) else { return value.as_f64() };
     let text = text.trim_matches('$').replace([' ', '\u{a0}', '\u{202f}'], "");
@@ -57,7 +58,9 @@ fn number(value: &Value, reading: Reading, whole: bool) -> Option<f64> {
     let grouped = !groups[0].trim_start_matches('-').starts_with('0')
         && groups[0].trim_start_matches('-').len() <= 3
         && groups[1..].iter().all(|group| group.len() == 3);
-    if grouped && groups.len() == 2 && !whole && !text.contains('.') {
+    let dotted = text.split_once('.').is_some_and(|(head, rest)| head.len() <= 3 && head != "0" && rest.len() == 3);
+    let is_ambiguous = if whole { dotted } else { grouped && groups.len() == 2 && !text.contains('.') };
+    if is_ambiguous {
         return None;
     }
     let plain = if grouped && !text.split_once('.').is_some_and(|(_, rest)| rest.contains(',')) { "" } else { "." };

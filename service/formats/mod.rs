@@ -10,3 +10,4 @@ pub mod humaneval;
 pub mod junit;
 pub mod old_ledger;
 pub mod records;
+pub mod trial_log;

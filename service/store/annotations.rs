@@ -33,6 +33,20 @@ impl Store {
         Ok(Annotation { recorded_at, ..annotation })
     }
 
+    /// The last `most` of each trial, the oldest first.
+    pub async fn latest_annotations(
+        &self,
+        trials: &[Uuid],
+        author: Option<&str>,
+        most: i64,
+    ) -> Result<Vec<Annotation>> {
+        let query = sqlx::query_as(
+            "SELECT a.* FROM unnest($1::uuid[]) AS t (id), LATERAL (SELECT * FROM annotations
+                WHERE trial = t.id AND author = coalesce($2, author) ORDER BY seq DESC LIMIT $3) a ORDER BY a.seq",
+        );
+        query.bind(trials).bind(author).bind(most).fetch_all(&self.pool).await
+    }
+
     /// The oldest first.
     pub async fn annotations(
         &self,

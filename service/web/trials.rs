@@ -14,7 +14,7 @@ use super::{
 use crate::{
     app::{
         App, Fault, Submitted,
-        wire::{TestView, TrialView, Wait},
+        wire::{AnnotationView, TestView, TrialView, Wait},
     },
     domain::verdict::Outcome,
 };

@@ -1,6 +1,7 @@
 //! Integration tests, in one binary so that they link once.
 
 mod access;
+mod analyze;
 mod archives;
 mod batches;
 mod browser;
@@ -29,6 +30,7 @@ mod patches;
 mod patches_against_git;
 mod pool;
 mod pressure;
+mod records;
 mod replay;
 mod retention;
 mod sandbox_faults;
@@ -39,6 +41,7 @@ mod sandbox_runs;
 mod sandbox_support;
 mod sealing;
 mod secrecy;
+mod statistics;
 mod trials;
 mod verdicts;
 mod verifiers;

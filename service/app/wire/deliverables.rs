@@ -189,3 +189,7 @@ pub struct AnnotationView {
     pub fields: Map<String, Value>,
     pub recorded_at: DateTime<Utc>,
 }
+
+impl AnnotationView {
+    pub const SHOWN_ON_TRIAL: usize = 20;
+}

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
+use super::AnnotationView;
 use crate::domain::{
     provenance::Provenance,
     results::Status,
@@ -73,6 +74,9 @@ pub struct TrialView {
     pub labels: BTreeMap<String, String>,
     #[schema(value_type = Object)]
     pub record: Map<String, Value>,
+    /// The latest 20 that you may see, oldest first. Left out when there are none, and of webhooks and batches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub annotations: Vec<AnnotationView>,
     /// An earlier attempt had `full` feedback, so the agent may have seen the tests.
     pub after_full_feedback: bool,
     /// The task's version has been revoked, so reports drop this verdict.

@@ -1,7 +1,9 @@
 //! `proctor trial`.
 
+pub mod annotate;
 pub mod attest;
 pub mod cancel;
+pub mod export;
 pub mod list;
 pub mod replay;
 pub mod show;

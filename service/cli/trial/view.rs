@@ -1,7 +1,7 @@
 //! A trial in words.
 
 use crate::{
-    app::wire::{TestView, TrialView, VerdictView},
+    app::wire::{AnnotationView, TestView, TrialView, VerdictView},
     cli::output::{Fields, limits, time},
     domain::{
         provenance::Provenance,
@@ -37,6 +37,11 @@ pub fn describe(trial: &TrialView, with_provenance: bool) -> String {
         .each("label", trial.labels.iter().map(|(name, value)| format!("{name}={value}")));
     if with_provenance {
         fields.add("submitted", format!("{} by {}, as {}", time(trial.submitted_at), trial.principal, trial.form));
+        fields.each("record", trial.record.iter().map(|(name, value)| format!("{name}={value}")));
+        for AnnotationView { author, recorded_at, fields: said, .. } in &trial.annotations {
+            let said = said.iter().map(|(name, value)| format!(" {name}={value}")).collect::<Vec<_>>().concat();
+            fields.add("annotation", format!("{} by {author}:{said}", time(*recorded_at)));
+        }
         trial.verdict.iter().for_each(|verdict| add_provenance(&mut fields, &verdict.provenance));
     }
     fields.under(&format!("{}: {}@{}, attempt {}", outcome(trial), trial.task, trial.version, trial.attempt))
