@@ -3,10 +3,12 @@
 mod chart;
 mod coverage;
 mod deliverables;
+mod experiments;
 mod forgery;
 mod forms;
 mod gates;
 mod layout;
+mod plots;
 mod routes;
 mod session;
 mod show;

@@ -9,7 +9,7 @@ use axum::{
 };
 use tower_http::catch_panic::CatchPanicLayer;
 
-use super::{coverage, deliverables, forgery, gates, layout::Failure, session, tasks, trials, weekly};
+use super::{coverage, deliverables, experiments, forgery, gates, layout::Failure, session, tasks, trials, weekly};
 use crate::app::{App, Error, Fault};
 
 const POLICY: &str =
@@ -31,6 +31,9 @@ pub fn router(app: App) -> Router {
         .route("/ui/deliverable/exclude", post(deliverables::exclude))
         .route("/ui/gates", get(gates::list))
         .route("/ui/gates/{id}", get(gates::page))
+        .route("/ui/experiments", get(experiments::list))
+        .route("/ui/experiments/{id}", get(experiments::page))
+        .route("/ui/experiments/{id}/download", get(experiments::download))
         .route("/ui/tasks", get(tasks::list))
         .route("/ui/task", get(tasks::page))
         .route("/ui/trials", get(trials::list))

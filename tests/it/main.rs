@@ -11,6 +11,8 @@ mod cli;
 mod command;
 mod coverage;
 mod docs;
+mod experiment_judgement;
+mod experiment_pages;
 mod faults_queue;
 mod faults_soak;
 mod faults_workers;
