@@ -62,6 +62,13 @@ const ROUTES: &[(&str, &str, u16)] = &[
     ("GET /v1/gates/{id}", ALL, 200),
     ("POST /v1/gates/{id}/generations", "agent", 202),
     ("GET /v1/gates/{id}/generations/{number}", ALL, 200),
+    ("POST /v1/experiments", "admin author reviewer", 201),
+    ("GET /v1/experiments", "admin author reviewer", 200),
+    ("GET /v1/experiments/{id}", "admin author reviewer", 200),
+    ("GET /v1/experiments/{id}/cells", ALL, 200),
+    ("POST /v1/experiments/{id}/amendments", "admin author reviewer", 201),
+    ("POST /v1/experiments/{id}/decisions", "admin author reviewer", 201),
+    ("GET /v1/experiments/{id}/report", "admin author reviewer", 200),
     ("GET /v1/keys", ALL, 200),
     ("GET /v1/ledger", "admin reviewer", 200),
     ("POST /v1/tasks/{id}/revocations", "admin author", 201),
@@ -88,6 +95,7 @@ async fn every_route_admits_its_roles_and_no_one_else() {
         let (method, template) = route.split_once(' ').unwrap();
         let id = match template.split('/').nth(2) {
             Some("webhooks") => &webhook["id"],
+            Some("experiments") => &json!("author"),
             Some("reports") => &json!("2020-W10"),
             Some("gates") => &json!("author"),
             Some("tokens") => &spare["id"],
@@ -107,6 +115,11 @@ async fn every_route_admits_its_roles_and_no_one_else() {
                 "POST /v1/deliverables" => client.post(&path, json!({"key": role, "agent": "agent"})).await,
                 "POST /v1/gates" => client.post(&path, gates::plan(role, json!({"release_seconds": 60}))).await,
                 "POST /v1/gates/{id}/generations" => client.post(&path, gates::generation(0, 0)).await,
+                "POST /v1/experiments" => {
+                    let plan = json!({"id": role, "hypothesis": "h", "prediction": "p", "change": "c", "rollback": "r",
+                        "arms": ["a"], "tasks": ["quiz"], "agents": ["agent"]});
+                    client.post(&path, plan).await
+                }
                 "POST /v1/imports" => {
                     client
                         .post(&path, json!({"key": format!("old {role}"), "agent": "a", "closed_at": "2026-01-01"}))
@@ -132,6 +145,8 @@ fn body_for(route: &str) -> Option<Value> {
         "POST /v1/trials/wait" => Some(json!({"ids": []})),
         "POST /v1/tokens" => Some(json!({"principal": "agent"})),
         "POST /v1/trials/{id}/annotations" => Some(json!({"comment": "noted"})),
+        "POST /v1/experiments/{id}/amendments" => Some(json!({"reason": "noted"})),
+        "POST /v1/experiments/{id}/decisions" => Some(json!({"choice": "keep", "reason": "it helped"})),
         "POST /v1/reviews" => Some(json!({"deliverable": "agent", "outcome": "pass"})),
         "POST /v1/tasks/{id}/revocations" | "POST /v1/deliverables/{key}/exclusions" => {
             Some(json!({"reason": "superseded"}))

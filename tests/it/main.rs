@@ -13,6 +13,7 @@ mod coverage;
 mod docs;
 mod experiment_judgement;
 mod experiment_pages;
+mod experiments;
 mod faults_queue;
 mod faults_soak;
 mod faults_workers;
