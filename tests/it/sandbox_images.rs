@@ -132,7 +132,7 @@ ENTRYPOINT [\"false\"]";
     let said = rig
         .says("ls -A . /.proctor; cat /data/note; echo $WORD; getent hosts localhost >/dev/null && echo resolves", &[])
         .await;
-    assert_eq!(said, ".:\nnote\n\n/.proctor:\npython\nseed\nnote\nword\nresolves");
+    assert_eq!(said, ".:\nnote\n\n/.proctor:\npython\nseed\nsources.json\nnote\nword\nresolves");
     let config = engine().await.inspect_image(&rig.spec.image_id).await.unwrap().config.unwrap();
     assert_eq!(config.volumes.unwrap_or_default(), [""; 0]);
     rig.finish().await;

@@ -11,7 +11,7 @@ async fn an_unsound_task_is_refused_with_its_cause() {
     let drifting =
         "import uuid, pytest\n@pytest.mark.parametrize('x', [uuid.uuid4().hex])\ndef test_unsteady(x): pass\n";
     let memorised = "def is_leap(year):\n    return year in (2000, 2024)\n";
-    let slow = format!("import time\ntime.sleep(1.6)\n{LEAP_FIX}");
+    let slow = format!("import time\ntime.sleep(2.2)\n{LEAP_FIX}");
     let refusals = [
         (leap("solved").file("workspace/leap.py", LEAP_FIX), "workspace"),
         (leap("bad-reference").file("reference/leap.py", LEAP_FIX.replace("400", "100")), "test_centuries"),
