@@ -13,11 +13,14 @@ need = command -v $(1) >/dev/null || $(call install,$(2))
 demo: compiler engine
 	cargo run --locked -- demo
 
-test: lint engine
+# The images are built beside the quick checks, so that no test has to wait for one.
+test: compiler engine .venv/installed
 	@$(call need,git,git)
 	@$(call need,curl,curl)
 	@$(call need,chromedriver,chromium chromium-driver)
-	$(VENV)/pytest -q
+	cargo test --locked --no-run
+	cargo test --locked --test it the_built_in_images_are_made & images=$$!; \
+	  $(MAKE) lint && $(VENV)/pytest -q; checks=$$?; wait $$images && exit $$checks
 	cargo test --locked --no-fail-fast
 
 lint: compiler .venv/installed

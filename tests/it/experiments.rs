@@ -144,7 +144,8 @@ async fn attempts_and_the_cost_cap_hold_when_many_agents_submit_at_once() {
     server.author().post("/v1/experiments", plan(keys)).await.expect(201);
     let accepted = async |task: &'static str, cost: f64| {
         let mut sent = tokio::task::JoinSet::new();
-        for agent in agents.iter().cycle().take(12).cloned() {
+        for agent in agents.iter().cycle().take(12) {
+            let agent = agent.clone();
             let work = in_arm("old", quiz_wrong()).with("record", json!({"api_cost_usd": cost}));
             sent.spawn(async move { agent.try_submit(task, &work).await.status });
         }

@@ -132,7 +132,7 @@ ENTRYPOINT [\"false\"]";
     let said = rig
         .says("ls -A . /.proctor; cat /data/note; echo $WORD; getent hosts localhost >/dev/null && echo resolves", &[])
         .await;
-    assert_eq!(said, ".:\nnote\n\n/.proctor:\npython\nseed\nsources.json\nnote\nword\nresolves");
+    assert_eq!(said, ".:\nnote\n\n/.proctor:\npython\nseed\nnote\nword\nresolves");
     let config = engine().await.inspect_image(&rig.spec.image_id).await.unwrap().config.unwrap();
     assert_eq!(config.volumes.unwrap_or_default(), [""; 0]);
     rig.finish().await;
@@ -158,4 +158,19 @@ async fn a_crate_built_by_setup_is_rebuilt_from_the_submitted_source() {
         "new"
     );
     rig.finish().await;
+}
+
+/// `make test` runs this one first.
+#[tokio::test]
+async fn the_built_in_images_are_made() {
+    let says = async |image, command| {
+        let rig = Rig::of(&recipe(named(image), &[], &[])).await;
+        let said = rig.says(command, &[]).await;
+        rig.finish().await;
+        said
+    };
+    let server = crate::harness::Server::start().await;
+    let (python, rust) = tokio::join!(says("python", "python -m pytest --version"), says("rust", "cargo --version"));
+    assert!(python.starts_with("pytest ") && rust.starts_with("cargo "), "{python}, {rust}");
+    server.with_token(None).get("/readyz").await.expect(200);
 }
