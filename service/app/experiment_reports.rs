@@ -130,15 +130,7 @@ fn caveats(plan: &Plan, spent: &Spent, trials: &[ExperimentTrial]) -> Vec<String
 /// What the service knows stands over what the harness says, so an agent cannot pick its own stratum or distance.
 fn observation(trial: ExperimentTrial, sealed: Option<&NewVersion>) -> Observation {
     let mut record = Record::read_stored(&trial.record);
-    for diagnosis in trial.annotations.iter().map(Record::read_stored) {
-        if diagnosis.primary_failure.is_some() {
-            (record.primary_failure, record.secondary_failures) = (diagnosis.primary_failure, None);
-        }
-        record.secondary_failures = diagnosis.secondary_failures.or(record.secondary_failures);
-        record.root_cause_correct = diagnosis.root_cause_correct.or(record.root_cause_correct);
-        record.false_transfer = diagnosis.false_transfer.or(record.false_transfer);
-        record.constraint_violation = diagnosis.constraint_violation.or(record.constraint_violation);
-    }
+    trial.annotations.iter().for_each(|annotation| record.diagnose(annotation));
     let mut labels = trial.labels;
     if let Some(own) = sealed.map(|sealed| &sealed.manifest.labels) {
         let distance = own.get("distance").or(own.get("novelty_distance")).and_then(|word| word.parse().ok());
