@@ -83,6 +83,8 @@ async fn a_full_or_closed_database_is_a_503_and_leaves_nothing_behind() {
     eventually("it is cut off", async || sqlx::query(&cut).fetch_all(&mut outside).await.unwrap().is_empty()).await;
     expect_retry(agent.try_submit("quiz", &quiz_right()).await, 503, "database");
     execute(&mut outside, &format!("ALTER DATABASE {name} ALLOW_CONNECTIONS true")).await;
+    // As Retry-After asks. A connection that was in use a moment ago is not tested before its next use.
+    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
 
     assert!(agent.list("/v1/trials").await.is_empty());
     assert_eq!(agent.submit("quiz", &quiz_right()).await["attempt"], 1);
