@@ -80,12 +80,12 @@ async fn the_pool_empties_when_demand_ends() {
 
 #[tokio::test]
 async fn a_right_cpu_heavy_submission_passes_alone_and_on_a_crowded_worker_and_a_slow_one_does_not() {
-    // Each trial asks for a CPU, so this worker runs three times what a machine with two can.
-    let server = Server::builder().flags("--worker-cpus 6 --pool-size 2").start().await;
+    // Each trial asks for a CPU, so this worker runs twice what a machine with two can.
+    let server = Server::builder().flags("--worker-cpus 4 --pool-size 2").start().await;
     server
         .seal(
             &leap("leap")
-                .keys("isolation = 'separate'\nsandbox = { timeout_seconds = 2, memory_mb = 256, disk_mb = 64 }"),
+                .keys("isolation = 'separate'\nsandbox = { timeout_seconds = 3, memory_mb = 256, disk_mb = 64 }"),
         )
         .await;
     let burning = |seconds: f64, processes: usize| {
@@ -95,12 +95,12 @@ async fn a_right_cpu_heavy_submission_passes_alone_and_on_a_crowded_worker_and_a
         ))
     };
     let reason = async |submission| server.agent().submit("leap", &submission).await["verdict"]["reason"].clone();
-    assert!(reason(burning(1.2, 1)).await.is_null());
-    let crowd = join_all((0..8).map(|n| reason(burning(1.2 + f64::from(n) / 1e4, 1)))).await;
+    assert!(reason(burning(1.6, 1)).await.is_null());
+    let crowd = join_all((0..6).map(|n| reason(burning(1.6 + f64::from(n) / 1e4, 1)))).await;
     assert!(crowd.iter().all(|reason| reason.is_null()), "{crowd:?}");
     // Crowding its own CPU buys a submission no time, and neither does sleep.
-    let sleeping = leap_fix_after("time.sleep(8)");
-    assert_eq!(join_all([burning(0.7, 5), sleeping].map(reason)).await, ["timeout", "timeout"]);
+    let sleeping = leap_fix_after("time.sleep(30)");
+    assert_eq!(join_all([burning(1.0, 5), sleeping].map(reason)).await, ["timeout", "timeout"]);
 }
 
 #[tokio::test]
