@@ -2,6 +2,7 @@
 
 The package is a length, then NUL-separated module names and sources. A second length follows, with what an earlier
 container of this image compiled while it got ready, if there was one: an index, then the bytecode that it points into.
+Bytecode that the image has in its own stock is not sent, and the index points there.
 """
 
 import gc
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from typing import Any, BinaryIO, Iterator
 
 MOST_BYTECODE_BYTES = 14 << 20
+# The bodies of compiled files, end to end. One file is quicker to read than hundreds.
+STOCK = "/usr/local/share/proctor/bytecode"
 # importlib's own classes, without the cost of importing it.
 machinery = sys.modules["_frozen_importlib_external"]
 
@@ -40,6 +43,25 @@ def receive_compiled() -> "BinaryIO":
     return file
 
 
+def open_stock() -> "BinaryIO":
+    try:
+        return open(STOCK, "rb")  # noqa: SIM115
+    except OSError:
+        return io.BytesIO()
+
+
+def find_in_stock(stock: bytes, module: object, code: "CodeType") -> "tuple[int, int] | None":
+    """Where the stock holds this very code. It does not once a task's setup has replaced the module."""
+    try:
+        with open(getattr(module, "__cached__", None) or "", "rb") as file:
+            body = file.read()[16:]
+    except OSError:
+        return None
+    start = stock.find(body) if body else -1
+    same = start >= 0 and marshal.loads(body) == code and marshal.loads(body).co_filename == code.co_filename
+    return (start, len(body)) if same else None
+
+
 class Package:
     """Finds the runner's modules, and until `end_preloading` the installed ones that an earlier container imported.
 
@@ -49,12 +71,13 @@ class Package:
     def __init__(self, parts: "list[bytes]", compiled: "BinaryIO") -> None:
         self.sources = {parts[at].decode(): parts[at + 1] for at in range(0, len(parts), 2)}
         self.packages = {name.rpartition(".")[0] for name in self.sources}
-        # Each module's path, and where its bytecode starts and how long it is.
-        self.index: dict[str, tuple[str, int, int]]
+        # Each module's path, whether its bytecode is in the stock, where that starts and how long it is.
+        self.index: dict[str, tuple[str, bool, int, int]]
         self.memos: dict[Any, Any]
         head = compiled.read(int.from_bytes(compiled.read(4), "big"))
         self.index, self.memos = marshal.loads(head) if head else ({}, {})
         self.compiled, self.start = compiled, compiled.tell()
+        self.stock = open_stock()
         self.kept: dict[str, bytes] = {}
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
@@ -93,9 +116,10 @@ class Package:
         return code
 
     def bytecode(self, name: str) -> bytes:
-        _, start, length = self.index[name]
-        self.compiled.seek(self.start + start)
-        return self.compiled.read(length)
+        _, stocked, start, length = self.index[name]
+        file = self.stock if stocked else self.compiled
+        file.seek(start if stocked else self.start + start)
+        return file.read(length)
 
     def is_package(self, name: str) -> bool:
         return name in self.packages
@@ -109,6 +133,7 @@ class Package:
         packed = b"" if self.index else self.pack(memos)
         self.index = {}
         self.compiled.close()
+        self.stock.close()
         return packed
 
     def pack(self, memos: "dict[Any, Any]") -> bytes:
@@ -117,12 +142,15 @@ class Package:
             loader = getattr(getattr(module, "__spec__", None), "loader", None)
             if loader and type(loader) is machinery.SourceFileLoader and loader.name == name:
                 modules.append((name, loader.path, loader.get_code(name)))
-        index, parts, size = {}, [], 0
+        index, parts, size, stock = {}, [], 0, self.stock.read()
         for name, file, code in modules:
             part = marshal.dumps(code)
-            if size + len(part) < MOST_BYTECODE_BYTES:
+            stocked = find_in_stock(stock, sys.modules[name], code) if stock else None
+            if stocked:
+                index[name] = (file, True, *stocked)
+            elif size + len(part) < MOST_BYTECODE_BYTES:
                 parts.append(part)
-                index[name] = file, size, len(part)
+                index[name] = file, False, size, len(part)
                 size += len(part)
         head = marshal.dumps((index, memos))
         return b"".join([len(head).to_bytes(4, "big"), head, *parts])

@@ -117,6 +117,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
             "memory_mb": spec.limits.memory_mb,
             "cpus": spec.limits.cpus,
             "timeout_seconds": spec.limits.timeout_seconds,
+            "pooled": !idle.is_zero(),
             "wait_seconds": (2 * TRANSFER + idle).as_secs(),
         });
         let greeting = async {

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::{Plan, Reading, events};
 use crate::domain::{
     results::Results,
-    run::Job,
+    run::{Job, Limits},
     text,
     tree::{File, Tree, TreePath},
 };
@@ -22,6 +22,15 @@ use crate::domain::{
 pub fn job(plan: Plan) -> Job {
     let harnessless = harnessless_targets(&plan.task.with_hidden(plan.submitted.clone()));
     plan.into_job(&[("harnessless", harnessless.into())])
+}
+
+/// The job with two compilers at a time, if the limits are roomy enough to try. It may need more memory than `job`.
+pub fn overlapped(job: &Job, limits: &Limits) -> Option<Job> {
+    (limits.cpus == 1.0 && limits.memory_mb >= 1024 && limits.pids >= 256).then(|| {
+        let mut job = job.clone();
+        job.params["overlap"] = true.into();
+        job
+    })
 }
 
 pub fn read(reading: Reading) -> Results {

@@ -69,7 +69,16 @@ impl Grader {
         let (image_id, workdir) = (venue.image_id.to_owned(), sandbox.workdir().to_owned());
         let spec = ContainerSpec { image_id, workdir, limits: sandbox.limits(), runner };
         let began = Instant::now();
-        let output = self.sandbox.run(&spec, job, venue.attempt).await?;
+        let hasty = if runner == Runner::Cargo { cargo::overlapped(&job, &spec.limits) } else { None };
+        let first = match hasty {
+            Some(hasty) => Some(self.sandbox.run(&spec, hasty, venue.attempt).await?),
+            None => None,
+        };
+        // Memory that only haste needed must not fail a submission.
+        let output = match first.filter(|output| output.ending != Ending::OutOfMemory) {
+            Some(output) => output,
+            None => self.sandbox.run(&spec, job, venue.attempt).await?,
+        };
         if matches!(output.ending, Ending::Timeout | Ending::Lost) && self.vigil.lapsed_since(began) {
             return Err(SandboxError::Unavailable("the worker was frozen or cut off during the run".to_owned()).into());
         }

@@ -24,9 +24,11 @@ class _CannotBuildError(Exception):
 
 
 def preload() -> None:
-    # Only a container has files of its own to read in; a host has them cached.
-    if os.getpid() == 1:
-        cargo_tools.warm_up()
+    """Importing this module is all that every container needs."""
+
+
+def warm_up() -> None:
+    cargo_tools.warm_up()
 
 
 def run(job: Job) -> int:
@@ -65,6 +67,8 @@ class _Run:
             os.environ.setdefault("CARGO_PROFILE_TEST_DEBUG", "0")
         host = re.findall(r"^host: (.*)", rustc, re.MULTILINE)[0]
         builder = Builder(metadata, self._cargo_args, host, self._scratch, self._events)
+        if self._job.params.get("cpus") == 1:
+            builder.build_with(cargo_tools.for_one_cpu(self._job.params.get("overlap", False)))
         targets = self._targets(metadata)
         sources = [Path(path) for path in sorted(self._trusted) if path.endswith(".rs")]
         text = b"".join(path.read_bytes() for path in sources if path.is_file())
@@ -140,6 +144,9 @@ class _Run:
 
 
 def _ask(*command: str) -> str:
+    known = cargo_tools.known_answer(command)
+    if known is not None:
+        return known
     try:
         done = capture(list(command))
     except OSError as error:

@@ -47,6 +47,10 @@ class Builder:
         }
         self._build_env.update(fast_linker(scratch))
 
+    def build_with(self, env: dict[str, str]) -> None:
+        """Adds variables that the build sees and the tests do not."""
+        self._build_env.update(env)
+
     def build(self, targets: list[Target], named: bool) -> dict[Target, Binary]:
         """Builds as many as compile, and reports the rest. `named` says that the task asked for each by name."""
         while targets:

@@ -38,6 +38,8 @@ def main(end_preloading: Callable[[], bytes]) -> None:
     runner, workdir = "proctor_runner." + spec["runner"], spec["workdir"]
     team = users.TwoUsers(workdir) if spec["two_users"] else users.OneUser(workdir)
     _preload(runner)
+    if spec["pooled"] and hasattr(sys.modules.get(runner), "warm_up"):
+        sys.modules[runner].warm_up()
     service.send_in_parts(wire.BYTECODE, end_preloading())
     team.assemble()
     memory = Memory(spec["memory_mb"] << 20, team.disks)
