@@ -3,7 +3,8 @@
 A runner is a module of this package with two functions. `preload()` is called in the supervisor before any
 task material exists, to import what is slow. `run(job)` is called in a forked child, as the sandbox user, in
 the working directory, with the tree laid, the environment set, no standard input, and standard output and
-error going to the log. It returns the child's exit status.
+error going to the log. It returns the child's exit status. A runner may also have `warm_up()`, which is called
+after `preload()` in a container that will wait in the pool.
 """
 
 from __future__ import annotations

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from typing import Callable
 
 POLL_SECONDS = 0.02
+# A look at memory costs the run a millisecond of its CPU, so a long run gets only as many as the clock needs.
+SLOWEST_POLL_SECONDS = 0.05
 MAX_EVENT_BYTES = 256 << 20
 CHUNK = 1 << 16
 KILLED = 128 + 9
@@ -164,7 +166,7 @@ class Run:
             if self._elapsed() >= next_poll:
                 if self._memory.exceeded():
                     return "out_of_memory", KILLED
-                next_poll = self._elapsed() + POLL_SECONDS
+                next_poll = self._elapsed() + min(max(POLL_SECONDS, next_poll / 8), SLOWEST_POLL_SECONDS)
         return "exited", KILLED
 
     def _reap(self, wanted: int) -> int | None:
