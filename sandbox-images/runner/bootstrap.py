@@ -45,7 +45,7 @@ def receive_compiled() -> "BinaryIO":
 
 def open_stock() -> "BinaryIO":
     try:
-        return open(STOCK, "rb")  # noqa: SIM115
+        return open(STOCK, "rb")
     except OSError:
         return io.BytesIO()
 

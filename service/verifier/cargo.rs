@@ -28,7 +28,7 @@ pub fn job(plan: Plan) -> Job {
 pub fn overlapped(job: &Job, limits: &Limits) -> Option<Job> {
     (limits.cpus == 1.0 && limits.memory_mb >= 1024 && limits.pids >= 256).then(|| {
         let mut job = job.clone();
-        job.params["overlap"] = true.into();
+        job.params["hasty"] = true.into();
         job
     })
 }

@@ -13,7 +13,7 @@ use crate::{
     timing::{Times, milliseconds, report},
 };
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 9;
 const EDITED: &str = "src/eval.rs";
 /// Lets the server remove one container and start the next before anything else is timed.
 const PAUSE: Duration = Duration::from_secs(3);

@@ -115,3 +115,38 @@ async fn modules_from_an_earlier_containers_bytecode_behave_like_any_other() {
     let trial = server.author().submit("leap", &leap_fix_after(checks)).await;
     assert_eq!(trial["verdict"]["outcome"], "pass", "{trial}");
 }
+
+#[tokio::test]
+async fn a_module_that_setup_changed_is_not_taken_from_the_images_stock() {
+    let setup = "sandbox.setup = ['echo MARK = 7 >> $(python -c \"import pluggy; print(pluggy.__file__)\")', \
+        'python -c \"import pluggy\"']";
+    let test = "import pluggy\n\ndef test_mark():\n    assert pluggy.MARK == 7\n";
+    let server = Server::start().await;
+    server.seal(&leap("leap").keys(setup).file("hidden/test_mark.py", test)).await;
+    let verdict = &server.agent().submit("leap", &leap_right()).await["verdict"];
+    assert_eq!((&verdict["outcome"], &verdict["required"]), (&"pass".into(), &3.into()));
+}
+
+#[tokio::test]
+async fn a_full_pool_gives_a_container_of_the_kind_with_most_to_another_kind() {
+    let mut rig = Rig::new().await;
+    let pool = pool(&rig, 2, 600);
+    let burst = async |rig: &Rig| drop(join_all((0..3).map(|_| says(&pool, rig, "true"))).await);
+    eventually("the pool is full", async || {
+        burst(&rig).await;
+        waiting(&rig).len() == 2
+    })
+    .await;
+    rig.spec.limits.disk_mb = 7;
+    let is_small = |id: &String| {
+        docker(&["inspect", "--format={{.HostConfig.Tmpfs}}", id]).is_ok_and(|said| said.concat().contains("size=7m"))
+    };
+    burst(&rig).await;
+    eventually("each kind has one", async || {
+        let waiting = waiting(&rig);
+        waiting.len() == 2 && waiting.iter().filter(|id| is_small(id)).count() == 1
+    })
+    .await;
+    pool.shutdown().await;
+    rig.finish().await;
+}

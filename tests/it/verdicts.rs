@@ -161,3 +161,13 @@ async fn cargo_verdicts_come_from_the_hidden_targets_alone() {
     ];
     Server::start().await.check(&halves("halves"), cases).await;
 }
+
+#[tokio::test]
+async fn a_build_that_fits_in_memory_only_one_compiler_at_a_time_passes() {
+    let script = "fn main() {\n    let jobs: usize = std::env::var(\"NUM_JOBS\").unwrap().parse().unwrap();\n    \
+        let asked = std::fs::read_to_string(\"src/lib.rs\").unwrap().contains(\"greedy\") && jobs > 1;\n    \
+        std::hint::black_box(vec![1_u8; if asked { 1100 << 20 } else { 1 }]);\n}\n";
+    let greedy = files(&[("src/lib.rs", &format!("{}// greedy\n", halves_fix()))]);
+    let task = halves("halves").keys("run = ['large']").file("workspace/build.rs", script);
+    Server::start().await.check(&task, [Case::passes("right, and greedy when built in haste", greedy)]).await;
+}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from proctor_runner import cargo_reuse, cargo_tools
+from proctor_runner.cargo_sample import SAMPLE
 
 A, B = {"a/Cargo.toml", "a/src/lib.rs"}, {"b/Cargo.toml", "b/src/lib.rs", "b/src/more.rs"}
 SCRIPT = {"c/build.rs"}
@@ -64,3 +65,19 @@ def test_the_usual_linker_takes_over_when_mold_fails(tmp_path, monkeypatch, stat
     assert subprocess.check_output([f"{folder}/ld"], text=True) == used
     monkeypatch.setenv("COMPILER_PATH", "/usr/bin")
     assert cargo_tools.fast_linker(str(tmp_path)) == {}
+
+
+def test_the_warm_up_sample_builds_and_passes(tmp_path):
+    for name, text in SAMPLE.items():
+        write(tmp_path / name, text)
+    assert "2 passed" in subprocess.check_output(["cargo", "test", "--test=sample"], cwd=tmp_path, text=True)
+
+
+def test_a_version_heard_while_waiting_is_not_used_for_another_program(tmp_path, monkeypatch):
+    for folder in ("first", "second"):
+        write(tmp_path / folder / "cargo")
+        (tmp_path / folder / "cargo").chmod(0o755)
+    monkeypatch.setattr(cargo_tools, "_answers", {("cargo", "-V"): (str(tmp_path / "first/cargo"), "cargo 1")})
+    for folder, answer in (("first", "cargo 1"), ("second", None)):
+        monkeypatch.setenv("PATH", str(tmp_path / folder))
+        assert cargo_tools.known_answer(("cargo", "-V")) == answer

@@ -67,8 +67,8 @@ class _Run:
             os.environ.setdefault("CARGO_PROFILE_TEST_DEBUG", "0")
         host = re.findall(r"^host: (.*)", rustc, re.MULTILINE)[0]
         builder = Builder(metadata, self._cargo_args, host, self._scratch, self._events)
-        if self._job.params.get("cpus") == 1:
-            builder.build_with(cargo_tools.for_one_cpu(self._job.params.get("overlap", False)))
+        if self._job.params.get("hasty"):
+            builder.build_with(cargo_tools.hasty())
         targets = self._targets(metadata)
         sources = [Path(path) for path in sorted(self._trusted) if path.endswith(".rs")]
         text = b"".join(path.read_bytes() for path in sources if path.is_file())

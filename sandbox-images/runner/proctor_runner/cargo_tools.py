@@ -33,9 +33,9 @@ def fast_linker(scratch: str) -> dict[str, str]:
     return {"COMPILER_PATH": str(linker.parent)}
 
 
-def for_one_cpu(overlap: bool) -> dict[str, str]:
-    """Variables for a build on one CPU. With `overlap`, one compiler works while another waits for a file."""
-    wanted = {"GLIBC_TUNABLES": _ALLOCATOR, **({"CARGO_BUILD_JOBS": "2"} if overlap else {})}
+def hasty() -> dict[str, str]:
+    """Variables that trade memory for time on one CPU. One compiler works while another waits for a file."""
+    wanted = {"GLIBC_TUNABLES": _ALLOCATOR, "CARGO_BUILD_JOBS": "2"}
     return {name: value for name, value in wanted.items() if name not in os.environ}
 
 
@@ -47,8 +47,8 @@ def warm_up() -> None:
         env = {**os.environ, **fast_linker(scratch), "RUSTUP_AUTO_INSTALL": "0", "CARGO_TARGET_DIR": scratch}
         for command in (*_VERSIONS, ("cargo", "test", "--offline", "--message-format=json", "--test=sample")):
             done = subprocess.run(command, cwd=scratch, env=env, capture_output=True, timeout=_WARM_UP_SECONDS)
-            # Under rustup, the version depends on the task's own files.
-            if command in _VERSIONS and done.returncode == 0 and not _is_proxy(command[0]):
+            # Under rustup or another wrapper, the version depends on the task's own files.
+            if command in _VERSIONS and done.returncode == 0 and _is_debians(command[0]):
                 _answers[command] = shutil.which(command[0]), done.stdout.decode(errors="replace")
 
 
@@ -58,5 +58,5 @@ def known_answer(command: tuple[str, ...]) -> str | None:
     return answer if program == shutil.which(command[0]) else None
 
 
-def _is_proxy(program: str) -> bool:
-    return os.path.dirname(os.path.realpath(shutil.which(program) or "")) != "/usr/bin" or bool(shutil.which("rustup"))
+def _is_debians(program: str) -> bool:
+    return os.path.realpath(shutil.which(program) or "") == f"/usr/bin/{program}"
