@@ -1,0 +1,2 @@
+def cache_key(url: str) -> str:
+    return url.partition("#")[0]
