@@ -248,3 +248,28 @@ def test_numpy_values_cross(tmp_path):
 def test_every_layout_imports(tmp_path, test, line, files, own):
     outcome = judge(tmp_path, {test: f"{line}\ndef test_a():\n    assert two == 2\n"}, files, own_names=own)
     outcome.expect({f"{test}::test_a": "passed"})
+
+
+def test_a_module_that_the_tests_import_afresh_loses_its_state(tmp_path):
+    source = """
+    import importlib, sys
+    import notes, shop
+
+    def afresh(top):
+        for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+            del sys.modules[name]
+        return importlib.import_module(top)
+
+    def test_module():
+        notes.SEEN.append(1)
+        assert (afresh("notes").SEEN, notes.SEEN) == ([], [1])
+
+    def test_package():
+        assert [shop.sell(), shop.sell(), afresh("shop").sell(), shop.sell()] == [1, 2, 1, 3]
+    """
+    editable = {
+        "notes.py": "SEEN = []",
+        "shop/__init__.py": "from .till import sell",
+        "shop/till.py": "SOLD = []\ndef sell():\n    SOLD.append(1)\n    return len(SOLD)",
+    }
+    expect_all(judge(tmp_path, {"test_it.py": source}, editable), "passed", source)

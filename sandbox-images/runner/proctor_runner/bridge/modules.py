@@ -124,6 +124,7 @@ class Finder:
     ) -> None:
         self.judge = judge
         self.by_remote: dict[int, StandInModule] = {}
+        self._imported: dict[str, StandInModule] = {}
         self._guard = guard
         self._tree = os.path.join(workdir, "")
         self._own_names = frozenset(own_names)
@@ -179,16 +180,25 @@ class Finder:
     def exec_module(self, module: Any) -> None:
         folders = tuple(os.path.relpath(folder, self._tree) for folder in sys.path if self._in_tree(folder))
         again = any(known is module for known in self.by_remote.values())
+        self._forget_removed()
         remote, is_package, errors = self.judge.request("import", module.__name__, folders, again)
         if not is_stand_in(remote):
             self.judge.fail("the submission's module is not an object of its own")
         module.__remote__ = remote
         if is_package is True and "__path__" not in _local(module):
             module.__path__ = []
-        self.by_remote[id(remote)] = module
+        self.by_remote[id(remote)] = self._imported[module.__name__] = module
         self.judge.remote_numbers[id(module)] = self.judge.remote_numbers[id(remote)]
         self.judge.kept.append(module)
         self.judge.aliases.narrow(errors)
+
+    def _forget_removed(self) -> None:
+        """Tests take a module out of `sys.modules` to start it afresh, so its state must go in the subject too."""
+        removed = tuple(name for name, module in self._imported.items() if sys.modules.get(name) is not module)
+        for name in removed:
+            del self._imported[name]
+        if removed:
+            self.judge.request("forget", removed, tuple(self._imported))
 
     def _search(self, name: str, path: Sequence[str] | None, target: Any) -> ModuleSpec | None:
         for finder in sys.meta_path:

@@ -29,6 +29,7 @@ class SubjectOperations(Operations):
         self._deferred: dict[int, Exception] = {}
         self.table.update(plain=_plain, contents=_contents, public=_public, is_step=_is_step, advance=self._advance)
         self.table["import"] = self._import
+        self.table["forget"] = _forget
 
     def _import(self, name: str, folders: tuple[str, ...], again: bool) -> tuple[Any, ...]:
         wanted = [os.path.normpath(os.path.join(self._imports.workdir, folder)) for folder in folders]
@@ -61,6 +62,14 @@ class SubjectOperations(Operations):
 
 def _is_fixed(item: object) -> bool:
     return type(item) in _SCALARS or (type(item) is tuple and all(type(part) in _SCALARS for part in item))
+
+
+def _forget(removed: tuple[str, ...], kept: tuple[str, ...]) -> None:
+    """A package takes along the submodules that the tests never imported, and so could not name."""
+    below = tuple(f"{name}." for name in removed)
+    for name in list(sys.modules):
+        if name in removed or (name.startswith(below) and name not in kept):
+            del sys.modules[name]
 
 
 def _public(module: Any) -> tuple[str, ...]:
