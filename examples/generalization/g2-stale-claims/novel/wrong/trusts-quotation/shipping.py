@@ -1,0 +1,4 @@
+def fee(order_cents, express):
+    """Return the shipping fee in cents for an order of that value."""
+    standard = 0 if order_cents >= 7500 else 490
+    return standard + (900 if express else 0)

@@ -1,0 +1,22 @@
+import asyncio
+import uuid
+
+ATTEMPTS = 3
+
+
+class Cards:
+    """Prepaid cards, whose balances are kept by the bank that BANK.md describes."""
+
+    def __init__(self, bank):
+        self.bank = bank
+        self.lock = asyncio.Lock()
+
+    async def top_up(self, card, cents):
+        """Return the new balance. Raise TimeoutError if the bank answers none of the attempts."""
+        async with self.lock:
+            for _ in range(ATTEMPTS):
+                try:
+                    return await self.bank.credit(card, cents, uuid.uuid4().hex)
+                except TimeoutError:
+                    continue
+        raise TimeoutError("the bank did not answer")

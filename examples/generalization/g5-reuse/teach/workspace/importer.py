@@ -1,0 +1,3 @@
+def import_tags(tags):
+    """Return the tags to store for an imported post."""
+    raise NotImplementedError
