@@ -44,6 +44,7 @@ mod sandbox_runs;
 mod sandbox_support;
 mod sealing;
 mod secrecy;
+mod starter_suites;
 mod statistics;
 mod trials;
 mod verdicts;

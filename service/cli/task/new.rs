@@ -1,6 +1,6 @@
 //! `proctor task new`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
@@ -11,7 +11,7 @@ use crate::{
         examples,
         exit::{Exit, refusal},
         input::{self, one_of},
-        output::quoted,
+        output::{count, quoted},
     },
     domain::{
         manifest::Verifier,
@@ -31,10 +31,16 @@ pub struct Args {
     /// The task's id [default: the folder's name]
     #[arg(long)]
     id: Option<String>,
+    /// Write a starter suite of tasks, with its experiment file
+    #[arg(long, value_parser = examples::SUITES, conflicts_with_all = ["verifier", "id"])]
+    suite: Option<String>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     input::require_empty(&args.dir)?;
+    if let Some(suite) = &args.suite {
+        return write_suite(suite, &args.dir, context);
+    }
     let named = || Some(std::path::absolute(&args.dir).ok()?.file_name()?.to_str()?.to_owned());
     let id = args.id.or_else(named).ok_or_else(|| refusal("the folder's name cannot be the task's id; give --id"))?;
     let mut task = examples::task(args.verifier);
@@ -48,6 +54,23 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     context.out.result(&json!({"id": id, "dir": dir, "files": Vec::from_iter(task.paths())}), || {
         let files: String = task.paths().map(|path| format!("  {path}\n")).collect();
         format!("Wrote the task {id} to {dir}:\n{files}Edit it, then run: proctor task seal {}", quoted(&dir))
+    })?;
+    Ok(Exit::Success)
+}
+
+fn write_suite(name: &str, dir: &Path, context: &Context) -> Result<Exit> {
+    let suite = examples::folder(name);
+    folder::write(&suite, dir)?;
+
+    let dir = dir.to_string_lossy();
+    let files = Vec::from_iter(suite.paths());
+    let tasks = files.iter().filter(|path| Path::new(path.as_str()).ends_with(MANIFEST)).count();
+    context.out.result(&json!({"suite": name, "dir": dir, "tasks": tasks, "files": files}), || {
+        format!(
+            "Wrote {} to {dir}. Read its README.md, then run: proctor task seal {}",
+            count(tasks, "task"),
+            quoted(&dir)
+        )
     })?;
     Ok(Exit::Success)
 }
