@@ -10,6 +10,7 @@ pub mod app;
 
 pub mod worker;
 
+pub mod generate;
 pub mod report;
 
 pub mod store;

@@ -26,6 +26,7 @@ mod ledger_edits;
 mod ledger_files;
 mod limits;
 mod monitoring;
+mod mutants;
 mod outages;
 mod pages;
 mod patch_trials;

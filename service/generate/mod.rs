@@ -1,0 +1,4 @@
+//! Mutants, the repair tasks made from them, and task audits.
+
+pub mod mutants;
+pub mod syntax;
