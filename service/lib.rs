@@ -13,6 +13,8 @@ pub mod worker;
 pub mod generate;
 pub mod report;
 
+pub mod execution;
+
 pub mod store;
 
 pub mod sandbox;

@@ -10,7 +10,7 @@ use super::{
     context::Context,
     coverage, deliverable, demo, doctor,
     exit::{Exit, refusal},
-    experiment, export, gate, import,
+    experiment, export, gate, generate, import,
     output::Output,
     power, report, serve, submit, task, token, trial, verify, webhook, worker,
 };
@@ -37,6 +37,8 @@ enum Command {
     /// Write, seal and inspect tasks
     #[command(subcommand)]
     Task(TaskCommand),
+    /// Turn a tested Python or Rust project into repair tasks, each with one injected bug
+    Generate(Box<generate::Args>),
     /// Submit work for grading
     Submit(Box<submit::Args>),
     /// Inspect trials and their verdicts
@@ -158,6 +160,7 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Task(TaskCommand::Show(args)) => task::show::run(args, context).await,
         Command::Task(TaskCommand::Checkout(args)) => task::checkout::run(args, context).await,
         Command::Task(TaskCommand::Revoke(args)) => task::revoke::run(args, context).await,
+        Command::Generate(args) => generate::run(*args, context).await,
         Command::Submit(args) => submit::run(*args, context).await,
         Command::Trial(TrialCommand::List(args)) => trial::list::run(args, context).await,
         Command::Trial(TrialCommand::Show(args)) => trial::show::run(args, context).await,

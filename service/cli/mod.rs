@@ -14,6 +14,7 @@ mod exit;
 mod experiment;
 mod export;
 mod gate;
+mod generate;
 mod import;
 mod input;
 mod logging;

@@ -1,4 +1,5 @@
 //! Mutants, the repair tasks made from them, and task audits.
 
 pub mod mutants;
+pub mod pool;
 pub mod syntax;

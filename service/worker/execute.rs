@@ -1,40 +1,15 @@
-//! Running a task's verifier on one tree. Sealing and grading both come through here.
+//! A worker's runs of a verifier, which count only if the worker stayed awake.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::grader::{Grader, Setback};
+pub use crate::execution::{Run, Venue};
 use crate::{
-    domain::{
-        manifest::Verifier,
-        pass_rule::fault_of,
-        proof::Calibration,
-        results::Results,
-        run::{ContainerSpec, Ending, Job, Runner},
-        task::Task,
-        tree::Tree,
-        verdict::Isolation,
-    },
+    domain::{proof::Calibration, run::Ending, task::Task, tree::Tree},
+    execution,
     sandbox::SandboxError,
-    verifier::{Plan, Reading, answer::Key, cargo, cases, command, pytest},
+    verifier::answer::Key,
 };
-
-pub struct Run {
-    pub results: Results,
-    pub log: Vec<u8>,
-    pub elapsed: Duration,
-}
-
-/// Where a task's code runs.
-#[derive(Clone, Copy)]
-pub struct Venue<'a> {
-    pub task: &'a Task,
-    pub image_id: &'a str,
-    pub isolation: Isolation,
-    /// Names the job and its attempt on the container.
-    pub attempt: &'a str,
-}
-
-type Steps = (Runner, fn(Plan) -> Job, fn(Reading) -> Results);
 
 impl Grader {
     /// `submitted` is the workspace with a submission's edits.
@@ -55,36 +30,12 @@ impl Grader {
         calibration: &Calibration,
         submitted: Tree,
     ) -> Result<Run, Setback> {
-        let (task, sandbox) = (venue.task, &venue.task.manifest.sandbox);
-        let (runner, plan, read): Steps = match (task.manifest.verifier, venue.isolation) {
-            (Verifier::Pytest, Isolation::Separate) => (Runner::Separate, pytest::separate_job, pytest::read),
-            (Verifier::Pytest, _) => (Runner::Pytest, pytest::job, pytest::read),
-            (Verifier::Cargo, _) => (Runner::Cargo, cargo::job, cargo::read),
-            (Verifier::Cases, _) => (Runner::Cases, cases::job, cases::read),
-            (Verifier::Command, _) => (Runner::Command, command::job, command::read),
-            (Verifier::Answer, _) => return Err(Setback::Other("an answer key runs no code".to_owned())),
-        };
-        let nonce = &hex::encode(rand::random::<[u8; 16]>());
-        let job = plan(Plan { task, calibration, submitted, nonce, log_limit: self.config.log_limit });
-        let (image_id, workdir) = (venue.image_id.to_owned(), sandbox.workdir().to_owned());
-        let spec = ContainerSpec { image_id, workdir, limits: sandbox.limits(), runner };
         let began = Instant::now();
-        let hasty = if runner == Runner::Cargo { cargo::overlapped(&job, &spec.limits) } else { None };
-        let first = match hasty {
-            Some(hasty) => Some(self.sandbox.run(&spec, hasty, venue.attempt).await?),
-            None => None,
-        };
-        // Memory that only haste needed must not fail a submission.
-        let output = match first.filter(|output| output.ending != Ending::OutOfMemory) {
-            Some(output) => output,
-            None => self.sandbox.run(&spec, job, venue.attempt).await?,
-        };
-        if matches!(output.ending, Ending::Timeout | Ending::Lost) && self.vigil.lapsed_since(began) {
+        let run = execution::execute(&*self.sandbox, venue, calibration, submitted, self.config.log_limit).await?;
+        if matches!(run.ending, Ending::Timeout | Ending::Lost) && self.vigil.lapsed_since(began) {
             return Err(SandboxError::Unavailable("the worker was frozen or cut off during the run".to_owned()).into());
         }
-        let mut results = tokio::task::block_in_place(|| read(Reading { task, output: &output, nonce }));
-        results.fault = fault_of(output.ending).or(results.fault);
-        Ok(Run { results, log: output.log, elapsed: output.elapsed })
+        Ok(run)
     }
 }
 

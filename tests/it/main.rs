@@ -21,6 +21,7 @@ mod forgeries;
 mod gate_rule;
 mod gate_secrecy;
 mod gates;
+mod generate;
 mod harness;
 mod ledger_edits;
 mod ledger_files;
