@@ -1,5 +1,6 @@
 //! The HTTP edge: parse, call the application, render.
 
+mod audits;
 mod batches;
 mod body;
 mod coverage;

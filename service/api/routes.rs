@@ -11,8 +11,8 @@ use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    batches, coverage, experiments, gates, health, metrics, openapi, principals, tasks, trials, verifying, webhooks,
-    weekly,
+    audits, batches, coverage, experiments, gates, health, metrics, openapi, principals, tasks, trials, verifying,
+    webhooks, weekly,
 };
 use crate::app::{App, Error, Fault};
 
@@ -43,6 +43,8 @@ pub fn router(app: App) -> Router {
         .routes(routes!(tasks::show_task))
         .routes(routes!(tasks::get_workspace))
         .routes(routes!(tasks::revoke_task))
+        .routes(routes!(audits::audit_task))
+        .routes(routes!(audits::show_audit))
         .routes(routes!(trials::submit_trial, trials::list_trials))
         .routes(routes!(trials::show_trial))
         .routes(routes!(batches::submit_batch))

@@ -1,6 +1,7 @@
 //! Use cases: who may do what, submitting, redaction and settings.
 
 mod attest;
+mod audits;
 mod batches;
 mod cancel;
 mod context;

@@ -5,8 +5,8 @@ use uuid::Uuid;
 use super::{
     Caller,
     wire::{
-        Attestation, CellView, GateReview, GateTaskView, GateView, GenerationReview, GenerationView, ReplayView,
-        RevocationView, TaskView, TestView, TrialView, VerdictView,
+        Attestation, AuditView, CellView, GateReview, GateTaskView, GateView, GenerationReview, GenerationView,
+        ReplayView, RevocationView, TaskView, TestView, TrialView, VerdictView,
     },
 };
 use crate::{
@@ -22,7 +22,7 @@ use crate::{
         gate::{GateReport, Round, points_per_item},
         rate::Rate,
     },
-    store::{GateTask, Replay, Revocation, StoredResults, TaskVersion, Trial, TrialStatus, Verdict},
+    store::{Audit, GateTask, Replay, Revocation, StoredResults, TaskVersion, Trial, TrialStatus, Verdict},
 };
 
 /// How much of a trial a caller sees, from the least to the most.
@@ -156,6 +156,32 @@ pub fn task(caller: &Caller, version: TaskVersion) -> TaskView {
         tests: None,
         notes: None,
         versions: None,
+        audit: None,
+    }
+}
+
+/// An audit quotes the reference and the hidden tests, so an agent sees none of it.
+pub fn audit(caller: &Caller, audit: Audit) -> Option<AuditView> {
+    let Audit { id, task, version, requested_by, requested_at, options, running, progress, result } = audit;
+    let (state, options, result) = (job_state(result.is_some(), running), options.0, result.map(|result| result.0));
+    (!caller.is_agent()).then_some(AuditView {
+        id,
+        task,
+        version,
+        state,
+        requested_by,
+        requested_at,
+        options,
+        progress,
+        result,
+    })
+}
+
+fn job_state(done: bool, running: bool) -> TrialState {
+    match (done, running) {
+        (true, _) => TrialState::Done,
+        (false, true) => TrialState::Running,
+        (false, false) => TrialState::Queued,
     }
 }
 
@@ -194,11 +220,7 @@ pub fn attestation(caller: &Caller, status: TrialStatus, installation: Uuid, led
 pub fn replay(caller: &Caller, status: TrialStatus, replay: Replay) -> Option<ReplayView> {
     let recorded = verdict(Sight::Verdict, status.verdict.filter(|_| !caller.is_agent())?.0, None);
     let Replay { id, trial, requested_by, requested_at, running, result } = replay;
-    let state = match (&result, running) {
-        (Some(_), _) => TrialState::Done,
-        (None, true) => TrialState::Running,
-        (None, false) => TrialState::Queued,
-    };
+    let state = job_state(result.is_some(), running);
     Some(ReplayView { id, trial, state, requested_by, requested_at, recorded, result: result.map(|result| result.0) })
 }
 

@@ -126,6 +126,7 @@ impl App {
             tests: Some(self.store.json(version.sealed.tests).await?),
             notes: Some(version.sealed.notes),
             versions: Some(self.store.versions_of(id).await?.into_iter().map(brief).collect()),
+            audit: self.store.latest_audit(id, version.version).await?.and_then(|audit| redact::audit(caller, audit)),
             ..view
         })
     }

@@ -1,6 +1,7 @@
 //! The typed HTTP client: a method for each route that commands use.
 
 mod annotations;
+mod audits;
 mod coverage;
 mod experiments;
 mod gates;

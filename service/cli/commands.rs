@@ -87,6 +87,8 @@ enum TaskCommand {
     New(task::new::Args),
     /// Prove that each task's grader can pass and fail, and freeze it as a version
     Seal(task::seal::Args),
+    /// Say how far a task can be trusted: weak or flaky tests, leaks, ceiling and floor
+    Audit(task::audit::Args),
     /// List the sealed tasks
     List,
     /// Show a task's settings and prompt
@@ -156,6 +158,7 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Worker(args) => worker::run(*args, context.out.json).await.map(|()| Exit::Success),
         Command::Task(TaskCommand::New(args)) => task::new::run(args, context),
         Command::Task(TaskCommand::Seal(args)) => task::seal::run(args, context).await,
+        Command::Task(TaskCommand::Audit(args)) => task::audit::run(args, context).await,
         Command::Task(TaskCommand::List) => task::list::run(context).await,
         Command::Task(TaskCommand::Show(args)) => task::show::run(args, context).await,
         Command::Task(TaskCommand::Checkout(args)) => task::checkout::run(args, context).await,

@@ -67,7 +67,7 @@ impl Candidate {
 pub struct Sealed {
     source: String,
     pub id: Option<String>,
-    version: Option<i32>,
+    pub version: Option<i32>,
     /// `None` when the server's answer is not known.
     state: Option<SealState>,
     problems: Vec<String>,

@@ -2,6 +2,7 @@
 
 pub mod address;
 pub mod assignment;
+pub mod audit;
 pub mod causes;
 pub mod chain;
 pub mod count;

@@ -20,6 +20,7 @@ words! {
         Seal = "seal",
         Grade = "grade",
         Replay = "replay",
+        Audit = "audit",
     }
 }
 

@@ -1,6 +1,7 @@
 //! All SQL: the ledger, blobs and the job queue.
 
 mod annotations;
+mod audits;
 mod batches;
 mod blobs;
 mod cancellation;
@@ -33,6 +34,7 @@ mod webhooks;
 mod weekly;
 
 pub use annotations::Annotation;
+pub use audits::Audit;
 pub use cancellation::Cancellation;
 pub use connect::{Installation, Result, Store, is_outage};
 pub use coverage::Standing;

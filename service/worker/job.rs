@@ -28,6 +28,7 @@ impl Grader {
         let done = match lease.kind {
             JobKind::Seal => within(LONGEST_JOB, self.seal_job(lease)).await,
             JobKind::Grade => self.grade_job(lease).await,
+            JobKind::Audit => within(LONGEST_JOB, self.audit_job(lease)).await,
             JobKind::Replay => within(LONGEST_JOB, self.replay_job(lease)).await,
         };
         let setback = match done {

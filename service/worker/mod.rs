@@ -1,5 +1,6 @@
 //! Seal and grade jobs, and the loop that claims them.
 
+mod audit;
 mod execute;
 mod grade;
 mod grader;

@@ -71,6 +71,8 @@ const ROUTES: &[(&str, &str, u16)] = &[
     ("GET /v1/experiments/{id}/report", "admin author reviewer", 200),
     ("GET /v1/keys", ALL, 200),
     ("GET /v1/ledger", "admin reviewer", 200),
+    ("POST /v1/tasks/{id}/audits", "admin author reviewer", 200),
+    ("GET /v1/tasks/{id}/audits/{audit}", "admin author reviewer", 200),
     ("POST /v1/tasks/{id}/revocations", "admin author", 201),
 ];
 
@@ -86,6 +88,8 @@ async fn every_route_admits_its_roles_and_no_one_else() {
     let webhook = server.admin().post("/v1/webhooks", body_for("POST /v1/webhooks").unwrap()).await.expect(201);
     let replays = format!("/v1/trials/{}/replays?wait=60", trial["id"].as_str().unwrap());
     let replay = server.author().post(&replays, json!({})).await.expect(200);
+    let audits = "/v1/tasks/quiz/audits?wait=60";
+    let audit = server.author().post(audits, json!({})).await.expect(200);
     gates::seal_slices(&server).await;
     let spare = server.admin().post("/v1/tokens", json!({"principal": "agent"})).await.expect(201);
     let mut callers = Vec::from(ROLES.map(|role| (role, server.as_role(role))));
@@ -107,11 +111,13 @@ async fn every_route_admits_its_roles_and_no_one_else() {
             .iter()
             .fold(template.to_owned(), |path, hole| path.replace(hole, id.as_str().unwrap()));
         let path = path.replace("{replay}", replay["id"].as_str().unwrap()).replace("{number}", "1");
+        let path = path.replace("{audit}", audit["id"].as_str().unwrap());
         for (role, client) in &callers {
             let reply = match *route {
                 "POST /v1/tasks" => client.upload("/v1/tasks?wait=60", "application/gzip", quiz(role).packed()).await,
                 "POST /v1/trials" => client.try_submit("quiz", &quiz_right()).await,
                 "POST /v1/trials/{id}/replays" => client.post(&replays, json!({})).await,
+                "POST /v1/tasks/{id}/audits" => client.post(audits, json!({})).await,
                 "POST /v1/deliverables" => client.post(&path, json!({"key": role, "agent": "agent"})).await,
                 "POST /v1/gates" => client.post(&path, gates::plan(role, json!({"release_seconds": 60}))).await,
                 "POST /v1/gates/{id}/generations" => client.post(&path, gates::generation(0, 0)).await,

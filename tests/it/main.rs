@@ -3,6 +3,8 @@
 mod access;
 mod analyze;
 mod archives;
+mod audit_checks;
+mod audits;
 mod batches;
 mod browser;
 mod cancellation;

@@ -1,5 +1,6 @@
 //! The bodies of requests and replies. They are the public contract: fields are only ever added.
 
+mod audits;
 mod batches;
 mod common;
 mod deliverables;
@@ -12,6 +13,7 @@ mod trials;
 mod webhooks;
 mod weekly;
 
+pub use audits::*;
 pub use batches::*;
 pub use common::*;
 pub use deliverables::*;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
+use super::AuditView;
 use crate::domain::{
     manifest::{Completion, Feedback, Slice, Verifier},
     results::Status,
@@ -82,6 +83,9 @@ pub struct TaskView {
     /// Detail: every version of the task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub versions: Option<Vec<VersionView>>,
+    /// Detail: the latest audit of this version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit: Option<AuditView>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -1,5 +1,6 @@
 //! `proctor task`.
 
+pub mod audit;
 pub mod checkout;
 pub mod list;
 pub mod new;

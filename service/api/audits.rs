@@ -1,0 +1,36 @@
+//! Audits of tasks.
+
+use axum::{Json, extract::State, http::StatusCode};
+use uuid::Uuid;
+
+use super::extract::{JsonBody, Path, Query, Staff};
+use crate::app::{
+    App, Result,
+    wire::{AuditView, NewAudit, Wait},
+};
+
+/// Audit a task's version
+#[utoipa::path(post, path = "/v1/tasks/{id}/audits", params(("id" = String, Path), Wait), request_body = NewAudit,
+    responses((status = 200, description = "Done", body = AuditView), (status = 202, description = "Queued", body = AuditView)))]
+pub async fn audit_task(
+    State(app): State<App>,
+    Staff(caller): Staff,
+    Path(id): Path<String>,
+    Query(wait): Query<Wait>,
+    JsonBody(new): JsonBody<NewAudit>,
+) -> Result<(StatusCode, Json<AuditView>)> {
+    let audit = app.request_audit(&caller, &id, new, wait).await?;
+    Ok((if audit.result.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(audit)))
+}
+
+/// Show an audit
+#[utoipa::path(get, path = "/v1/tasks/{id}/audits/{audit}", params(("id" = String, Path), ("audit" = Uuid, Path), Wait),
+    responses((status = 200, body = AuditView)))]
+pub async fn show_audit(
+    State(app): State<App>,
+    Staff(caller): Staff,
+    Path((id, audit)): Path<(String, Uuid)>,
+    Query(wait): Query<Wait>,
+) -> Result<Json<AuditView>> {
+    app.audit(&caller, &id, audit, wait).await.map(Json)
+}

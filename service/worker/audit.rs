@@ -1,0 +1,217 @@
+//! Auditing a sealed version: running its reference again and again, then with one bug at a time.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use tokio::task::block_in_place;
+
+use super::{
+    execute::{Run, Venue, answer_key},
+    grader::{Grader, Setback},
+    job::{attempt, given_up},
+    library::Sealed,
+    patience::patiently,
+};
+use crate::{
+    domain::{
+        audit::{AuditFinding, AuditResult, Weakness},
+        manifest::Verifier,
+        pass_rule::{Required, judge},
+        results::Results,
+        submission::{Edit, resolve},
+        task::Task,
+        text::clip,
+        tree::Tree,
+        verdict::Reason,
+    },
+    generate::audit::{FEWEST_TRIALS, candidates, difficulty, give_aways, key_leaks, leaks, tests_without_assertions},
+    store::{Audit, Lease},
+};
+
+/// A mutant may loop for ever. It gets this many times the reference's time, and never less than the least.
+const PATIENCE: u32 = 10;
+const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+const MOST_OF_A_KIND: usize = 200;
+
+/// One audit under way.
+struct Auditor<'a> {
+    grader: &'a Grader,
+    audit: &'a Audit,
+    sealed: &'a Sealed,
+    attempt: &'a str,
+    result: AuditResult,
+}
+
+/// What the runs of the reference showed.
+struct Baseline {
+    /// The required tests that never failed.
+    steady: Required,
+    /// Those of the run that reported the most tests.
+    results: Results,
+    slowest: Duration,
+    always_finished: bool,
+}
+
+impl Grader {
+    pub(super) async fn audit_job(&self, lease: &Lease) -> Result<bool, Setback> {
+        let audit = self.store.audit(lease.id).await?.ok_or(sqlx::Error::RowNotFound)?;
+        let result = match given_up(lease) {
+            Some(why) => AuditResult { error: Some(clip(&why, 2000)), ..AuditResult::default() },
+            None => {
+                let (sealed, attempt) = (self.library.sealed(&audit.task, audit.version).await?, attempt(lease));
+                let result = AuditResult::default();
+                Auditor { grader: self, audit: &audit, sealed: &sealed, attempt: &attempt, result }.examine().await?
+            }
+        };
+        Ok(patiently(|| self.store.finish_audit(lease, &result)).await?)
+    }
+}
+
+impl Auditor<'_> {
+    async fn examine(mut self) -> Result<AuditResult, Setback> {
+        let task = &self.sealed.task;
+        if task.manifest.verifier == Verifier::Answer {
+            let answer = answer_key(task).map_err(Setback::Other)?.right_answer();
+            self.result.findings.extend(block_in_place(|| key_leaks(task, &answer)));
+            self.skip("mutants, flakiness, assertions and names: an answer key runs no code");
+        } else {
+            self.examine_code().await?;
+        }
+        self.result.trials = self.grader.store.trial_tally(&self.audit.task, self.audit.version).await?;
+        self.result.findings.extend(difficulty(self.result.trials));
+        if self.result.trials.scored < FEWEST_TRIALS {
+            self.skip(&format!("ceiling and floor: they need {FEWEST_TRIALS} scored trials by agents"));
+        }
+        let all = std::mem::take(&mut self.result.findings);
+        for kind in Weakness::ALL {
+            let mut of_kind = all.iter().filter(|finding| finding.kind == *kind);
+            self.result.findings.extend(of_kind.by_ref().take(MOST_OF_A_KIND).cloned());
+            match of_kind.count() {
+                0 => {}
+                more => self.skip(&format!("{more} more findings of the kind `{kind}` are not listed")),
+            }
+        }
+        Ok(self.result)
+    }
+
+    async fn examine_code(&mut self) -> Result<(), Setback> {
+        let Sealed { task, required, .. } = self.sealed;
+        let reference = self.reference().await?;
+        let baseline = self.repeat(&reference).await?;
+        let mut by_file = BTreeMap::<&str, Vec<&str>>::new();
+        for (id, test) in baseline.results.tests.iter().filter(|(id, _)| required.contains_key(*id)) {
+            for file in &test.files {
+                by_file.entry(file).or_default().push(id);
+            }
+        }
+        let test_files: BTreeSet<&str> = by_file.keys().copied().collect();
+        self.result.findings.extend(block_in_place(|| leaks(task, &reference, &test_files)));
+        if matches!(task.manifest.verifier, Verifier::Pytest | Verifier::Cargo) {
+            self.result.findings.extend(block_in_place(|| tests_without_assertions(task, &by_file)));
+        } else {
+            self.skip("assertions: only the tests of `pytest` and `cargo` tasks are read");
+        }
+        if !task.manifest.noop_passes {
+            let untouched = self.run(task, task.workspace.clone(), "running the untouched workspace").await?.results;
+            let shortfalls = judge(&baseline.steady, &untouched, &task.trusted).shortfalls;
+            let failing: Vec<&str> = shortfalls.keys().map(String::as_str).collect();
+            self.result.findings.extend(block_in_place(|| give_aways(task, &reference, &failing, &baseline.results)));
+        }
+        self.mutate(&reference, &baseline).await
+    }
+
+    /// The workspace with the reference, as sealing tried it.
+    async fn reference(&self) -> Result<Tree, Setback> {
+        let version = &self.sealed.version.sealed;
+        let folder = self.grader.library.tree(version.folder, |_| true).await?;
+        let task = Task::assemble(version.manifest.clone(), &folder).map_err(Setback::Other)?;
+        let edit = task.reference.clone().unwrap_or(Edit::Files(Default::default()));
+        let resolved = resolve(&task, edit, self.grader.config.submission_limit);
+        resolved.tree.map_err(|why| Setback::Other(format!("the reference cannot be applied: {}", why.message)))
+    }
+
+    async fn repeat(&mut self, reference: &Tree) -> Result<Baseline, Setback> {
+        let (Sealed { task, required, .. }, repeats) = (self.sealed, self.audit.options.repeats);
+        let (mut failures, mut faults) = (BTreeMap::<String, (u32, String)>::new(), BTreeMap::<Reason, u32>::new());
+        let (mut results, mut slowest) = (Results::default(), Duration::ZERO);
+        for number in 1..=repeats {
+            let run =
+                self.run(task, reference.clone(), &format!("running the reference, {number} of {repeats}")).await?;
+            let judgement = judge(required, &run.results, &task.trusted);
+            match judgement.reason.and(run.results.fault) {
+                Some(fault) => *faults.entry(fault).or_default() += 1,
+                None => {
+                    for (id, short) in judgement.shortfalls {
+                        failures.entry(id).or_insert((0, short.message.unwrap_or(short.status.to_string()))).0 += 1;
+                    }
+                }
+            }
+            slowest = slowest.max(run.elapsed);
+            if run.results.tests.len() > results.tests.len() {
+                results = run.results;
+            }
+        }
+        let whole_runs = faults.iter().map(|(fault, count)| ("the whole run", *count, fault.as_str()));
+        for (place, count, how) in whole_runs.chain(failures.iter().map(|(id, (count, how))| (&**id, *count, &**how))) {
+            let message =
+                format!("the reference passed at sealing, and failed in {count} of {repeats} runs now: {how}");
+            self.result.findings.push(AuditFinding::new(Weakness::Flaky, place, message));
+        }
+        self.result.repeats = repeats;
+        let mut steady = required.clone();
+        steady.retain(|id, _| !failures.contains_key(id));
+        Ok(Baseline { steady, results, slowest, always_finished: faults.is_empty() })
+    }
+
+    /// Only steady tests judge a mutant, so that none is caught by luck.
+    async fn mutate(&mut self, reference: &Tree, baseline: &Baseline) -> Result<(), Setback> {
+        let mut task = self.sealed.task.clone();
+        let (possible, chosen) = block_in_place(|| candidates(&task, reference, self.audit.options.0));
+        self.result.mutants.possible = possible as u32;
+        let obstacle = match possible {
+            0 => Some("the reference changes no Python or Rust code that can be mutated"),
+            _ if chosen.is_empty() => Some("none were asked for"),
+            _ if !baseline.always_finished || baseline.steady.is_empty() => Some("the reference itself is not steady"),
+            _ => None,
+        };
+        if let Some(obstacle) = obstacle {
+            self.skip(&format!("mutants: {obstacle}"));
+            return Ok(());
+        }
+        let (sandbox, patience) = (&mut task.manifest.sandbox, (baseline.slowest * PATIENCE).max(LEAST_PATIENCE));
+        sandbox.timeout_seconds = Some(sandbox.limits().timeout_seconds.min(patience.as_secs_f64().ceil()));
+        for (at, candidate) in chosen.iter().enumerate() {
+            let step = format!("running mutant {} of {}", at + 1, chosen.len());
+            let results = self.run(&task, candidate.tree(reference), &step).await?.results;
+            let tally = &mut self.result.mutants;
+            tally.tried += 1;
+            match judge(&baseline.steady, &results, &task.trusted).reason {
+                None => {
+                    tally.survived += 1;
+                    self.result.findings.push(candidate.survived(reference));
+                }
+                Some(Reason::BuildFailed | Reason::TestsMissing) => tally.unbuilt += 1,
+                Some(Reason::Timeout) => tally.timed_out += 1,
+                Some(_) => tally.caught += 1,
+            }
+        }
+        if task.manifest.verifier == Verifier::Command {
+            self.skip("whether a caught mutant built: a command's failure does not say");
+        }
+        Ok(())
+    }
+
+    async fn run(&self, task: &Task, tree: Tree, step: &str) -> Result<Run, Setback> {
+        self.grader.store.report_audit_progress(self.audit.id, step).await.ok();
+        let version = &self.sealed.version.sealed;
+        let image_id = version.image_id.as_deref().ok_or_else(|| Setback::Other("the task has no image".to_owned()))?;
+        let venue = Venue { task, image_id, isolation: version.isolation, attempt: self.attempt };
+        self.grader.execute(venue, &self.sealed.calibration, tree).await
+    }
+
+    fn skip(&mut self, what: &str) {
+        self.result.not_checked.push(what.to_owned());
+    }
+}
