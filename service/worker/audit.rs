@@ -40,6 +40,8 @@ struct Auditor<'a> {
     grader: &'a Grader,
     audit: &'a Audit,
     sealed: &'a Sealed,
+    /// With the prompt and the reference, which grading does without.
+    task: &'a Task,
     attempt: &'a str,
     result: AuditResult,
 }
@@ -61,8 +63,13 @@ impl Grader {
             Some(why) => AuditResult { error: Some(clip(&why, 2000)), ..AuditResult::default() },
             None => {
                 let (sealed, attempt) = (self.library.sealed(&audit.task, audit.version).await?, attempt(lease));
+                let version = &sealed.version.sealed;
+                let folder = self.library.tree(version.folder, |_| true).await?;
+                let task = &Task::assemble(version.manifest.clone(), &folder).map_err(Setback::Other)?;
                 let result = AuditResult::default();
-                Auditor { grader: self, audit: &audit, sealed: &sealed, attempt: &attempt, result }.examine().await?
+                Auditor { grader: self, audit: &audit, sealed: &sealed, task, attempt: &attempt, result }
+                    .examine()
+                    .await?
             }
         };
         Ok(patiently(|| self.store.finish_audit(lease, &result)).await?)
@@ -71,7 +78,7 @@ impl Grader {
 
 impl Auditor<'_> {
     async fn examine(mut self) -> Result<AuditResult, Setback> {
-        let task = &self.sealed.task;
+        let task = self.task;
         if task.manifest.verifier == Verifier::Answer {
             let answer = answer_key(task).map_err(Setback::Other)?.right_answer();
             self.result.findings.extend(block_in_place(|| key_leaks(task, &answer)));
@@ -97,8 +104,8 @@ impl Auditor<'_> {
     }
 
     async fn examine_code(&mut self) -> Result<(), Setback> {
-        let Sealed { task, required, .. } = self.sealed;
-        let reference = self.reference().await?;
+        let (task, required) = (self.task, &self.sealed.required);
+        let reference = self.reference()?;
         let baseline = self.repeat(&reference).await?;
         let mut by_file = BTreeMap::<&str, Vec<&str>>::new();
         for (id, test) in baseline.results.tests.iter().filter(|(id, _)| required.contains_key(*id)) {
@@ -123,17 +130,14 @@ impl Auditor<'_> {
     }
 
     /// The workspace with the reference, as sealing tried it.
-    async fn reference(&self) -> Result<Tree, Setback> {
-        let version = &self.sealed.version.sealed;
-        let folder = self.grader.library.tree(version.folder, |_| true).await?;
-        let task = Task::assemble(version.manifest.clone(), &folder).map_err(Setback::Other)?;
-        let edit = task.reference.clone().unwrap_or(Edit::Files(Default::default()));
-        let resolved = resolve(&task, edit, self.grader.config.submission_limit);
+    fn reference(&self) -> Result<Tree, Setback> {
+        let edit = self.task.reference.clone().unwrap_or(Edit::Files(Default::default()));
+        let resolved = resolve(self.task, edit, self.grader.config.submission_limit);
         resolved.tree.map_err(|why| Setback::Other(format!("the reference cannot be applied: {}", why.message)))
     }
 
     async fn repeat(&mut self, reference: &Tree) -> Result<Baseline, Setback> {
-        let (Sealed { task, required, .. }, repeats) = (self.sealed, self.audit.options.repeats);
+        let (task, required, repeats) = (self.task, &self.sealed.required, self.audit.options.repeats);
         let (mut failures, mut faults) = (BTreeMap::<String, (u32, String)>::new(), BTreeMap::<Reason, u32>::new());
         let (mut results, mut slowest) = (Results::default(), Duration::ZERO);
         for number in 1..=repeats {
@@ -167,7 +171,7 @@ impl Auditor<'_> {
 
     /// Only steady tests judge a mutant, so that none is caught by luck.
     async fn mutate(&mut self, reference: &Tree, baseline: &Baseline) -> Result<(), Setback> {
-        let mut task = self.sealed.task.clone();
+        let mut task = self.task.clone();
         let (possible, chosen) = block_in_place(|| candidates(&task, reference, self.audit.options.0));
         self.result.mutants.possible = possible as u32;
         let obstacle = match possible {

@@ -31,7 +31,7 @@ pub fn give_aways(task: &Task, reference: &Tree, failing: &[&str], results: &Res
     for change in changes(task, reference).filter(|change| !change.before.is_empty() && is_source(task, change.path)) {
         let (module, functions) = (module(change.path), change.touched().functions);
         let is_told = functions.iter().map(String::as_str).chain(module).any(|name| told.contains(name));
-        if is_told || task.prompt.contains(change.path.as_str()) {
+        if is_told || (module.is_none() && prose.contains(change.path.as_str())) {
             continue;
         }
         let mut report = |message: String| {
