@@ -18,6 +18,7 @@ DIFFERENT = {
     "name-case": (f"{SITE}/a?X=1", f"{SITE}/a?x=1"),
     "repeated-name": (f"{SITE}/a?tag=1&tag=2", f"{SITE}/a?tag=2"),
     "order-of-a-repeat": (f"{SITE}/a?sort=age&sort=name", f"{SITE}/a?sort=name&sort=age"),
+    "order-of-a-repeated-filter": (f"{SITE}/a?by=age=1&by=name=1", f"{SITE}/a?by=name=1&by=age=1"),
     "blank-value": (f"{SITE}/a?draft=", f"{SITE}/a"),
     "escaped-separator": (f"{SITE}/a?x=1%26y=2", f"{SITE}/a?x=1&y=2"),
     "not-tracking": (f"{SITE}/a?x=utm_1", f"{SITE}/a?x=utm_2"),
