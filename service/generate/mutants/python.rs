@@ -39,7 +39,8 @@ pub(super) fn is_code(syntax: &Syntax, node: Node) -> bool {
         "assignment" => last_name("type") != "TypeAlias" && last_name("left") != "TYPE_CHECKING",
         "if_statement" => {
             let condition = syntax.field(node, "condition");
-            !condition.contains("TYPE_CHECKING") && !(condition.contains("__name__") && condition.contains("__main__"))
+            let is_main = condition.contains("__name__") && condition.contains("__main__");
+            !is_main && !condition.contains("TYPE_CHECKING")
         }
         _ => true,
     }
