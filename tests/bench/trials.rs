@@ -1,6 +1,6 @@
 //! A small pytest task through Proctor and through a hardened `docker run` of the same image.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::{fs, ops::Range, os::unix::fs::PermissionsExt};
 
 use futures_util::{StreamExt, stream};
 
@@ -11,8 +11,9 @@ use crate::{
 };
 
 const ROUNDS: usize = 15;
-const BASELINE_TRIALS: usize = 24;
-const SUSTAINED_TRIALS: usize = 200;
+const TURNS: usize = 3;
+const BASELINE_TRIALS: usize = 12;
+const SUSTAINED_TRIALS: usize = 100;
 const HARDENING: &str = "run --rm --network none --read-only --cap-drop ALL --security-opt no-new-privileges \
     --user 65534:65534 --memory 1g --memory-swap 1g --cpus 1 --pids-limit 256 --tmpfs /tmp --workdir /workspace";
 
@@ -27,9 +28,9 @@ async fn time_docker_run(image: &str, n: usize) -> f64 {
     milliseconds(async { assert!(command.output().await.unwrap().status.success()) }).await
 }
 
-async fn per_second(count: usize, at_once: usize, trial: impl AsyncFn(usize) -> f64) -> f64 {
-    let all = stream::iter(0..count).map(|n| trial(1000 + n)).buffer_unordered(at_once).for_each(async |_| ());
-    count as f64 / milliseconds(all).await * 1e3
+async fn seconds(numbers: Range<usize>, at_once: usize, trial: impl AsyncFn(usize) -> f64) -> f64 {
+    let all = stream::iter(numbers).map(|n| trial(n + 1000)).buffer_unordered(at_once).for_each(async |_| ());
+    milliseconds(all).await / 1e3
 }
 
 pub async fn run() {
@@ -50,14 +51,23 @@ pub async fn run() {
     report(&format!("POST to verdict under {}, median", task["isolation"]), ours, "ms", None);
     report("how many times as fast", theirs / ours, "times", Some(("at least 8", theirs / ours >= 8.0)));
 
+    // The machine's speed drifts, so the sides take turns here too.
+    let (mut ours, mut theirs) = (0.0, [(2, 0.0), (3, 0.0), (4, 0.0)]);
+    for turn in 1..=TURNS {
+        for (at_once, spent) in &mut theirs {
+            tokio::time::sleep(PAUSE).await;
+            *spent += seconds(0..BASELINE_TRIALS, *at_once, async |n| time_docker_run(image, n).await).await;
+        }
+        let distinct = turn * SUSTAINED_TRIALS..(turn + 1) * SUSTAINED_TRIALS;
+        ours += seconds(distinct, 8, async |n| time_trial(&server, "leap", n).await).await;
+    }
     let mut best = 0.0_f64;
-    for at_once in [2, 3, 4] {
-        tokio::time::sleep(PAUSE).await;
-        let rate = per_second(BASELINE_TRIALS, at_once, async |n| time_docker_run(image, n).await).await;
+    for (at_once, spent) in theirs {
+        let rate = (TURNS * BASELINE_TRIALS) as f64 / spent;
         report(&format!("docker run, {at_once} at a time"), rate, "trials/s", None);
         best = best.max(rate);
     }
-    let rate = per_second(SUSTAINED_TRIALS, 8, async |n| time_trial(&server, "leap", n).await).await;
+    let rate = (TURNS * SUSTAINED_TRIALS) as f64 / ours;
     report("Proctor, sustained", rate, "trials/s", None);
     report("how many times docker run's best", rate / best, "times", Some(("at least 1.6", rate / best >= 1.6)));
 }
