@@ -57,7 +57,7 @@ pub async fn execute(
     let job = plan(Plan { task, calibration, submitted, nonce, log_limit });
     let (image_id, workdir) = (venue.image_id.to_owned(), sandbox.workdir().to_owned());
     let spec = ContainerSpec { image_id, workdir, limits: sandbox.limits(), runner };
-    let hasty = if runner == Runner::Cargo { cargo::overlapped(&job, &spec.limits) } else { None };
+    let hasty = if runner == Runner::Cargo { cargo::hasty(&job, &spec.limits) } else { None };
     let first = match hasty {
         Some(hasty) => Some(engine.run(&spec, hasty, venue.attempt).await?),
         None => None,

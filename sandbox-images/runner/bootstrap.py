@@ -58,8 +58,10 @@ def find_in_stock(stock: bytes, module: object, code: "CodeType") -> "tuple[int,
     except OSError:
         return None
     start = stock.find(body) if body else -1
-    same = start >= 0 and marshal.loads(body) == code and marshal.loads(body).co_filename == code.co_filename
-    return (start, len(body)) if same else None
+    if start < 0:
+        return None
+    found = marshal.loads(body)
+    return (start, len(body)) if found == code and found.co_filename == code.co_filename else None
 
 
 class Package:
@@ -144,11 +146,12 @@ class Package:
                 modules.append((name, loader.path, loader.get_code(name)))
         index, parts, size, stock = {}, [], 0, self.stock.read()
         for name, file, code in modules:
-            part = marshal.dumps(code)
             stocked = find_in_stock(stock, sys.modules[name], code) if stock else None
             if stocked:
                 index[name] = (file, True, *stocked)
-            elif size + len(part) < MOST_BYTECODE_BYTES:
+                continue
+            part = marshal.dumps(code)
+            if size + len(part) < MOST_BYTECODE_BYTES:
                 parts.append(part)
                 index[name] = file, False, size, len(part)
                 size += len(part)

@@ -129,7 +129,7 @@ pub fn count(number: usize, noun: &str) -> String {
 /// A word as it must be typed in a shell, for commands that are suggested.
 pub fn quoted(word: &str) -> String {
     let plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./@:".contains(c));
-    if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    if plain { word.to_owned() } else { crate::domain::text::shell_word(word) }
 }
 
 #[cfg(test)]

@@ -64,6 +64,11 @@ pub fn clip(text: &str, limit: usize) -> String {
     if text.len() > limit { kept + "…" } else { kept }
 }
 
+/// One word of a shell command, whatever it holds.
+pub fn shell_word(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -25,7 +25,7 @@ pub fn job(plan: Plan) -> Job {
 }
 
 /// The job with two compilers at a time, if the limits are roomy enough to try. It may need more memory than `job`.
-pub fn overlapped(job: &Job, limits: &Limits) -> Option<Job> {
+pub fn hasty(job: &Job, limits: &Limits) -> Option<Job> {
     (limits.cpus == 1.0 && limits.memory_mb >= 1024 && limits.pids >= 256).then(|| {
         let mut job = job.clone();
         job.params["hasty"] = true.into();

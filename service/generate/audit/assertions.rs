@@ -64,7 +64,7 @@ pub fn tests_without_assertions(task: &Task, tests: &BTreeMap<&str, Vec<&str>>) 
     findings.collect()
 }
 
-fn function_name(id: &str) -> &str {
+pub(super) fn function_name(id: &str) -> &str {
     id.split('[').next().and_then(|id| id.rsplit("::").next()).unwrap_or(id)
 }
 

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::solution::{Change, changes, is_source};
+use super::{
+    assertions::function_name,
+    solution::{Change, changes, is_source},
+};
 use crate::domain::{
     audit::{AuditFinding, Weakness},
     manifest::Feedback,
@@ -53,8 +56,7 @@ pub fn give_aways(task: &Task, reference: &Tree, failing: &[&str], results: &Res
             functions.iter().map(|name| name.trim_matches('_')).filter(|name| name.len() > 3).collect();
         let names_function = |text: &str| functions.iter().any(|name| holds_words(text, name));
         let telling = seen.iter().filter(|id| {
-            let name = id.split('[').next().and_then(|id| id.rsplit("::").next()).unwrap_or(id);
-            names_function(name) || files(id).iter().any(|file| Some(subject(file)) == module)
+            names_function(function_name(id)) || files(id).iter().any(|file| Some(subject(file)) == module)
         });
         let telling = some_of(telling);
         if !telling.is_empty() {

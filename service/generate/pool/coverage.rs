@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{PoolError, lab::Lab, outline, setup::quoted};
-use crate::domain::{manifest::Verifier, tree::Tree};
+use super::{PoolError, lab::Lab, outline};
+use crate::domain::{manifest::Verifier, text::shell_word, tree::Tree};
 
 const PLUGIN: &str = include_str!("../../../sandbox-images/generate/proctor_coverage.py");
 const HITS: &str = "/tmp/proctor-hits";
@@ -16,7 +16,7 @@ pub async fn measure(lab: &Lab<'_>, suite: &str) -> Result<Lines, PoolError> {
 }
 
 fn arguments(lab: &Lab) -> String {
-    lab.options.args.iter().map(|word| quoted(word) + " ").collect()
+    lab.options.args.iter().map(|word| shell_word(word) + " ").collect()
 }
 
 async fn by_line(lab: &Lab<'_>, suite: &str) -> Result<Lines, PoolError> {
@@ -25,7 +25,7 @@ async fn by_line(lab: &Lab<'_>, suite: &str) -> Result<Lines, PoolError> {
     let path = if tree.contains("src/__init__.py") { "" } else { "PYTHONPATH=\"$PWD/src${PYTHONPATH:+:$PYTHONPATH}\"" };
     // The project's own options may start other processes or another tracer.
     let pytest = "python3 -B -m pytest -q --tb=no --assert=plain -o addopts= -p proctor_coverage";
-    let output = lab.shell(format!("{path} {pytest} {}{}", arguments(lab), quoted(suite)), tree).await?;
+    let output = lab.shell(format!("{path} {pytest} {}{}", arguments(lab), shell_word(suite)), tree).await?;
     let mut lines = Lines::new();
     for (path, line) in String::from_utf8_lossy(&output.events).lines().filter_map(|entry| entry.rsplit_once(':')) {
         if lab.project.sources.contains_key(path) {
@@ -54,9 +54,9 @@ async fn by_function(lab: &Lab<'_>, suite: &str) -> Result<Lines, PoolError> {
     let (package, target) = suite.split_once("::").unwrap_or_default();
     let target = match target.split_once('/').unwrap_or(("test", target)) {
         ("lib", _) => "--lib".to_owned(),
-        (kind, name) => quoted(&format!("--{kind}={name}")),
+        (kind, name) => shell_word(&format!("--{kind}={name}")),
     };
-    let test = format!("cargo test --offline -p {} {target} {}", quoted(package), arguments(lab));
+    let test = format!("cargo test --offline -p {} {target} {}", shell_word(package), arguments(lab));
     let output = lab.shell(format!("mkdir {HITS}; {test}; ls {HITS} >&3"), tree).await?;
     let hits: BTreeSet<usize> = String::from_utf8_lossy(&output.events).lines().flat_map(str::parse).collect();
     let mut lines = Lines::new();

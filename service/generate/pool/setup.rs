@@ -4,7 +4,11 @@ use std::collections::BTreeSet;
 
 use toml::{Table, Value};
 
-use crate::domain::{manifest::Verifier, text, tree::Tree};
+use crate::domain::{
+    manifest::Verifier,
+    text::{self, shell_word},
+    tree::Tree,
+};
 
 const TEST_NAMES: [&str; 3] = ["test", "tests", "testing"];
 
@@ -31,7 +35,7 @@ pub fn lines(verifier: Verifier, files: &Tree) -> Vec<String> {
     wanted.extend(requirement_files(files).into_iter().flat_map(|file| ["-r".to_owned(), file]));
     let mut lines = Vec::new();
     if !wanted.is_empty() {
-        lines.push(format!("pip install {}", wanted.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")));
+        lines.push(format!("pip install {}", wanted.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")));
     }
     if files.contains("setup.py") || pyproject.contains_key("project") || pyproject.contains_key("build-system") {
         // A workspace has no history to take a version from. pip only warns of an extra that does not exist.
@@ -48,7 +52,7 @@ fn vendored_copies(files: &Tree) -> Option<String> {
     let packages =
         files.paths().filter_map(|path| path.as_str().trim_start_matches("src/").strip_suffix("/__init__.py"));
     let packages = packages.filter(|name| !name.contains('/') && !TEST_NAMES.contains(name));
-    let tests: Vec<_> = packages.map(|name| format!("-path {}", quoted(&format!("*/_vendor/{name}")))).collect();
+    let tests: Vec<_> = packages.map(|name| format!("-path {}", shell_word(&format!("*/_vendor/{name}")))).collect();
     let is_installed = files.contains("pyproject.toml") || files.contains("setup.py");
     (is_installed && !tests.is_empty())
         .then(|| format!("find /usr -type d \\( {} \\) -prune -exec rm -rf {{}} +", tests.join(" -o ")))
@@ -108,8 +112,4 @@ fn at<'a>(table: &'a Table, path: &[&str]) -> Option<&'a Value> {
 
 fn strings(list: Option<&Value>) -> impl Iterator<Item = String> {
     list.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str).map(str::to_owned)
-}
-
-pub fn quoted(word: &str) -> String {
-    format!("'{}'", word.replace('\'', r"'\''"))
 }
