@@ -14,6 +14,9 @@ from pathlib import Path
 TOOLS = Path(__file__).parent
 SEED = Path("/.proctor/seed")
 SOURCES = Path("/.proctor/sources.json")
+RUSTC_CACHE = Path("/.proctor/rustc-cache")
+# A trial may write as much again, in memory.
+RUSTC_CACHE_BYTES = 64 << 20
 # Made between the workspace's arrival and setup, if whatever is built from now on is all that was ever built.
 LAID = TOOLS / "laid"
 # Tools that look under HOME, which is elsewhere in a trial.
@@ -40,6 +43,8 @@ def main() -> None:
 
     if LAID.exists():
         SOURCES.write_text(json.dumps(sources(workdir, paths, LAID.stat().st_ctime_ns)))
+    if sum(path.lstat().st_size for path in RUSTC_CACHE.rglob("*")) > RUSTC_CACHE_BYTES:
+        shutil.rmtree(RUSTC_CACHE)
     for parent in (*workdir.parents, *Path(sys.executable).resolve().parents):
         make_readable(str(parent))
     strip(workdir, paths)

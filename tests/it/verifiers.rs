@@ -51,6 +51,7 @@ impl Task {
         let plan = Plan { task, calibration: &Default::default(), submitted: tree, nonce: NONCE, log_limit: 1 << 16 };
         let is_cargo = self.spec.runner == Runner::Cargo;
         let job = if is_cargo { cargo::job(plan) } else { pytest::job(plan) };
+        let job = cargo::hasty(&job, &self.spec.limits).filter(|_| is_cargo).unwrap_or(job);
         let output = self.docker.run(&self.spec, job, "verifiers").await.unwrap();
         let reading = Reading { task, output: &output, nonce: NONCE };
         (if is_cargo { cargo::read(reading) } else { pytest::read(reading) }, output)
@@ -167,5 +168,31 @@ async fn cargo_reuses_only_the_builds_of_what_nobody_changed() {
     task.expect(&[("src/word.rs", "new")], &failing(&["word_is_old"]), None).await;
     let same_length = [("base/src/lib.rs", "pub const N: u8 = 2;")];
     task.expect(&same_length, &failing(&["base_is_one", "base_is_reused"]), None).await;
+    task.docker.shutdown().await;
+}
+
+#[tokio::test]
+async fn cargo_compiles_an_edit_over_setups_incremental_state_and_never_depends_on_it() {
+    let tests = r#"
+        #[test] fn adds() { assert_eq!(calc::add(2, 3), 5); }
+        #[test] fn reuses() {
+            let cache = option_env!("PROCTOR_RUSTC_CACHE").unwrap();
+            let links = format!("find {cache}/calc-* -type l -links +1 -name '*.o' | grep -q .");
+            assert!(std::process::Command::new("sh").args(["-c", &links]).status().unwrap().success());
+        }
+    "#;
+    let library =
+        |sign: &str| format!("pub mod idle {{ pub fn idle() {{}} }}\npub fn add(a: u8, b: u8) -> u8 {{ a {sign} b }}");
+    let task = Task::prepare(
+        "verifier = 'cargo'\nsandbox.setup = ['cargo test --no-run']",
+        Tree::of(&[("Cargo.toml", "package = { name = 'calc', edition = '2021' }"), ("src/lib.rs", &library("*"))]),
+        Tree::of(&[("tests/t.rs", tests)]),
+    )
+    .await;
+    let expected = |adds, reuses| [("calc::t::adds", adds), ("calc::t::reuses", reuses)];
+    task.expect(&[("src/lib.rs", &library("+"))], &expected(Status::Passed, Status::Passed), None).await;
+    task.expect(&[("src/lib.rs", &library("^"))], &expected(Status::Failed, Status::Passed), None).await;
+    let fragile = library("+") + "\nconst _: () = assert!(option_env!(\"PROCTOR_RUSTC_CACHE\").is_none());";
+    task.expect(&[("src/lib.rs", &fragile)], &expected(Status::Passed, Status::Failed), None).await;
     task.docker.shutdown().await;
 }

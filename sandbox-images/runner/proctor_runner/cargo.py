@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from . import cargo_reuse, cargo_targets, cargo_tools, libtest
+from . import cargo_cache, cargo_reuse, cargo_targets, cargo_tools, libtest
 from .cargo_build import Binary, Builder, capture
 from .cargo_canaries import Canaries, Censor, among, planted
 from .cargo_targets import Target
@@ -68,7 +68,7 @@ class _Run:
         host = re.findall(r"^host: (.*)", rustc, re.MULTILINE)[0]
         builder = Builder(metadata, self._cargo_args, host, self._scratch, self._events)
         if self._job.params.get("hasty"):
-            builder.build_with(cargo_tools.hasty())
+            builder.build_with({**cargo_tools.hasty(), **cargo_cache.lend(self._scratch)})
         targets = self._targets(metadata)
         sources = [Path(path) for path in sorted(self._trusted) if path.endswith(".rs")]
         text = b"".join(path.read_bytes() for path in sources if path.is_file())

@@ -5,9 +5,12 @@ from __future__ import annotations
 import json
 import os
 import re
+import shutil
 import subprocess
+import time
 from typing import Any, Iterator, NamedTuple
 
+from . import cargo_cache
 from .cargo_targets import Target, kind_of
 from .cargo_tools import fast_linker
 from .events import Events
@@ -35,6 +38,9 @@ class _Attempt(NamedTuple):
 class Builder:
     def __init__(self, metadata: dict[str, Any], args: list[str], host: str, scratch: str, events: Events) -> None:
         self._default_members = set(metadata.get("workspace_default_members") or ())
+        self._libraries = [
+            each["src_path"] for one in metadata["packages"] for each in one["targets"] if kind_of(each) == "lib"
+        ]
         self._args = args
         self._events = events
         recorder = os.path.join(scratch, "recorder")
@@ -60,10 +66,21 @@ class Builder:
             lacking = None if named else _NEEDS_FEATURES.search(together.errors)
             rest = [target for target in targets if not lacking or (target.name, target.package) != lacking.group(1, 2)]
             if not lacking or rest == targets:
+                if together.errors and self._drop_cache():
+                    continue
                 return self._one_by_one(targets, together) if together.errors else together.binaries
             self._events.note(f"{lacking[2]}::{lacking[1]} is not run unless `args` turns on {lacking[3]}")
             targets = rest
         return {}
+
+    def _drop_cache(self) -> bool:
+        """A compiler's fault or a full disk that only the cache caused must not fail a submission."""
+        cache = self._build_env.pop(cargo_cache.VARIABLE, None)
+        if cache:
+            shutil.rmtree(cache, ignore_errors=True)
+            for path in filter(os.path.isfile, self._libraries):
+                os.utime(path, (time.time(), max(time.time(), os.path.getmtime(path))))
+        return bool(cache)
 
     def _one_by_one(self, targets: list[Target], together: _Attempt) -> dict[Target, Binary]:
         """Cargo stops at the first error, which may be in a target that no other needs."""

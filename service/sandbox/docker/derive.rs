@@ -29,6 +29,8 @@ use crate::{
 const TOOLS: &str = "/.proctor/build";
 /// Where the last step moves what setup left at the workdir.
 const SEED: &str = "/.proctor/seed";
+/// Where the `rust` image's compiler leaves its incremental state during setup.
+const RUSTC_CACHE: &str = "/.proctor/rustc-cache";
 /// `true` if the image has files of its own that a workspace may have to displace.
 const PROJECT_LABEL: &str = "proctor.holds-project";
 
@@ -94,6 +96,7 @@ async fn derived(
         let is_bare = matches!(&recipe.base, BaseImage::Named(name) if builtin::FOR_TASKS.contains(&name.as_str()));
         if is_bare && workspace.paths().any(|path| path.name() == "Cargo.toml") {
             bench.step("noting the time", &["touch", &format!("{TOOLS}/laid")]).await?;
+            borrowed.insert("PROCTOR_RUSTC_CACHE".into(), RUSTC_CACHE.into());
         }
         run_setup(&bench, recipe, &assignments(&borrowed), progress).await?;
 
