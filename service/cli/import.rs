@@ -1,5 +1,6 @@
 //! `proctor import`. An importer only turns a file's rows into task folders; sealing and reporting are shared.
 
+mod destination;
 pub mod humaneval;
 pub mod ledger;
 
@@ -7,30 +8,29 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{
-    context::Context,
-    exit::Exit,
-    input,
-    sealing::{self, Candidate, Jobs},
+use self::destination::{Destination, Item};
+use super::{context::Context, exit::Exit, input};
+use crate::{
+    domain::{manifest::Manifest, tree::Tree},
+    formats::records::Row,
 };
-use crate::{domain::tree::Tree, formats::records::Row};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// JSON Lines or a JSON array, gzipped or not; - is standard input
     file: PathBuf,
     #[command(flatten)]
-    jobs: Jobs,
+    destination: Destination,
 }
 
-pub async fn run(args: Args, task: impl Fn(&Row) -> Result<Tree, String>, context: &Context) -> Result<Exit> {
-    let name = |row: &Row| {
-        let id = ["task_id", "instance_id", "id"].iter().find_map(|field| row.value[field].as_str());
-        id.map_or_else(|| format!("line {}", row.line), |id| format!("{id} (line {})", row.line))
+pub async fn run(args: Args, task: fn(&Row) -> Result<Tree, String>, context: &Context) -> Result<Exit> {
+    let item = |row: Row| {
+        let folder = task(&row);
+        let made = folder.as_ref().ok().and_then(|folder| Manifest::in_folder(folder).ok()).map(|manifest| manifest.id);
+        let id = made.or_else(|| Some(row.value["task_id"].as_str()?.to_owned()));
+        let source = id.as_ref().map_or_else(|| format!("line {}", row.line), |id| format!("{id} (line {})", row.line));
+        Item::new(id, source, move || folder.clone())
     };
-    let rows = input::rows(&args.file)?;
-    let candidates = rows.iter().map(|row| Candidate::in_memory(name(row), task(row))).collect();
-    let results = sealing::seal_all(&context.client()?, candidates, args.jobs).await?;
-    // Notes would repeat for every problem. `task show` and --json have them.
-    sealing::report(context.out, &results, false)
+    let items = input::rows(&args.file)?.into_iter().map(item).collect();
+    args.destination.deliver(items, context).await
 }

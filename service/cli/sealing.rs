@@ -30,36 +30,61 @@ pub struct Jobs {
     pub jobs: u16,
 }
 
+/// Gives a task's folder, or the reason for refusing it.
+pub type Maker = Box<dyn Fn() -> Result<Tree, String> + Send + Sync>;
+
 /// A folder on disk is read only when its turn comes, so that many large tasks fit in memory.
 enum Files {
     OnDisk(PathBuf),
     InMemory(Tree),
+    OnDemand(Maker),
+}
+
+/// What must be known of all tasks before any is sealed.
+struct Heading {
+    id: Option<String>,
+    base: Option<String>,
+}
+
+impl From<Manifest> for Heading {
+    fn from(manifest: Manifest) -> Self {
+        let base = manifest.base().ok().flatten().map(|(id, _)| id.to_owned());
+        Self { id: Some(manifest.id), base }
+    }
 }
 
 pub struct Candidate {
     /// The folder or row that the user knows it by.
     source: String,
-    task: Result<(Manifest, Files), String>,
+    task: Result<(Heading, Files), String>,
 }
 
 impl Candidate {
     pub fn on_disk(dir: PathBuf) -> Self {
         let manifest = input::bytes(&dir.join(MANIFEST)).map_err(|error| error.to_string());
         let manifest = manifest.and_then(|bytes| Manifest::parse(&bytes));
-        Self { source: dir.display().to_string(), task: manifest.map(|manifest| (manifest, Files::OnDisk(dir))) }
+        Self { source: dir.display().to_string(), task: manifest.map(|manifest| (manifest.into(), Files::OnDisk(dir))) }
     }
 
     /// A task's folder, or why none could be made from `source`.
     pub fn in_memory(source: String, folder: Result<Tree, String>) -> Self {
-        Self { source, task: folder.and_then(|folder| Ok((Manifest::in_folder(&folder)?, Files::InMemory(folder)))) }
+        Self {
+            source,
+            task: folder.and_then(|folder| Ok((Manifest::in_folder(&folder)?.into(), Files::InMemory(folder)))),
+        }
+    }
+
+    /// A task that has no `base`.
+    pub fn on_demand(source: String, id: Option<String>, make: Maker) -> Self {
+        Self { source, task: Ok((Heading { id, base: None }, Files::OnDemand(make))) }
     }
 
     fn id(&self) -> Option<&str> {
-        Some(&self.task.as_ref().ok()?.0.id)
+        self.task.as_ref().ok()?.0.id.as_deref()
     }
 
     fn base(&self) -> Option<&str> {
-        Some(self.task.as_ref().ok()?.0.base().ok()??.0)
+        self.task.as_ref().ok()?.0.base.as_deref()
     }
 }
 
@@ -151,6 +176,9 @@ async fn seal(client: &Client, candidate: &Candidate, progress: &Progress) -> Re
         let packed = tokio::task::block_in_place(|| match files {
             Files::OnDisk(dir) => folder::read(dir, input::LIMIT).map(|tree| archive::write(&tree)).map_err(refusal),
             Files::InMemory(tree) => Ok(archive::write(tree)),
+            Files::OnDemand(make) => {
+                make().and_then(|tree| Manifest::in_folder(&tree).map(|_| archive::write(&tree))).map_err(refusal)
+            }
         });
         client.seal(packed?.into(), |step| progress.step(&format!("{name}: {step}"))).await
     };

@@ -1,0 +1,131 @@
+//! Where every importer's tasks go: to the server to be sealed, or into folders.
+
+use std::{
+    collections::HashMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context as _, Result};
+use globset::{Glob, GlobMatcher};
+use serde::Serialize;
+
+use crate::{
+    cli::{
+        context::Context,
+        exit::{Exit, refusal},
+        input,
+        output::{Fields, count},
+        sealing::{self, Candidate, Jobs, Maker},
+    },
+    domain::{manifest::Manifest, tree::Tree},
+    formats::folder,
+};
+
+/// One task to import. Its folder is made only when its turn comes, so that many large tasks fit in memory.
+pub struct Item {
+    /// `None` if the row is too damaged to have one.
+    id: Option<String>,
+    /// The row or folder that the user knows it by.
+    source: String,
+    make: Maker,
+}
+
+impl Item {
+    /// `make` gives the task's folder, or the reason for refusing it.
+    pub fn new(
+        id: Option<String>,
+        source: String,
+        make: impl Fn() -> Result<Tree, String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { id, source, make: Box::new(make) }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Destination {
+    /// Write task folders here instead of sealing them
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Import only the tasks whose ids match; may be repeated
+    #[arg(long, value_name = "GLOB", value_parser = |text: &str| Glob::new(text).map(|glob| glob.compile_matcher()))]
+    only: Vec<GlobMatcher>,
+    #[command(flatten)]
+    jobs: Jobs,
+}
+
+#[derive(Serialize)]
+struct Written {
+    source: String,
+    id: Option<String>,
+    folder: Option<PathBuf>,
+    problems: Vec<String>,
+}
+
+impl Destination {
+    pub async fn deliver(self, items: Vec<Item>, context: &Context) -> Result<Exit> {
+        let items = self.chosen(items)?;
+        if let Some(dir) = &self.out {
+            return tokio::task::block_in_place(|| write_all(dir, items, context));
+        }
+        let candidates = items.into_iter().map(|item| Candidate::on_demand(item.source, item.id, item.make)).collect();
+        let results = sealing::seal_all(&context.client()?, candidates, self.jobs).await?;
+        // Notes would repeat for every problem. `task show` and --json have them.
+        sealing::report(context.out, &results, false)
+    }
+
+    fn chosen(&self, mut items: Vec<Item>) -> Result<Vec<Item>> {
+        let matches = |glob: &GlobMatcher, item: &Item| {
+            item.id.as_ref().is_some_and(|id| glob.is_match(id) || id == glob.glob().glob())
+        };
+        if let Some(idle) = self.only.iter().find(|glob| !items.iter().any(|item| matches(glob, item))) {
+            let example = items.iter().find_map(|item| item.id.as_ref()).map(|id| format!("; one of them is {id}"));
+            return Err(refusal(format!("--only {} matches no task's id{}", idle.glob(), example.unwrap_or_default())));
+        }
+        items.retain(|item| self.only.is_empty() || self.only.iter().any(|glob| matches(glob, item)));
+        Ok(items)
+    }
+}
+
+fn write_all(dir: &Path, items: Vec<Item>, context: &Context) -> Result<Exit> {
+    fs::create_dir_all(dir).with_context(|| format!("cannot make the folder {}", dir.display()))?;
+    let (mut results, mut owners) = (Vec::new(), HashMap::new());
+    for Item { id, source, make } in items {
+        let placed = make().and_then(|task| {
+            let place = dir.join(folder_name(&Manifest::in_folder(&task)?.id));
+            match owners.entry(place.clone()).or_insert_with(|| source.clone()) {
+                owner if *owner == source => write(&task, &place).map(|()| place).map_err(|error| format!("{error:#}")),
+                owner => Err(format!("{owner} goes in {} too; give each task its own id", place.display())),
+            }
+        });
+        results.push(Written { source, id, folder: placed.clone().ok(), problems: Vec::from_iter(placed.err()) });
+    }
+    let written = results.iter().filter(|result| result.folder.is_some()).count();
+    context.out.result(&results, || {
+        let refused = results.iter().filter(|result| result.folder.is_none());
+        let mut lines: Vec<_> = refused
+            .map(|one| Fields::default().each("problem", &one.problems).under(&format!("refused {}", one.source)))
+            .collect();
+        lines.push(format!("Wrote {written} of {} to {}.", count(results.len(), "task"), dir.display()));
+        lines.join("\n")
+    })?;
+    Ok(if written == results.len() { Exit::Success } else { Exit::Refused })
+}
+
+/// One visible folder name, whatever the id holds.
+fn folder_name(id: &str) -> String {
+    let name = id.replace(|letter: char| !letter.is_alphanumeric() && !"._-".contains(letter), "-");
+    if name.starts_with(['.', '-']) { format!("_{name}") } else { name }
+}
+
+/// A folder appears whole or not at all, and one that somebody has edited stays.
+fn write(task: &Tree, place: &Path) -> Result<()> {
+    if place.exists() {
+        let is_same = folder::read(place, input::LIMIT)?.digest() == task.digest();
+        anyhow::ensure!(is_same, "{} exists with other content; delete it to have it written again", place.display());
+        return Ok(());
+    }
+    let draft = tempfile::tempdir_in(place.parent().context("the folder has no parent")?)?;
+    folder::write(task, &draft.path().join("task"))?;
+    fs::rename(draft.path().join("task"), place).with_context(|| format!("cannot write {}", place.display()))
+}
