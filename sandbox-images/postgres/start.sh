@@ -12,7 +12,7 @@ cd /data
 # PostgreSQL's own lock file holds a process id, which means nothing in another container.
 exec 9</data
 flock --nonblock 9 || { echo "another PostgreSQL is using this folder" >&2; exit 1; }
-rm -f cluster/postmaster.pid
+rm -f cluster/postmaster.pid .s.PGSQL.5432* /tmp/.s.PGSQL.5432*
 
 # A copy made by another user has that user's ownership and may have lost its modes.
 if [ -d cluster ]; then
@@ -30,5 +30,7 @@ fi
 echo "ALTER ROLE proctor PASSWORD '$(cat /password)'" |
     $as_owner postgres --single -D cluster -c exit_on_error=on -c log_min_error_statement=panic postgres >/dev/null
 
-exec $as_owner postgres -D cluster -c listen_addresses='*' -c unix_socket_directories= -c max_connections=200 \
-    -c log_min_error_statement=panic
+printf '%s scram-sha-256\n' 'host all all all' 'local all all' >/etc/proctor_hba.conf
+# A folder shared from another system may not hold a socket, which is fatal only if no other folder does.
+exec $as_owner postgres -D cluster -c listen_addresses='*' -c unix_socket_directories=/tmp,/data \
+    -c hba_file=/etc/proctor_hba.conf -c max_connections=200 -c log_min_error_statement=panic

@@ -110,7 +110,10 @@ pub async fn start(args: ServeArgs) -> anyhow::Result<Running> {
         TcpListener::bind(&args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
     let (url, private) = match args.database_url.clone().filter(|url| !url.is_empty()) {
         Some(url) => (url, None),
-        None => private_database(dir).await.map(|private| (private.url(), Some(private)))?,
+        None => {
+            let private = private_database(dir).await?;
+            (private.nearest_url().await, Some(private))
+        }
     };
     match (launch(&args, listener, &url).await, private) {
         (Ok(running), private) => Ok(Running { private, ..running }),

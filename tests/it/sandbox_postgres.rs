@@ -32,13 +32,17 @@ async fn data_survives_a_crash_a_killed_service_a_move_and_a_restart() {
     assert_eq!(first.join("database-password").metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert!(start(&first).await.err().unwrap().to_string().contains("another Proctor server"));
 
+    let nearest = server.nearest_url().await;
+    assert_eq!(ask(&nearest, "SELECT (inet_client_addr() IS NULL)::text").await.unwrap(), "true");
+    assert!(ask(&nearest.replace('@', "wrong@"), settings).await.is_err());
+
     let (id, engine) = (containers(&first).await.remove(0), engine().await);
     let ports = engine.inspect_container(&id, None).await.unwrap().network_settings.unwrap().ports.unwrap();
     let addresses: Vec<_> = ports.into_values().flatten().flatten().map(|binding| binding.host_ip.unwrap()).collect();
     assert_eq!(addresses, ["127.0.0.1"]);
     assert_eq!(rig.docker.sweep().await.unwrap(), 0);
     engine.kill_container(&id, None).await.unwrap();
-    eventually("the server is back", async || ask(&server.url(), "SELECT word FROM kept").await.is_ok()).await;
+    eventually("the server is back", async || ask(&nearest, "SELECT word FROM kept").await.is_ok()).await;
 
     // Dropped without a stop, its container runs on, as after SIGKILL.
     drop(server);

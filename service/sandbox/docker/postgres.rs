@@ -15,7 +15,8 @@ use bollard::{
     models::{ContainerCreateBody, HostConfig, HostConfigLogConfig, Mount, MountType, PortBinding},
     query_parameters::{CreateContainerOptions, ListContainersOptions, LogsOptions, StopContainerOptions},
 };
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::{Connection, PgConnection};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
@@ -79,6 +80,16 @@ impl PrivatePostgres {
 
     pub fn url(&self) -> String {
         self.server.url()
+    }
+
+    /// The server's socket where this process can reach it, which saves a hop through the engine's proxy.
+    pub async fn nearest_url(&self) -> String {
+        let folder = format!("{}/database", self.server.data_dir);
+        let url = format!("{}&host={}&port=5432", self.url(), utf8_percent_encode(&folder, NON_ALPHANUMERIC));
+        match timeout(Duration::from_secs(5), PgConnection::connect(&url)).await {
+            Ok(Ok(connection)) => connection.close().map(|_| url).await,
+            _ => self.url(),
+        }
     }
 
     /// Shuts the server down cleanly and removes its container. The data stays.
