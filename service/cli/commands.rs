@@ -121,6 +121,10 @@ enum TrialCommand {
 enum ImportCommand {
     /// Problems in HumanEval's format
     Humaneval(import::Args),
+    /// Problems in MBPP's format, original or sanitized
+    Mbpp(import::Args),
+    /// Exercises of Exercism's Python or Rust track
+    Exercism(import::exercism::Args),
     /// Work that was closed and judged before Proctor
     Ledger(import::ledger::Args),
 }
@@ -177,6 +181,8 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Export(args) => export::run(args, context).await,
         Command::Verify(args) => verify::run(args, context).await,
         Command::Import(ImportCommand::Humaneval(args)) => import::run(args, import::humaneval::task, context).await,
+        Command::Import(ImportCommand::Mbpp(args)) => import::mbpp::run(args, context).await,
+        Command::Import(ImportCommand::Exercism(args)) => import::exercism::run(args, context).await,
         Command::Report(ReportCommand::Weekly(args)) => report::run(args, context).await,
         Command::Webhook(WebhookCommand::Create(args)) => webhook::create::run(args, context).await,
         Command::Webhook(WebhookCommand::List) => webhook::list::run(context).await,

@@ -1,8 +1,10 @@
 //! `proctor import`. An importer only turns a file's rows into task folders; sealing and reporting are shared.
 
 mod destination;
+pub mod exercism;
 pub mod humaneval;
 pub mod ledger;
+pub mod mbpp;
 
 use std::path::PathBuf;
 
@@ -28,8 +30,7 @@ pub async fn run(args: Args, task: fn(&Row) -> Result<Tree, String>, context: &C
         let folder = task(&row);
         let made = folder.as_ref().ok().and_then(|folder| Manifest::in_folder(folder).ok()).map(|manifest| manifest.id);
         let id = made.or_else(|| Some(row.value["task_id"].as_str()?.to_owned()));
-        let source = id.as_ref().map_or_else(|| format!("line {}", row.line), |id| format!("{id} (line {})", row.line));
-        Item::new(id, source, move || folder.clone())
+        Item::of_row(id, row.line, move || folder.clone())
     };
     let items = input::rows(&args.file)?.into_iter().map(item).collect();
     args.destination.deliver(items, context).await

@@ -76,7 +76,7 @@ pub struct Args {
     #[arg(long, help_heading = "Experiments")]
     phase: Option<String>,
 
-    /// Grade rows of `task_id` and `completion`, and print pass@k
+    /// Grade rows of `task_id` and `completion` or `solution`, and print pass@k
     #[arg(long, value_name = "FILE", help_heading = "Many samples")]
     #[arg(conflicts_with_all = ["task", "no_wait", "version", "deliverable"])]
     samples: Option<PathBuf>,

@@ -24,6 +24,7 @@ pub mod role;
 pub mod run;
 pub mod scope;
 pub mod submission;
+pub mod syntax;
 pub mod task;
 pub mod text;
 pub mod time;

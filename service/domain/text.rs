@@ -64,6 +64,12 @@ pub fn clip(text: &str, limit: usize) -> String {
     if text.len() > limit { kept + "…" } else { kept }
 }
 
+/// A Markdown code block that nothing in `code` can close.
+pub fn fenced(language: &str, code: &str) -> String {
+    let fence = "`".repeat(code.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", code.trim_matches('\n'))
+}
+
 /// One word of a shell command, whatever it holds.
 pub fn shell_word(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::domain::{
-    text::clip,
+    text::{clip, fenced},
     tree::Tree,
     verdict::{Outcome, Reason},
 };
@@ -35,11 +35,7 @@ impl Problem {
              [sandbox]\ntimeout_seconds = 10\n",
             toml::Value::from(task_id.as_str())
         );
-        let fence = "`".repeat(prompt.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-        let ask = format!(
-            "Complete `{entry_point}` in solution.py.\n\n{fence}python\n{}\n{fence}\n",
-            prompt.trim_matches('\n')
-        );
+        let ask = format!("Complete `{entry_point}` in solution.py.\n\n{}\n", fenced("python", prompt));
         // Some checks draw unseeded random inputs, and a strict verdict must be the same every time.
         let hidden = format!(
             "{}\nfrom solution import {entry_point}\n\n{test}\n\n\n\
@@ -90,19 +86,29 @@ impl Sample {
     ///
     /// A trial that ended in an error has `passed: null`, because it was neither passed nor failed.
     pub fn result_line(&self, reason: Option<Reason>) -> String {
-        let (passed, result) = match reason {
-            None => (Some(true), "passed".to_owned()),
-            Some(Reason::Timeout) => (Some(false), "timed out".to_owned()),
-            Some(reason) if Outcome::of(Some(reason)) == Outcome::Error => (None, format!("error: {reason}")),
-            Some(reason) => (Some(false), format!("failed: {reason}")),
-        };
         let mut row = self.other.clone();
         row.insert("task_id".into(), self.task_id.as_str().into());
         row.insert("completion".into(), self.completion.as_str().into());
-        row.insert("result".into(), result.into());
-        row.insert("passed".into(), passed.into());
-        format!("{}\n", Value::Object(row))
+        let (passed, result) = result_of(reason);
+        with_result(row, passed, &result)
     }
+}
+
+/// What a results file gives as `passed` and as `result`.
+pub(crate) fn result_of(reason: Option<Reason>) -> (Option<bool>, String) {
+    match reason {
+        None => (Some(true), "passed".to_owned()),
+        Some(Reason::Timeout) => (Some(false), "timed out".to_owned()),
+        Some(reason) if Outcome::of(Some(reason)) == Outcome::Error => (None, format!("error: {reason}")),
+        Some(reason) => (Some(false), format!("failed: {reason}")),
+    }
+}
+
+/// A sample's row as a line of a results file.
+pub(crate) fn with_result(mut row: Map<String, Value>, passed: Option<bool>, result: &str) -> String {
+    row.insert("result".into(), result.into());
+    row.insert("passed".into(), passed.into());
+    format!("{}\n", Value::Object(row))
 }
 
 #[cfg(test)]

@@ -3,11 +3,14 @@
 pub mod archive;
 pub mod csv;
 pub mod dsse;
+pub mod evalplus;
+pub mod exercism;
 pub mod export;
 pub mod folder;
 mod gzip;
 pub mod humaneval;
 pub mod junit;
+pub mod mbpp;
 pub mod old_ledger;
 pub mod records;
 pub mod trial_log;

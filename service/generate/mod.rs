@@ -3,4 +3,5 @@
 pub mod audit;
 pub mod mutants;
 pub mod pool;
-pub mod syntax;
+
+pub use crate::domain::syntax;

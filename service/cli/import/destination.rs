@@ -40,6 +40,16 @@ impl Item {
     ) -> Self {
         Self { id, source, make: Box::new(make) }
     }
+
+    /// The task of the row that starts on `line`.
+    pub fn of_row(
+        id: Option<String>,
+        line: usize,
+        make: impl Fn() -> Result<Tree, String> + Send + Sync + 'static,
+    ) -> Self {
+        let source = id.as_ref().map_or_else(|| format!("line {line}"), |id| format!("{id} (line {line})"));
+        Self::new(id, source, make)
+    }
 }
 
 #[derive(clap::Args)]

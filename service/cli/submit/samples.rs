@@ -11,7 +11,6 @@ use std::{
 
 use anyhow::{Context as _, Result};
 use futures_util::{StreamExt, stream};
-use serde_json::json;
 
 use super::{
     Args,
@@ -27,8 +26,12 @@ use crate::{
         output::{count, note},
         progress::Progress,
     },
-    domain::{text::nearest, verdict::SealState},
-    formats::{humaneval::Sample, records::Row},
+    domain::{submission::FileEdit, text::nearest, verdict::SealState},
+    formats::{
+        evalplus::{Code, Sample},
+        humaneval,
+        records::Row,
+    },
 };
 
 const FAULTS_SHOWN: usize = 20;
@@ -40,13 +43,14 @@ pub async fn run(file: &Path, args: &Args, template: &NewTrial, context: &Contex
     let samples = checked(file, &rows, &tasks)?;
     let results = args.results.as_deref().map(|results| open_results(results, file)).transpose()?;
     note_unsampled(&samples, &tasks);
+    note_doubled(&rows);
 
-    let graded = grade_all(&client, &samples, template, args.jobs.jobs.into()).await;
+    let graded = grade_all(&client, &samples, &tasks, template, args.jobs.jobs.into()).await;
     let each = rows.iter().zip(&samples).zip(&graded);
     let tally = Tally::of(each.map(|((row, sample), graded)| (row.line, sample.task_id.as_str(), graded)), &args.k);
     context.out.result(&tally, || tally.describe())?;
     if let (Some(results), Some(path)) = (results, &args.results) {
-        write_results(results, &samples, &graded).with_context(|| format!("cannot write {}", path.display()))?;
+        write_results(results, &rows, &graded).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(if tally.errors == 0 { Exit::Success } else { Exit::Error })
 }
@@ -56,7 +60,7 @@ fn checked(file: &Path, rows: &[Row], tasks: &[TaskView]) -> Result<Vec<Sample>>
     let tasks: HashMap<&str, &TaskView> = tasks.iter().map(|task| (task.id.as_str(), task)).collect();
     let (mut samples, mut faults, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     for row in rows {
-        match row.parse::<Sample>() {
+        match Sample::of(row) {
             Err(fault) => faults.push(fault),
             Ok(sample) => {
                 if seen.insert(sample.task_id.clone()) {
@@ -104,6 +108,14 @@ fn note_unsampled(samples: &[Sample], tasks: &[TaskView]) {
     }
 }
 
+/// human-eval would grade the other field.
+fn note_doubled(rows: &[Row]) {
+    let has_both = |row: &&Row| row.value["solution"].is_string() && row.value["completion"].is_string();
+    if let Some(Row { line, .. }) = rows.iter().find(has_both) {
+        note(format!("Where a row has both `solution` and `completion`, as on line {line}, `solution` is graded."));
+    }
+}
+
 /// Opened before any work, so that a bad path costs nothing; emptied only once there are results to write.
 fn open_results(path: &Path, samples: &Path) -> Result<File> {
     let identity = |path| fs::metadata(path).ok().map(|meta| (meta.dev(), meta.ino()));
@@ -114,14 +126,31 @@ fn open_results(path: &Path, samples: &Path) -> Result<File> {
     opened.map_err(|error| refusal(format!("cannot write {}: {error}", path.display())))
 }
 
-async fn grade_all(client: &Client, samples: &[Sample], template: &NewTrial, jobs: usize) -> Vec<Graded> {
+async fn grade_all(
+    client: &Client,
+    samples: &[Sample],
+    tasks: &[TaskView],
+    template: &NewTrial,
+    jobs: usize,
+) -> Vec<Graded> {
+    let appended: HashMap<&str, &str> = tasks
+        .iter()
+        .filter_map(|task| Some((task.id.as_str(), task.completion.as_ref().filter(|to| to.append)?.file.as_str())))
+        .collect();
     let (progress, stopped) = (Progress::new("Grading", samples.len()), OnceLock::new());
     let grade = async |(at, sample): (usize, &Sample)| {
         if let Some(cause) = stopped.get() {
             return (at, Graded::Not(format!("not sent: {cause}")));
         }
-        let (task, completion) = (sample.task_id.clone(), Some(sample.completion.clone()));
-        let graded = match client.grade(&NewTrial { task, completion, ..template.clone() }).await {
+        let mut trial = NewTrial { task: sample.task_id.clone(), ..template.clone() };
+        match (&sample.code, appended.get(sample.task_id.as_str())) {
+            // A whole program replaces the file that a completion would be added to.
+            (Code::Solution(text), Some(file)) => {
+                trial.files = Some([((*file).to_owned(), Some(FileEdit::Text(text.clone())))].into());
+            }
+            (Code::Solution(text) | Code::Completion(text), _) => trial.completion = Some(text.clone()),
+        }
+        let graded = match client.grade(&trial).await {
             Ok(trial) => Graded::from(trial),
             Err(error) => {
                 // With the server or the token gone, each further row would only wait and fail the same way.
@@ -140,22 +169,18 @@ async fn grade_all(client: &Client, samples: &[Sample], template: &NewTrial, job
     graded.into_iter().map(|(_, graded)| graded).collect()
 }
 
-fn write_results(file: File, samples: &[Sample], graded: &[Graded]) -> Result<()> {
+fn write_results(file: File, rows: &[Row], graded: &[Graded]) -> Result<()> {
     if file.metadata()?.is_file() {
         file.set_len(0)?;
     }
     let mut file = BufWriter::new(file);
-    for (sample, graded) in samples.iter().zip(graded) {
-        let unscored = |result: &str| {
-            let mut row = json!(sample);
-            (row["result"], row["passed"]) = (json!(result), json!(null));
-            format!("{row}\n")
+    for (row, graded) in rows.iter().zip(graded) {
+        let (passed, result) = match graded {
+            Graded::Verdict { reason, .. } => humaneval::result_of(*reason),
+            Graded::HeldOut => (None, "held out".to_owned()),
+            Graded::Not(cause) => (None, format!("error: {cause}")),
         };
-        let line = match graded {
-            Graded::Verdict { reason, .. } => sample.result_line(*reason),
-            Graded::HeldOut => unscored("held out"),
-            Graded::Not(cause) => unscored(&format!("error: {cause}")),
-        };
+        let line = humaneval::with_result(row.value.as_object().cloned().unwrap_or_default(), passed, &result);
         file.write_all(line.as_bytes())?;
     }
     Ok(file.flush()?)

@@ -1,0 +1,21 @@
+//! `proctor import mbpp`.
+
+use anyhow::Result;
+
+use super::{Args, destination::Item};
+use crate::{
+    cli::{context::Context, exit::Exit, input},
+    formats::{
+        mbpp::{self, Problem},
+        records::Row,
+    },
+};
+
+pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let item = |row: Row| {
+        let id = mbpp::id(&row.value["task_id"]);
+        Item::of_row(id, row.line, move || row.parse::<Problem>()?.task())
+    };
+    let items = input::rows(&args.file)?.into_iter().map(item).collect();
+    args.destination.deliver(items, context).await
+}
