@@ -113,7 +113,7 @@ enum TrialCommand {
     Replay(trial::replay::Args),
     /// Add a comment or a diagnosis to a trial
     Annotate(trial::annotate::Args),
-    /// Write trials as JSON Lines, with their records, annotations and hashes
+    /// Write trials as JSON Lines, with their records, annotations and hashes, or as JUnit XML
     Export(trial::export::Args),
 }
 
@@ -127,6 +127,8 @@ enum ImportCommand {
     Exercism(import::exercism::Args),
     /// Work that was closed and judged before Proctor
     Ledger(import::ledger::Args),
+    /// Seal Harbor's single-container tasks
+    Harbor(import::harbor::Args),
 }
 
 #[derive(Subcommand)]
@@ -187,6 +189,7 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Webhook(WebhookCommand::Create(args)) => webhook::create::run(args, context).await,
         Command::Webhook(WebhookCommand::List) => webhook::list::run(context).await,
         Command::Webhook(WebhookCommand::Delete(args)) => webhook::delete::run(args, context).await,
+        Command::Import(ImportCommand::Harbor(args)) => import::harbor::run(args, context).await,
         Command::Import(ImportCommand::Ledger(args)) => import::ledger::run(args, context).await,
         Command::Experiment(command) => experiment::run(command, context).await,
         Command::Coverage(args) => coverage::run(*args, context).await,

@@ -2,6 +2,7 @@
 
 mod destination;
 pub mod exercism;
+pub mod harbor;
 pub mod humaneval;
 pub mod ledger;
 pub mod mbpp;

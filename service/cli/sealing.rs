@@ -1,10 +1,11 @@
 //! Sealing many tasks at once, for `task seal`, every importer and the demo.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
 use serde::Serialize;
+use tokio::task::{block_in_place, spawn_blocking};
 
 use super::{
     client::{Client, Declined},
@@ -37,7 +38,7 @@ pub type Maker = Box<dyn Fn() -> Result<Tree, String> + Send + Sync>;
 enum Files {
     OnDisk(PathBuf),
     InMemory(Tree),
-    OnDemand(Maker),
+    OnDemand(Arc<Maker>),
 }
 
 /// What must be known of all tasks before any is sealed.
@@ -76,7 +77,7 @@ impl Candidate {
 
     /// A task that has no `base`.
     pub fn on_demand(source: String, id: Option<String>, make: Maker) -> Self {
-        Self { source, task: Ok((Heading { id, base: None }, Files::OnDemand(make))) }
+        Self { source, task: Ok((Heading { id, base: None }, Files::OnDemand(Arc::new(make)))) }
     }
 
     fn id(&self) -> Option<&str> {
@@ -173,13 +174,18 @@ async fn seal(client: &Client, candidate: &Candidate, progress: &Progress) -> Re
     let sealed = async {
         let (_, files) = candidate.task.as_ref().map_err(refusal)?;
         progress.step(&format!("{name}: uploading"));
-        let packed = tokio::task::block_in_place(|| match files {
-            Files::OnDisk(dir) => folder::read(dir, input::LIMIT).map(|tree| archive::write(&tree)).map_err(refusal),
-            Files::InMemory(tree) => Ok(archive::write(tree)),
-            Files::OnDemand(make) => {
-                make().and_then(|tree| Manifest::in_folder(&tree).map(|_| archive::write(&tree))).map_err(refusal)
+        let packed = match files {
+            Files::OnDisk(dir) => {
+                block_in_place(|| folder::read(dir, input::LIMIT).map(|tree| archive::write(&tree)).map_err(refusal))
             }
-        });
+            Files::InMemory(tree) => Ok(block_in_place(|| archive::write(tree))),
+            // Making one can take minutes, in which the others' requests must go on.
+            Files::OnDemand(make) => {
+                let make = Arc::clone(make);
+                let pack = move || make().and_then(|tree| Manifest::in_folder(&tree).map(|_| archive::write(&tree)));
+                spawn_blocking(pack).await?.map_err(refusal)
+            }
+        };
         client.seal(packed?.into(), |step| progress.step(&format!("{name}: {step}"))).await
     };
     match sealed.await {

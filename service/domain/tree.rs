@@ -179,6 +179,11 @@ impl Tree {
         Tree(self.below(folder).filter_map(|(path, file)| Some((path.inside(folder)?, file.clone()))).collect())
     }
 
+    /// This tree's files, moved into `folder`.
+    pub fn under(&self, folder: &str) -> Result<Tree, String> {
+        self.iter().map(|(path, file)| Ok((TreePath::new(&format!("{folder}/{path}"))?, file.clone()))).collect()
+    }
+
     /// The one top folder that holds every file, if there is one.
     pub fn sole_folder(&self) -> Option<&str> {
         self.paths().next()?.folders().next().filter(|folder| self.below(folder).count() == self.len())

@@ -16,6 +16,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::archive::is_litter;
 use crate::domain::tree::{File, FileKind, Tree, TreeLimit, TreePath};
 
+const CACHE_TAG: &[u8; 43] = b"Signature: 8a477f597d28d172789f06886806bc55";
 const TOOL_FOLDERS: &[&str] = &[
     ".hg",
     ".svn",
@@ -85,11 +86,25 @@ fn is_made_by_a_tool(folder: &Path, name: &str) -> bool {
         || is_cache_tag(&folder.join("CACHEDIR.TAG"))
 }
 
+/// The files of `tree` that [`read`] would find, if it were a folder.
+pub fn without_tool_output(tree: Tree) -> Tree {
+    let is_made = |place: &str| {
+        let (above, name) = place.split_at(place.rfind('/').map_or(0, |at| at + 1));
+        let holds = |name: &str| tree.below(&format!("{place}/{name}")).next().is_some();
+        name == ".git"
+            || TOOL_FOLDERS.contains(&name)
+            || (tree.contains(&format!("{place}/pyvenv.cfg")) && (holds("bin") || holds("Scripts")))
+            || (name == "target" && tree.contains(&format!("{above}Cargo.toml")))
+            || tree.get(&format!("{place}/CACHEDIR.TAG")).is_some_and(|tag| tag.content().starts_with(CACHE_TAG))
+    };
+    let mut kept = tree.clone();
+    kept.retain(|path| path.name() != ".git" && !path.folders().any(is_made));
+    kept
+}
+
 fn is_cache_tag(file: &Path) -> bool {
     let mut start = [0; 43];
-    file.is_file()
-        && fs::File::open(file).and_then(|mut tag| tag.read_exact(&mut start)).is_ok()
-        && start == *b"Signature: 8a477f597d28d172789f06886806bc55"
+    file.is_file() && fs::File::open(file).and_then(|mut tag| tag.read_exact(&mut start)).is_ok() && start == *CACHE_TAG
 }
 
 /// Writes `tree` below `dir`, replacing files of the same names. It never writes through a link below `dir`.

@@ -45,7 +45,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
 }
 
 /// A folder that has a task's parts but no manifest is found too, so that it is refused and not passed over.
-fn find(dir: &Path, visited: &mut HashSet<PathBuf>) -> Result<Vec<PathBuf>> {
+pub fn find(dir: &Path, visited: &mut HashSet<PathBuf>) -> Result<Vec<PathBuf>> {
     let unreadable = |error| refusal(format!("cannot read the folder {}: {error}", dir.display()));
     if dir.join(MANIFEST).exists() || dir.join("hidden").is_dir() {
         return Ok(vec![dir.to_owned()]);

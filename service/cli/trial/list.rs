@@ -4,32 +4,20 @@ use std::num::NonZeroUsize;
 
 use anyhow::Result;
 
-use super::view;
+use super::{filter::Filter, view};
 use crate::{
-    app::wire::{TrialFilter, TrialView},
+    app::wire::TrialView,
     cli::{
         context::Context,
         exit::Exit,
-        input::one_of,
         output::{note, table, time},
     },
-    domain::verdict::Outcome,
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only trials of this task
-    #[arg(long)]
-    task: Option<String>,
-    /// Only trials by this principal
-    #[arg(long)]
-    principal: Option<String>,
-    /// Only trials that name this deliverable
-    #[arg(long, value_name = "KEY")]
-    deliverable: Option<String>,
-    /// Only trials with this outcome
-    #[arg(long, value_parser = one_of(Outcome::ALL, Outcome::as_str))]
-    outcome: Option<Outcome>,
+    #[command(flatten)]
+    filter: Filter,
     /// The most to list
     #[arg(long, value_name = "N", default_value = "50")]
     limit: NonZeroUsize,
@@ -39,10 +27,9 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit> {
-    let Args { task, principal, deliverable, outcome, limit, all } = args;
+    let Args { filter, limit, all } = args;
     let limit = if all { usize::MAX } else { limit.get() };
-    let filter = TrialFilter { task, principal, deliverable, outcome };
-    let mut trials = context.client()?.trials(&filter, limit.saturating_add(1)).await?;
+    let mut trials = filter.trials(&context.client()?, limit.saturating_add(1)).await?;
     let has_more = trials.len() > limit;
     trials.truncate(limit);
     context.out.result(&trials, || match trials.is_empty() {

@@ -4,6 +4,8 @@ pub mod annotate;
 pub mod attest;
 pub mod cancel;
 pub mod export;
+mod filter;
+mod junit;
 pub mod list;
 pub mod replay;
 pub mod show;

@@ -2,18 +2,35 @@
 
 use std::collections::HashMap;
 
-use super::{Docker, bench::Bench, build, host, image::Image};
+use super::{
+    Docker,
+    bench::Bench,
+    build, host,
+    image::{Image, Startup},
+};
 use crate::{
     domain::{
         digest::Digest,
         tree::{File, Tree, TreePath},
     },
-    sandbox::{Progress, SandboxError, archive},
+    sandbox::{BaseImage, Progress, SandboxError, archive},
 };
 
 /// Where a Dockerfile's steps find the host's certificates.
 const BUNDLE: &str = ".proctor/build/ca.pem";
 const DOCKERFILE: &str = ".proctor.Dockerfile";
+
+impl Docker {
+    /// Pulls or builds an author's image, and says how it would start. A built-in image's name is not known here.
+    pub async fn startup(&self, base: &BaseImage, progress: Progress<'_>) -> Result<Startup, SandboxError> {
+        let image = match base {
+            BaseImage::Named(name) => named(self, name, progress).await?,
+            BaseImage::Prepared(id) => Image::get(&self.client, id).await?,
+            BaseImage::Dockerfile { text, context } => built(self, text, context, progress).await?,
+        };
+        Ok(image.startup)
+    }
+}
 
 pub async fn named(docker: &Docker, name: &str, progress: Progress<'_>) -> Result<Image, SandboxError> {
     let image = build::pulled(&docker.client, name, progress).await?;
@@ -54,7 +71,8 @@ async fn flattened(docker: &Docker, image: Image, progress: Progress<'_>) -> Res
         bench.upload("/", archive::tar(&one_file(BUNDLE, Vec::new()), "")).await?;
         build::import(&docker.client, &tag, bench.export()).await
     };
-    Ok(Image { env: image.env.clone(), ..build::once(&docker.client, &tag, progress, make).await? })
+    let flat = build::once(&docker.client, &tag, progress, make).await?;
+    Ok(Image { env: image.env, startup: image.startup, ..flat })
 }
 
 fn one_file(path: &str, content: Vec<u8>) -> Tree {

@@ -16,6 +16,15 @@ pub struct Image {
     pub env: Vec<String>,
     pub labels: HashMap<String, String>,
     pub has_volumes: bool,
+    pub startup: Startup,
+}
+
+/// How an image's author means it to start. Trials use neither.
+#[derive(Clone, Debug)]
+pub struct Startup {
+    /// Empty if it is not set.
+    pub workdir: String,
+    pub entrypoint: Vec<String>,
 }
 
 /// How to start a supervisor in a prepared image.
@@ -42,6 +51,10 @@ impl Image {
             env: config.env.unwrap_or_default(),
             labels: config.labels.unwrap_or_default(),
             has_volumes: config.volumes.is_some_and(|volumes| !volumes.is_empty()),
+            startup: Startup {
+                workdir: config.working_dir.unwrap_or_default(),
+                entrypoint: config.entrypoint.unwrap_or_default(),
+            },
         }))
     }
 
