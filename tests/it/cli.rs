@@ -28,32 +28,32 @@ use crate::harness::{
 };
 
 /// A folder to work in, with a server unless the commands need none.
-struct Desk {
-    dir: TempDir,
-    server: Option<Server>,
+pub struct Desk {
+    pub dir: TempDir,
+    pub server: Option<Server>,
 }
 
 impl Desk {
-    fn alone() -> Self {
+    pub fn alone() -> Self {
         Self { dir: TempDir::new().unwrap(), server: None }
     }
 
-    async fn with_server() -> Self {
+    pub async fn with_server() -> Self {
         Self { server: Some(Server::start().await), ..Self::alone() }
     }
 
-    fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
         let path = self.dir.path().join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
     }
 
-    fn read(&self, path: &str) -> String {
+    pub fn read(&self, path: &str) -> String {
         fs::read_to_string(self.dir.path().join(path)).unwrap()
     }
 
     /// `proctor` with these words, and with the role's token where there is a server.
-    fn command(&self, role: &str, words: &str) -> Command {
+    pub fn command(&self, role: &str, words: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_proctor"));
         command.args(words.split(' ')).current_dir(&self.dir).stdin(Stdio::null()).env("TMPDIR", self.dir.path());
         command.env_remove("PROCTOR_TOKEN").env_remove("PROCTOR_URL").env_remove("DATABASE_URL");
@@ -64,11 +64,11 @@ impl Desk {
     }
 
     /// Asserts the exit code, and gives all that was printed.
-    async fn text(&self, role: &str, words: &str, code: i32) -> String {
+    pub async fn text(&self, role: &str, words: &str, code: i32) -> String {
         printed(&self.command(role, words).output().await.unwrap(), code)
     }
 
-    async fn json(&self, role: &str, words: &str, code: i32) -> Value {
+    pub async fn json(&self, role: &str, words: &str, code: i32) -> Value {
         let output = self.command(role, words).arg("--json").output().await.unwrap();
         printed(&output, code);
         serde_json::from_slice(&output.stdout).unwrap()
@@ -76,20 +76,20 @@ impl Desk {
 }
 
 #[track_caller]
-fn printed(output: &Output, code: i32) -> String {
+pub fn printed(output: &Output, code: i32) -> String {
     let printed = String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
     assert_eq!(output.status.code(), Some(code), "{printed}");
     printed
 }
 
 #[track_caller]
-fn mentions(text: &str, parts: &[&str]) {
+pub fn mentions(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }
 }
 
-fn column(rows: &Value, pointer: &str) -> Value {
+pub fn column(rows: &Value, pointer: &str) -> Value {
     rows.as_array().unwrap().iter().map(|row| row.pointer(pointer).cloned().unwrap_or_default()).collect()
 }
 
