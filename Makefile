@@ -2,12 +2,16 @@
 
 PYTHON ?= python3
 VENV := .venv/bin
+CLIENT := .venv-client/bin
 APT := $(if $(filter 0,$(shell id -u)),,sudo )env DEBIAN_FRONTEND=noninteractive apt-get -qq
 install = { $(APT) update && $(APT) install -y $(1); }
 # $(call need,PROGRAM,PACKAGE)
 need = command -v $(1) >/dev/null || $(call install,$(2))
+# $(call pip,BIN,ARGUMENTS) installs with uv, which is many times quicker, or with pip where only it is set up for the network.
+pip = $(VENV)/uv pip install --quiet --python $(1)/python $(2) \
+  || $(VENV)/pip --python $(1)/python install --quiet --disable-pip-version-check $(2)
 
-.PHONY: demo test lint bench soak test-install compiler engine
+.PHONY: demo test test-client lint bench soak test-install compiler engine
 .NOTPARALLEL:
 
 demo: compiler engine
@@ -21,15 +25,21 @@ test: compiler engine .venv/installed
 	cargo test --locked --no-run
 	cargo test --locked --test it the_built_in_images_are_made & images=$$!; \
 	  $(MAKE) lint && $(VENV)/pytest -q; checks=$$?; wait $$images && exit $$checks
+	$(CLIENT)/pytest -q tests/client
 	cargo test --locked --no-fail-fast
 
-lint: compiler .venv/installed
+test-client: compiler engine .venv-client/installed
+	cargo build --locked
+	$(CLIENT)/pytest -q tests/client
+
+lint: compiler .venv/installed .venv-client/installed
 	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(VENV)/mypy
+	$(CLIENT)/mypy clients/python/src
 
 # `make bench ONLY=coverage` runs one part.
 bench: compiler engine
@@ -60,4 +70,12 @@ engine:
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || $(call install,python3-venv)
 	$(PYTHON) -m venv --clear .venv
 	$(VENV)/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+# The Python client is tested as users get it: installed from its wheel.
+.venv-client/installed: .venv/installed tests/client/requirements.txt clients/python/pyproject.toml \
+  $(wildcard clients/python/src/proctor_client/*.py)
+	$(PYTHON) -m venv --clear --without-pip .venv-client
+	$(VENV)/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir .venv-client clients/python/
+	$(call pip,$(CLIENT),--requirement tests/client/requirements.txt "$$(echo .venv-client/*.whl)[inspect]")
 	@touch $@

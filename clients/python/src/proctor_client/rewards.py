@@ -1,0 +1,120 @@
+"""Reward functions for TRL and verl: 1.0 for a pass and 0.0 for a fail. Nothing else ever becomes a number."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+# Absolute, because verl can load this file by its path.
+from proctor_client import Client, Trial, Unscored, from_reply
+
+logger = logging.getLogger(__name__)
+
+Completion = str | Sequence[Mapping[str, Any]]
+WAIT = 3600.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProctorReward:
+    """A TRL reward function. The dataset's `column` holds each prompt's task id.
+
+    An unscored trial raises `Unscored`. With `unscored="none"` it gives None, which TRL leaves out of the group only if
+    every reward function gave None: beside another reward it adds nothing to the sum, just as a fail does.
+    """
+
+    column: str = "task_id"
+    unscored: Literal["raise", "none"] = "raise"
+    url: str | None = None
+    file: str | None = None
+    labels: Mapping[str, str] | None = None
+    wait: float | None = WAIT
+
+    def __post_init__(self) -> None:
+        if self.unscored not in ("raise", "none"):
+            raise ValueError('`unscored` is "raise" or "none"')
+
+    @property
+    def __name__(self) -> str:
+        """What TRL calls this reward in its logs."""
+        return "proctor"
+
+    def __call__(
+        self, prompts: object = None, completions: Sequence[Completion] = (), **columns: Any
+    ) -> list[float | None]:
+        if self.column not in columns:
+            raise ValueError(f"the dataset has no column {self.column!r} of task ids; name yours with `column`")
+        replies = [_text(completion) for completion in completions]
+        trials = _graded(columns[self.column], replies, self.url, self.file, self.labels, self.wait)
+        if self.unscored == "raise":
+            return [_number(trial) for trial in trials]
+        left_out = [trial for trial in trials if trial.unscored]
+        for trial in left_out:
+            logger.warning("No reward: %s", Unscored(trial))
+        if trials and callable(log_metric := columns.get("log_metric")):
+            log_metric("proctor/unscored", len(left_out) / len(trials))
+        return [trial.score for trial in trials]
+
+
+def compute_score(
+    data_source: object, solution_str: str, ground_truth: str, extra_info: object = None, **options: Any
+) -> float:
+    """A verl reward function, whose `ground_truth` is the task's id. An unscored trial raises `Unscored`."""
+    return compute_score_batch([data_source], [solution_str], [ground_truth], [extra_info], **options)[0]
+
+
+def compute_score_batch(
+    data_sources: object,
+    solution_strs: Sequence[str],
+    ground_truths: Sequence[str],
+    extra_infos: object = None,
+    *,
+    url: str | None = None,
+    file: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    wait: float | None = WAIT,
+    **_: object,
+) -> list[float]:
+    """`compute_score` for verl's `batch` reward manager."""
+    return [_number(trial) for trial in _graded(ground_truths, solution_strs, url, file, labels, wait)]
+
+
+def _graded(
+    ids: Sequence[str],
+    replies: Sequence[str],
+    url: str | None,
+    file: str | None,
+    labels: Mapping[str, str] | None,
+    wait: float | None,
+) -> list[Trial]:
+    if len(ids) != len(replies):
+        raise ValueError(f"there are {len(replies)} replies but {len(ids)} task ids")
+    # No connection outlives a call, because trainers fork and pickle their reward functions.
+    with Client(url) as client:
+        tasks = {id: client.task(str(id)) for id in dict.fromkeys(ids)}
+        pairs = zip(ids, replies, strict=True)
+        results = client.submit_many(
+            [from_reply(tasks[id], reply, file=file, labels=labels) for id, reply in pairs], wait=wait
+        )
+    trials = []
+    for result in results:
+        if not isinstance(result, Trial):
+            raise result
+        trials.append(result)
+    return trials
+
+
+def _number(trial: Trial) -> float:
+    if trial.score is None:
+        raise Unscored(trial)
+    return trial.score
+
+
+def _text(completion: Completion) -> str:
+    """A conversation's answer is the assistant's last message. A tool's output is never graded."""
+    if isinstance(completion, str):
+        return completion
+    said = [message.get("content") for message in completion if message.get("role", "assistant") == "assistant"]
+    content = (said[-1] if said else None) or ""
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content if part.get("type") == "text")
