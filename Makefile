@@ -11,7 +11,7 @@ need = command -v $(1) >/dev/null || $(call install,$(2))
 pip = $(VENV)/uv pip install --quiet --python $(1)/python $(2) \
   || $(VENV)/pip --python $(1)/python install --quiet --disable-pip-version-check $(2)
 
-.PHONY: demo test test-client lint bench soak test-install compiler engine
+.PHONY: demo test test-client test-api lint bench soak test-install compiler engine
 .NOTPARALLEL:
 
 demo: compiler engine
@@ -31,6 +31,11 @@ test: compiler engine .venv/installed
 test-client: compiler engine .venv-client/installed
 	cargo build --locked
 	$(CLIENT)/pytest -q tests/client
+
+# Schemathesis against the OpenAPI document, once for each role. `make test-api SEED=2 EXAMPLES=100` tries other requests.
+test-api: compiler engine .venv-api/installed
+	cargo build --locked
+	TEST_SEED=$(SEED) TEST_EXAMPLES=$(EXAMPLES) .venv-api/bin/pytest -q tests/api
 
 lint: compiler .venv/installed .venv-client/installed
 	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
@@ -78,4 +83,9 @@ engine:
 	$(PYTHON) -m venv --clear --without-pip .venv-client
 	$(VENV)/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir .venv-client clients/python/
 	$(call pip,$(CLIENT),--requirement tests/client/requirements.txt "$$(echo .venv-client/*.whl)[inspect]")
+	@touch $@
+
+.venv-api/installed: .venv/installed tests/api/requirements.txt
+	$(PYTHON) -m venv --clear --without-pip .venv-api
+	$(call pip,.venv-api/bin,--requirement tests/api/requirements.txt)
 	@touch $@

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::words;
 
 macro_rules! counts {
-    ($($variant:ident $field:ident $word:literal: $definition:literal,)+) => {
+    ($($variant:ident $field:ident $word:tt: $definition:literal,)+) => {
         words! {
             Count { $($variant = $word),+ }
         }

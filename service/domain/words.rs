@@ -1,7 +1,8 @@
 //! Enums that are spelled the same in JSON, in the database and on screen.
 
+// A word is a `tt` because utoipa cannot see a `literal` in `serde(rename)`, and would document the variant's name.
 macro_rules! words {
-    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
+    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:tt),+ $(,)? }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema, sqlx::Type)]

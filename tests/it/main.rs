@@ -35,6 +35,7 @@ mod limits;
 mod mbpp;
 mod monitoring;
 mod mutants;
+mod openapi;
 mod outages;
 mod pages;
 mod patch_trials;
