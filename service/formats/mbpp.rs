@@ -31,8 +31,10 @@ pub struct Problem {
 
 /// `Mbpp/N`, for a `task_id` that is that or the number alone.
 pub fn id(task_id: &Value) -> Option<String> {
-    let written = || task_id.as_str()?.trim_start_matches("Mbpp/").parse().ok();
-    task_id.as_u64().or_else(written).map(|number| format!("Mbpp/{number}"))
+    let written = task_id.as_str().map_or_else(|| task_id.to_string(), str::to_owned);
+    // Data frames save whole numbers with a point.
+    let number: u64 = written.trim_start_matches("Mbpp/").trim_end_matches(".0").parse().ok()?;
+    Some(format!("Mbpp/{number}"))
 }
 
 impl Problem {
@@ -133,6 +135,7 @@ mod tests {
         );
         let prompt = text(&task, "prompt.md");
         assert!(prompt.contains("half(n=1)") && !prompt.contains("[4]") && !prompt.contains("n / k"), "{prompt}");
+        assert_eq!(id(&json!(70.0)).as_deref(), Some("Mbpp/70"));
         assert_eq!(made(json!({"text": null, "prompt": "Halve it.", "task_id": "Mbpp/7"})), Ok(task));
     }
 
