@@ -125,6 +125,8 @@ enum ImportCommand {
     Mbpp(import::Args),
     /// Exercises of Exercism's Python or Rust track
     Exercism(import::exercism::Args),
+    /// Instances in SWE-bench's format
+    Swebench(Box<import::swebench::Args>),
     /// Work that was closed and judged before Proctor
     Ledger(import::ledger::Args),
     /// Seal Harbor's single-container tasks
@@ -190,6 +192,7 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Webhook(WebhookCommand::List) => webhook::list::run(context).await,
         Command::Webhook(WebhookCommand::Delete(args)) => webhook::delete::run(args, context).await,
         Command::Import(ImportCommand::Harbor(args)) => import::harbor::run(args, context).await,
+        Command::Import(ImportCommand::Swebench(args)) => import::swebench::run(*args, context).await,
         Command::Import(ImportCommand::Ledger(args)) => import::ledger::run(args, context).await,
         Command::Experiment(command) => experiment::run(command, context).await,
         Command::Coverage(args) => coverage::run(*args, context).await,

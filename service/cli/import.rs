@@ -6,6 +6,7 @@ pub mod harbor;
 pub mod humaneval;
 pub mod ledger;
 pub mod mbpp;
+pub mod swebench;
 
 use std::path::PathBuf;
 

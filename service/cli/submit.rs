@@ -1,6 +1,8 @@
 //! `proctor submit`.
 
+mod bulk;
 mod edits;
+mod predictions;
 mod samples;
 mod tally;
 
@@ -28,10 +30,10 @@ use crate::{
 pub use edits::file_edits;
 
 #[derive(clap::Args)]
-#[command(group(ArgGroup::new("work").args(["folder", "patch", "answer", "completion", "samples"])))]
+#[command(group(ArgGroup::new("work").args(["folder", "patch", "answer", "completion", "samples", "predictions"])))]
 pub struct Args {
     /// The task's id
-    #[arg(required_unless_present = "samples")]
+    #[arg(required_unless_present_any = ["samples", "predictions"])]
     task: Option<String>,
     /// A checkout, or any copy of the whole workspace [default: the current folder, if it is a checkout]
     folder: Option<PathBuf>,
@@ -94,6 +96,13 @@ pub struct Args {
     results: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Many samples")]
     jobs: Jobs,
+
+    /// Grade SWE-bench predictions, and write that harness's reports
+    #[arg(long, value_name = "FILE", help_heading = "SWE-bench")]
+    #[arg(conflicts_with_all = ["task", "no_wait", "version", "deliverable", "record", "k", "results"])]
+    predictions: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "SWE-bench")]
+    swebench: predictions::Args,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit> {
@@ -111,6 +120,9 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
     };
     if let Some(file) = &args.samples {
         return samples::run(file, &args, &trial, context).await;
+    }
+    if let Some(file) = &args.predictions {
+        return predictions::run(file, &args.swebench, args.jobs.jobs.into(), &trial, context).await;
     }
     let client = context.client()?;
     if let Some(file) = &args.patch {

@@ -95,6 +95,9 @@ pub struct Manifest {
     pub args: Vec<String>,
     #[serde(default)]
     pub require: Vec<String>,
+    /// More required tests, spelled as a console log has them. See `logged_ids`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub require_logged: Vec<String>,
     #[serde(default)]
     pub exclude: Vec<String>,
     #[serde(default)]
@@ -227,6 +230,10 @@ impl Manifest {
                     || self.isolation != IsolationChoice::Separate,
                 "`isolation` is a choice only for the pytest verifier",
             ),
+            (
+                self.verifier == Verifier::Pytest || self.require_logged.is_empty(),
+                "`require_logged` belongs to the pytest verifier",
+            ),
         ];
         let broken = rules.into_iter().filter(|(holds, _)| !holds).map(|(_, rule)| rule.to_owned());
         let covers = Globs::keys(&self.covers).err().map(|cause| format!("`covers`: {cause}"));
@@ -234,6 +241,11 @@ impl Manifest {
         let command = self.command.as_ref().and_then(|section| section.source(workdir).err());
         let others = [covers, self.base().err(), cases, command].into_iter().flatten();
         broken.chain(others).map(|problem| format!("task.toml: {problem}")).collect()
+    }
+
+    /// Whether the author names the required tests, and does not leave them to the reference's run.
+    pub fn names_its_tests(&self) -> bool {
+        !self.require.is_empty() || !self.require_logged.is_empty()
     }
 
     /// Attempts allowed per agent; `None` is unlimited.

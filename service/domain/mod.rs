@@ -10,6 +10,7 @@ pub mod digest;
 pub mod experiment;
 pub mod gate;
 pub mod globs;
+pub mod logged_ids;
 pub mod manifest;
 pub mod manifest_sections;
 pub mod pass_rule;

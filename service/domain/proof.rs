@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    logged_ids::LoggedIds,
     pass_rule::{Judgement, Required, counts},
     results::{Results, Status},
     task::Task,
@@ -50,8 +51,12 @@ pub fn selected(task: &Task, results: &Results) -> Required {
     let (manifest, tests) = (&task.manifest, &results.tests);
     let all_named =
         |names: &[String]| names.iter().flat_map(|name| named(tests, name)).cloned().collect::<BTreeSet<_>>();
-    let (required, excluded) = (all_named(&manifest.require), all_named(&manifest.exclude));
-    let chosen = |id: &String| (manifest.require.is_empty() || required.contains(id)) && !excluded.contains(id);
+    let (mut required, excluded) = (all_named(&manifest.require), all_named(&manifest.exclude));
+    if !manifest.require_logged.is_empty() {
+        let logged = LoggedIds::of(tests.keys());
+        required.extend(manifest.require_logged.iter().flat_map(|name| logged.matches(name)).map(|id| id.to_string()));
+    }
+    let chosen = |id: &String| (!manifest.names_its_tests() || required.contains(id)) && !excluded.contains(id);
     let counted = tests.iter().filter(|(id, result)| chosen(id) && counts(result, &task.trusted));
     counted.map(|(id, result)| (id.clone(), result.status)).collect()
 }
@@ -59,7 +64,7 @@ pub fn selected(task: &Task, results: &Results) -> Required {
 /// Chooses the required tests from a run of the reference.
 pub fn required(task: &Task, reference: &Results, findings: &mut Findings) -> Required {
     let manifest = &task.manifest;
-    let explicit = !manifest.require.is_empty();
+    let explicit = manifest.names_its_tests();
     if let Some(fault) = reference.fault.filter(|fault| !explicit || *fault != Reason::BuildFailed) {
         findings.problems.push(format!("the reference does not pass ({fault}){}", explanation(reference)));
         return Required::new();
@@ -75,6 +80,7 @@ pub fn required(task: &Task, reference: &Results, findings: &mut Findings) -> Re
         };
         findings.problems.push(format!("`require` names {name}, which {why}"));
     }
+    findings.problems.extend(unmet_logged_ids(task, reference, &selected));
     let lowest = if explicit { Status::Xfailed } else { Status::Xpassed };
     let (required, unmet): (Required, Required) = selected.into_iter().partition(|(_, status)| *status >= lowest);
     if !unmet.is_empty() {
@@ -104,6 +110,25 @@ pub fn required(task: &Task, reference: &Results, findings: &mut Findings) -> Re
         note("every required test is visible to agents, in", files.into_iter().collect());
     }
     required
+}
+
+/// Each id in `require_logged` must match, and each match must count unless the author excluded it.
+fn unmet_logged_ids(task: &Task, reference: &Results, selected: &Required) -> Vec<String> {
+    let (names, tests) = (&task.manifest.require_logged, &reference.tests);
+    if names.is_empty() {
+        return Vec::new();
+    }
+    let logged = LoggedIds::of(tests.keys());
+    let excluded: BTreeSet<&str> =
+        task.manifest.exclude.iter().flat_map(|name| named(tests, name)).map(String::as_str).collect();
+    let unmatched = some_of(names.iter().filter(|name| logged.matches(name).is_empty()));
+    let matches = names.iter().flat_map(|name| logged.matches(name));
+    let editable = some_of(matches.filter(|id| !selected.contains_key(**id) && !excluded.contains(**id)));
+    let problems = [
+        (!unmatched.is_empty()).then(|| format!("no test that ran matches {unmatched}{}", explanation(reference))),
+        (!editable.is_empty()).then(|| format!("these tests are defined in a file that an agent can edit: {editable}")),
+    ];
+    problems.into_iter().flatten().map(|problem| format!("`require_logged`: {problem}")).collect()
 }
 
 /// The selected tests whose presence or status differs between two runs.

@@ -14,5 +14,7 @@ pub mod junit;
 pub mod junit_report;
 pub mod mbpp;
 pub mod old_ledger;
+mod parquet;
 pub mod records;
+pub mod swebench;
 pub mod trial_log;

@@ -1,11 +1,14 @@
-//! Files of JSON rows: JSON Lines, one array, or one value after another; gzipped or not.
+//! Files of rows: JSON Lines, one array, one value after another, or Parquet; gzipped or not.
 
-use std::io::{self, Read};
+use std::{
+    borrow::Cow,
+    io::{self, Read},
+};
 
 use serde::de::DeserializeOwned;
 use serde_json::{Deserializer, Value, value::RawValue};
 
-use super::gzip::Members;
+use super::{gzip::Members, parquet};
 use crate::domain::text::{clip, decode};
 
 /// The most that a gzipped file may unpack to.
@@ -33,17 +36,22 @@ impl Row {
 
 /// Every row of a file, or an error that names the first bad line. A file that is one array gives its elements.
 pub fn read(bytes: &[u8]) -> Result<Vec<Row>, String> {
-    json_rows(&text_of(bytes, MOST_BYTES)?)
+    let bytes = unpacked(bytes, MOST_BYTES)?;
+    if bytes.starts_with(parquet::MAGIC) { parquet::read(&bytes) } else { json_rows(&text_of(&bytes)?) }
 }
 
 /// As `read`, but the file may also be CSV whose header has one of the `known` columns.
 pub fn read_table(bytes: &[u8], most_bytes: u64, known: &[&str]) -> Result<Vec<Row>, String> {
-    let text = text_of(bytes, most_bytes)?;
+    let text = text_of(&unpacked(bytes, most_bytes)?)?;
     if text.trim_start().starts_with(['{', '[']) { json_rows(&text) } else { super::csv::read(&text, known) }
 }
 
-fn text_of(bytes: &[u8], most_bytes: u64) -> Result<String, String> {
-    let text = if bytes.starts_with(&[0x1f, 0x8b]) { decode(&gunzip(bytes, most_bytes)?) } else { decode(bytes) }?;
+fn unpacked(bytes: &[u8], most_bytes: u64) -> Result<Cow<'_, [u8]>, String> {
+    Ok(if bytes.starts_with(&[0x1f, 0x8b]) { gunzip(bytes, most_bytes)?.into() } else { bytes.into() })
+}
+
+fn text_of(bytes: &[u8]) -> Result<String, String> {
+    let text = decode(bytes)?;
     // Files joined with `cat` keep their byte order marks. No JSON string spans lines, so this is outside any.
     Ok(if text.contains("\n\u{feff}") { text.replace("\n\u{feff}", "\n") } else { text })
 }

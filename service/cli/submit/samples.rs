@@ -6,25 +6,22 @@ use std::{
     io::{BufWriter, Write},
     os::unix::fs::MetadataExt,
     path::Path,
-    sync::OnceLock,
 };
 
 use anyhow::{Context as _, Result};
-use futures_util::{StreamExt, stream};
 
 use super::{
-    Args,
+    Args, bulk,
     tally::{Graded, Tally},
 };
 use crate::{
     app::wire::{NewTrial, TaskView},
     cli::{
-        client::{Client, Declined},
+        client::Client,
         context::Context,
         exit::{Exit, refusal},
         input,
         output::{count, note},
-        progress::Progress,
     },
     domain::{submission::FileEdit, text::nearest, verdict::SealState},
     formats::{
@@ -33,8 +30,6 @@ use crate::{
         records::Row,
     },
 };
-
-const FAULTS_SHOWN: usize = 20;
 
 pub async fn run(file: &Path, args: &Args, template: &NewTrial, context: &Context) -> Result<Exit> {
     let rows = input::rows(file)?;
@@ -72,12 +67,7 @@ fn checked(file: &Path, rows: &[Row], tasks: &[TaskView]) -> Result<Vec<Sample>>
             }
         }
     }
-    if faults.is_empty() {
-        return Ok(samples);
-    }
-    let total = count(faults.len(), "fault");
-    faults.truncate(FAULTS_SHOWN);
-    Err(refusal(format!("nothing was submitted, because {} has {total}:\n  {}", file.display(), faults.join("\n  "))))
+    if faults.is_empty() { Ok(samples) } else { Err(bulk::refuse_file(file, faults)) }
 }
 
 fn unfit(id: &str, tasks: &HashMap<&str, &TaskView>) -> Option<String> {
@@ -137,11 +127,7 @@ async fn grade_all(
         .iter()
         .filter_map(|task| Some((task.id.as_str(), task.completion.as_ref().filter(|to| to.append)?.file.as_str())))
         .collect();
-    let (progress, stopped) = (Progress::new("Grading", samples.len()), OnceLock::new());
-    let grade = async |(at, sample): (usize, &Sample)| {
-        if let Some(cause) = stopped.get() {
-            return (at, Graded::Not(format!("not sent: {cause}")));
-        }
+    let trial = |sample: &Sample| {
         let mut trial = NewTrial { task: sample.task_id.clone(), ..template.clone() };
         match (&sample.code, appended.get(sample.task_id.as_str())) {
             // A whole program replaces the file that a completion would be added to.
@@ -150,23 +136,10 @@ async fn grade_all(
             }
             (Code::Solution(text) | Code::Completion(text), _) => trial.completion = Some(text.clone()),
         }
-        let graded = match client.grade(&trial).await {
-            Ok(trial) => Graded::from(trial),
-            Err(error) => {
-                // With the server or the token gone, each further row would only wait and fail the same way.
-                if Declined::problem(&error).is_none_or(|problem| matches!(problem.status, 401 | 429 | 503)) {
-                    stopped.get_or_init(|| error.root_cause().to_string());
-                }
-                Graded::Not(format!("{error:#}"))
-            }
-        };
-        progress.advance();
-        progress.step(&sample.task_id);
-        (at, graded)
+        trial
     };
-    let mut graded: Vec<_> = stream::iter(samples.iter().enumerate()).map(grade).buffer_unordered(jobs).collect().await;
-    graded.sort_by_key(|(at, _)| *at);
-    graded.into_iter().map(|(_, graded)| graded).collect()
+    let graded = bulk::grade_all(client, samples.iter().map(trial), jobs, Graded::from).await;
+    graded.into_iter().map(|graded| graded.unwrap_or_else(Graded::Not)).collect()
 }
 
 fn write_results(file: File, rows: &[Row], graded: &[Graded]) -> Result<()> {

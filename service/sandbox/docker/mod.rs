@@ -3,6 +3,7 @@
 mod bench;
 mod build;
 mod builtin;
+mod checkout;
 mod client;
 mod container;
 mod derive;

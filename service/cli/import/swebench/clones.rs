@@ -1,0 +1,73 @@
+//! A commit's files, from a local clone. Only git's objects are read, so no hook or filter runs and nothing is written.
+
+use std::{
+    io::{Seek, Write},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+
+use crate::domain::{
+    text::clip,
+    tree::{File, FileKind, Tree, TreePath},
+};
+
+/// The first clone that has `commit`: one of the `places`, or a folder in one that is named after `repo`.
+pub fn find(places: &[PathBuf], repo: &str, commit: &str) -> Result<PathBuf, String> {
+    let names = [repo.to_owned(), repo.replace('/', "__"), repo.rsplit('/').next().unwrap_or(repo).to_owned()];
+    let names = names.iter().filter(|name| TreePath::new(name).is_ok());
+    let names: Vec<_> = names.flat_map(|name| [name.clone(), format!("{name}.git")]).collect();
+    let folders = places.iter().flat_map(|place| names.iter().map(|name| place.join(name)).chain([place.clone()]));
+    let mut tried = String::new();
+    for folder in folders.filter(|folder| folder.join(".git").exists() || folder.join("objects").is_dir()) {
+        match git(&folder, &["cat-file", "-e", &format!("{commit}^{{commit}}")], Stdio::null()) {
+            Ok(_) => return Ok(folder),
+            Err(error) => tried += &format!("\n{}: {error:#}", folder.display()),
+        }
+    }
+    Err(format!("the row names no image, and no --repo has {repo} at {commit}; clone it, or fetch that commit{tried}"))
+}
+
+/// Submodules are left out, as they are from the harness's clone.
+pub fn files(clone: &Path, commit: &str) -> Result<Tree, String> {
+    read(clone, commit).map_err(|error| format!("cannot read {commit} in {}: {error:#}", clone.display()))
+}
+
+fn read(clone: &Path, commit: &str) -> Result<Tree> {
+    let listing = git(clone, &["ls-tree", "-r", "-z", "--full-tree", commit], Stdio::null())?;
+    let (mut entries, mut wanted) = (Vec::new(), tempfile::tempfile()?);
+    for entry in str::from_utf8(&listing).context("a file's name is not UTF-8")?.split_terminator('\0') {
+        let (facts, path) = entry.split_once('\t').context("git's listing is malformed")?;
+        let [mode, "blob", object] = facts.split(' ').collect::<Vec<_>>()[..] else { continue };
+        let kind = match mode {
+            "120000" => FileKind::Link,
+            "100755" => FileKind::Executable,
+            _ => FileKind::Regular,
+        };
+        entries.push((TreePath::new(path).map_err(anyhow::Error::msg)?, kind));
+        writeln!(wanted, "{object}")?;
+    }
+    wanted.rewind()?;
+    let mut rest = git(clone, &["cat-file", "--batch=%(objectsize)"], wanted.into())?;
+    let file = |(path, kind): (TreePath, FileKind)| {
+        let header = rest.split_to(rest.iter().position(|&byte| byte == b'\n').map_or(0, |end| end + 1));
+        let size = str::from_utf8(&header)?.trim().parse().ok().filter(|&size: &usize| size < rest.len());
+        let size = size.with_context(|| format!("it lacks the content of {path}; clone it without --filter"))?;
+        Ok((path, File::new(kind, rest.split_to(size + 1).slice(..size))))
+    };
+    entries.into_iter().map(file).collect()
+}
+
+fn git(clone: &Path, args: &[&str], input: Stdio) -> Result<Bytes> {
+    let mut git = Command::new("git");
+    git.arg("-C").arg(clone).args(["--no-replace-objects", "-c", "core.fsmonitor=false"]).args(args).stdin(input);
+    for name in ["GIT_DIR", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_WORK_TREE"] {
+        git.env_remove(name);
+    }
+    // A partial clone would fetch what it lacks.
+    let output = git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "").output().context("cannot run git")?;
+    ensure!(output.status.success(), "{}", clip(String::from_utf8_lossy(&output.stderr).trim(), 500));
+    Ok(output.stdout.into())
+}
