@@ -28,7 +28,7 @@ def after_call(context, case, response):
 
 
 def aim(case):
-    """An operation's first valid request is made a right one. Of the rest, most get a real id and half a mostly right body."""
+    """An operation's first valid request is made right. Later, most get a real id and half a mostly right body."""
     first = case.operation.label not in started and case.meta.generation.mode.is_positive
     if first:
         started.add(case.operation.label)
