@@ -3,6 +3,8 @@
 PYTHON ?= python3
 VENV := .venv/bin
 CLIENT := .venv-client/bin
+TOOLS := target/tools
+export PATH := $(PATH):$(CURDIR)/$(TOOLS)/usr/bin
 APT := $(if $(filter 0,$(shell id -u)),,sudo )env DEBIAN_FRONTEND=noninteractive apt-get -qq
 install = { $(APT) update && $(APT) install -y $(1); }
 # $(call need,PROGRAM,PACKAGE)
@@ -18,9 +20,11 @@ demo: compiler engine
 	cargo run --locked -- demo
 
 # The images are built beside the quick checks, so that no test has to wait for one.
-test: compiler engine .venv/installed
+test: compiler engine .venv/installed $(TOOLS)/usr/bin/docker-registry
 	@$(call need,git,git)
 	@$(call need,curl,curl)
+	@$(call need,socat,socat)
+	@$(call need,openssl,openssl)
 	@$(call need,chromedriver,chromium chromium-driver)
 	cargo test --locked --no-run
 	cargo test --locked --test it the_built_in_images_are_made & images=$$!; \
@@ -70,6 +74,11 @@ engine:
 	  || docker image inspect debian:bookworm-slim >/dev/null 2>&1 \
 	  || timeout 120 docker pull --quiet debian:bookworm-slim 2>/dev/null \
 	  || $(call install,mmdebstrap)
+
+# Unpacked and not installed, since the package would start a registry for the whole machine.
+$(TOOLS)/usr/bin/docker-registry:
+	mkdir -p $(TOOLS)
+	cd $(TOOLS) && $(APT) update && apt-get -qq download docker-registry && dpkg -x docker-registry_*.deb .
 
 .venv/installed: tests/requirements.txt
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || $(call install,python3-venv)

@@ -31,7 +31,7 @@ enum Command {
     /// Grade a right and a wrong answer to three examples, on a temporary server
     Demo(demo::DemoArgs),
     /// Run the API and a worker
-    Serve(Box<serve::ServeArgs>),
+    Serve(Box<serve::Command>),
     /// Run a worker alone, on the servers' database
     Worker(Box<worker::Args>),
     /// Write, seal and inspect tasks
@@ -162,7 +162,7 @@ enum TokenCommand {
 async fn run(command: Command, context: &Context) -> Result<Exit> {
     match command {
         Command::Demo(args) => demo::run(context, args).await,
-        Command::Serve(args) => serve::run(*args, context.out.json).await.map(|()| Exit::Success),
+        Command::Serve(args) => serve::run_command(*args, context.out.json).await.map(|()| Exit::Success),
         Command::Worker(args) => worker::run(*args, context.out.json).await.map(|()| Exit::Success),
         Command::Task(TaskCommand::New(args)) => task::new::run(args, context),
         Command::Task(TaskCommand::Seal(args)) => task::seal::run(args, context).await,

@@ -9,6 +9,7 @@ mod coverage;
 mod deliverable;
 mod demo;
 mod doctor;
+mod engine;
 mod examples;
 mod exit;
 mod experiment;

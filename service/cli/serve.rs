@@ -11,7 +11,7 @@ use clap::{Args, FromArgMatches};
 use tokio::{net::TcpListener, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
-use super::{logging, output::note, stopping::StopSignals, worker::Working};
+use super::{engine::EngineArgs, logging, output::note, stopping::StopSignals, worker::Working};
 use crate::{
     api,
     app::{
@@ -46,6 +46,14 @@ pub struct ServeArgs {
     pub settings: Settings,
 }
 
+#[derive(Args)]
+pub(super) struct Command {
+    #[command(flatten)]
+    args: ServeArgs,
+    #[command(flatten)]
+    engine: EngineArgs,
+}
+
 impl ServeArgs {
     /// A server of its own in `dir`: a free port and a private database, whatever the environment names.
     pub fn temporary(dir: &Path) -> Self {
@@ -76,9 +84,13 @@ pub struct Running {
 }
 
 pub async fn run(args: ServeArgs, json: bool) -> anyhow::Result<()> {
+    run_command(Command { args, engine: EngineArgs::default() }, json).await
+}
+
+pub(super) async fn run_command(Command { args, engine }: Command, json: bool) -> anyhow::Result<()> {
     logging::start(json);
     let mut signals = StopSignals::catch()?;
-    let mut starting = std::pin::pin!(start(args));
+    let mut starting = std::pin::pin!(start_on(args, &engine));
     let running = tokio::select! {
         running = &mut starting => running?,
         () = signals.next() => {
@@ -100,6 +112,10 @@ pub async fn run(args: ServeArgs, json: bool) -> anyhow::Result<()> {
 }
 
 pub async fn start(args: ServeArgs) -> anyhow::Result<Running> {
+    start_on(args, &EngineArgs::default()).await
+}
+
+async fn start_on(args: ServeArgs, engine: &EngineArgs) -> anyhow::Result<Running> {
     let dir = &args.data_dir;
     DirBuilder::new()
         .recursive(true)
@@ -115,7 +131,7 @@ pub async fn start(args: ServeArgs) -> anyhow::Result<Running> {
             (private.nearest_url().await, Some(private))
         }
     };
-    match (launch(&args, listener, &url).await, private) {
+    match (launch(&args, engine, listener, &url).await, private) {
         (Ok(running), private) => Ok(Running { private, ..running }),
         (Err(error), Some(private)) => {
             private.stop().await;
@@ -131,7 +147,12 @@ async fn private_database(dir: &Path) -> anyhow::Result<PrivatePostgres> {
     started.await.context("cannot start the private database (DATABASE_URL names another to use)")
 }
 
-async fn launch(args: &ServeArgs, listener: TcpListener, database_url: &str) -> anyhow::Result<Running> {
+async fn launch(
+    args: &ServeArgs,
+    engine: &EngineArgs,
+    listener: TcpListener,
+    database_url: &str,
+) -> anyhow::Result<Running> {
     let store = Store::open(database_url).await?;
     let (signals, stop_api) = (store.signals(), CancellationToken::new());
     let notary = Notary::open(&store, &args.data_dir, args.signing_key.as_deref()).await?;
@@ -140,7 +161,8 @@ async fn launch(args: &ServeArgs, listener: TcpListener, database_url: &str) -> 
     app.write_first_tokens(&tokens).await?;
     let url = format!("http://{}", listener.local_addr()?);
     std::fs::write(&url_file, format!("{url}\n")).with_context(|| format!("cannot write {}", url_file.display()))?;
-    let worker = if args.no_worker { None } else { Some(Working::start(&store, signals, &args.settings).await?) };
+    let worker =
+        if args.no_worker { None } else { Some(Working::start(&store, signals, &args.settings, engine).await?) };
     tokio::spawn(app.clone().issue_weekly_reports());
     tokio::spawn(app.clone().deliver_webhooks());
     tokio::spawn(app.clone().expire_files());

@@ -1,15 +1,12 @@
 //! `proctor worker`: a worker alone, and the start of the one inside `proctor serve`.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::{exit::refusal, logging, stopping::StopSignals};
+use super::{engine::EngineArgs, exit::refusal, logging, stopping::StopSignals};
 use crate::{
     app::settings::Settings,
-    sandbox::Docker,
     store::{Signals, Store},
     worker::{self, Grader},
 };
@@ -28,6 +25,8 @@ pub struct Args {
     database_url: Option<String>,
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    engine: EngineArgs,
 }
 
 pub async fn run(args: Args, json: bool) -> Result<()> {
@@ -39,7 +38,7 @@ pub async fn run(args: Args, json: bool) -> Result<()> {
         store = Store::open(&url) => store?,
         () = signals.next() => return Ok(()),
     };
-    let worker = Working::start(&store, store.signals(), &args.settings).await?;
+    let worker = Working::start(&store, store.signals(), &args.settings, &args.engine).await?;
     let name = &worker.name;
     logging::announce(json, serde_json::json!({"worker": name}), format!("Proctor is working as {name}"));
     signals.next().await;
@@ -56,8 +55,8 @@ pub struct Working {
 }
 
 impl Working {
-    pub async fn start(store: &Store, signals: Signals, settings: &Settings) -> Result<Self> {
-        let sandbox = Arc::new(Docker::connect(&store.installation.id.to_string()).await?);
+    pub async fn start(store: &Store, signals: Signals, settings: &Settings, engine: &EngineArgs) -> Result<Self> {
+        let sandbox = engine.connect(&store.installation.id.to_string()).await?;
         let grader = Grader::new(store.clone(), sandbox, settings.worker());
         let (name, drain, abandon) = (grader.name().to_owned(), CancellationToken::new(), CancellationToken::new());
         let task = tokio::spawn(worker::work(grader, signals, drain.clone(), abandon.clone()));

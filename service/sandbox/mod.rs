@@ -7,8 +7,12 @@ mod docker;
 mod package;
 mod pool;
 mod protocol;
+mod registry;
+mod runtime;
 
 pub use backend::{BaseImage, Engine, Progress, Ready, Recipe, Sandbox, SandboxError};
 pub use docker::{Docker, PrivatePostgres, engine_address};
 pub use package::runner_version;
 pub use pool::{Pool, PoolConfig};
+pub use registry::{Located, Registry};
+pub use runtime::Runtime;

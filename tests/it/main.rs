@@ -14,6 +14,7 @@ mod command;
 mod coverage;
 mod docs;
 mod exercism;
+mod engines;
 mod experiment_judgement;
 mod experiment_pages;
 mod experiments;

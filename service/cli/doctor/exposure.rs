@@ -112,13 +112,16 @@ impl Machine {
 
     pub fn socket(&self) -> Check {
         let address = engine_address().unwrap_or_default();
+        if address.starts_with("https://") {
+            return Check::ok("socket", "the engine is behind TLS; keep its client key from agents");
+        }
         let Some(socket) = address.strip_prefix("unix://") else {
             let found = "DOCKER_HOST is not a local socket, so any agent that can connect to it controls the engine";
             return Check::bad(
                 "socket",
                 Warning,
                 found,
-                "keep agents off that address, or forward the socket with ssh",
+                "keep agents off that address, or use TLS with DOCKER_TLS_VERIFY",
             );
         };
         let cure = format!("run chmod o-rwx {}, and keep the agent's account out of its group", quoted(socket));

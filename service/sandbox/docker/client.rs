@@ -5,6 +5,7 @@ use std::{error::Error as _, time::Duration};
 use bollard::{API_DEFAULT_VERSION, errors::Error, query_parameters::RemoveContainerOptions};
 use tokio::{sync::OnceCell, time::timeout};
 
+use super::host;
 use crate::sandbox::SandboxError;
 
 /// The time allowed for a question that a sound engine answers at once.
@@ -18,7 +19,7 @@ pub struct Client {
 
 impl Client {
     pub fn new(host: &str) -> Result<Self, SandboxError> {
-        if !["unix://", "tcp://", "http://"].iter().any(|scheme| host.starts_with(scheme)) {
+        if !["unix://", "tcp://", "http://", "https://"].iter().any(|scheme| host.starts_with(scheme)) {
             return Err(SandboxError::Refused(format!("the Docker host {host:?} must start with unix:// or tcp://")));
         }
         Ok(Self { host: host.to_owned(), api: OnceCell::new() })
@@ -26,11 +27,16 @@ impl Client {
 
     pub async fn api(&self) -> Result<&bollard::Docker, SandboxError> {
         let negotiate = || async {
-            let connect = match self.host.starts_with("unix://") {
-                true => bollard::Docker::connect_with_unix,
-                false => bollard::Docker::connect_with_http,
+            let (host, version) = (self.host.as_str(), API_DEFAULT_VERSION);
+            let api = if host.starts_with("unix://") {
+                bollard::Docker::connect_with_unix(host, REQUEST_SECONDS, version)
+            } else if host.starts_with("https://") {
+                let [key, certificate, ca] = host::engine_certificates();
+                bollard::Docker::connect_with_ssl(host, &key, &certificate, &ca, REQUEST_SECONDS, version)
+            } else {
+                bollard::Docker::connect_with_http(host, REQUEST_SECONDS, version)
             };
-            connect(&self.host, REQUEST_SECONDS, API_DEFAULT_VERSION)?.negotiate_version().await
+            api?.negotiate_version().await
         };
         let api = promptly(self.api.get_or_try_init(negotiate)).await;
         api.map_err(|error| SandboxError::Unavailable(format!("{}: {}", self.host, explain(&error))))

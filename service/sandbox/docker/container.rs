@@ -13,11 +13,11 @@ use bollard::{
     query_parameters::{AttachContainerOptions, RenameContainerOptions},
 };
 use bytes::Bytes;
-use futures_util::{FutureExt, StreamExt, stream::BoxStream};
+use futures_util::{FutureExt, StreamExt, TryFutureExt, stream::BoxStream};
 use tokio::io::AsyncWrite;
 use tokio_util::{io::StreamReader, task::AbortOnDropHandle};
 
-use super::{Docker, build::Tail, hardening, postmortem, removal::Owned};
+use super::{Docker, build::Tail, hardening, postmortem, removal::Owned, sharing};
 use crate::{
     domain::run::{ContainerSpec, Job, Output},
     sandbox::{
@@ -50,8 +50,12 @@ impl Started {
         idle: Duration,
     ) -> Result<Self, SandboxError> {
         let runtime = docker.runtime(&spec.image_id).await?;
-        let body = hardening::trial_container(spec, &runtime, docker.cpus().await?);
-        let container = docker.containers.create(body, attempt, protocol::lifetime(&spec.limits, idle)).await?;
+        let body = hardening::trial_container(spec, &runtime, docker.cpus().await?, docker.oci_runtime.clone());
+        let create = |body| docker.containers.create(body, attempt, protocol::lifetime(&spec.limits, idle));
+        let container = match create(body.clone()).await {
+            Err(SandboxError::MissingImage(id)) => sharing::obtain(docker, &id).and_then(|_| create(body)).await?,
+            created => created?,
+        };
         let streams = attach_and_start(docker.client.api().await?, &container.id).await?;
 
         let complaints = Arc::new(Mutex::new(Tail::default()));

@@ -14,7 +14,8 @@ use super::{
     bench::{Bench, Done},
     build::{self, TIME_LIMIT},
     builtin, foreign, host,
-    image::{Image, PYTHON_LABEL},
+    image::Image,
+    sharing,
 };
 use crate::{
     domain::{
@@ -22,7 +23,7 @@ use crate::{
         text::clip,
         tree::{File, Tree, TreePath},
     },
-    sandbox::{BaseImage, Progress, Recipe, SandboxError, archive, package},
+    sandbox::{BaseImage, Progress, Recipe, SandboxError, archive, package, runtime::PYTHON_LABEL},
 };
 
 /// Holds the scripts, the plan and the host's certificates. The last step deletes it.
@@ -47,7 +48,7 @@ pub async fn prepare(docker: &Docker, recipe: &Recipe, progress: Progress<'_>) -
         BaseImage::Named(name) if builtin::FOR_TASKS.contains(&name.as_str()) => {
             (builtin::image(client, name, progress).await?, true)
         }
-        BaseImage::Prepared(id) => (Image::get(client, id).await?, true),
+        BaseImage::Prepared(id) => (sharing::obtain(docker, id).await?, true),
         BaseImage::Named(name) => (foreign::named(docker, name, progress).await?, false),
         BaseImage::Dockerfile { text, context } => (foreign::built(docker, text, context, progress).await?, false),
     };

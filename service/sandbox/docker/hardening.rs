@@ -2,8 +2,10 @@
 
 use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, ResourcesUlimits};
 
-use super::image::Runtime;
-use crate::{domain::run::ContainerSpec, sandbox::package::BOOTSTRAP};
+use crate::{
+    domain::run::ContainerSpec,
+    sandbox::{package::BOOTSTRAP, runtime::Runtime},
+};
 
 const NOBODY: u32 = 65534;
 const JUDGE: u32 = 65533;
@@ -21,7 +23,12 @@ const ENV: [&str; 8] = [
 /// The engine's own start-up program needs a few threads.
 const MIN_PIDS: i64 = 8;
 
-pub fn trial_container(spec: &ContainerSpec, runtime: &Runtime, engine_cpus: f64) -> ContainerCreateBody {
+pub fn trial_container(
+    spec: &ContainerSpec,
+    runtime: &Runtime,
+    engine_cpus: f64,
+    oci_runtime: Option<String>,
+) -> ContainerCreateBody {
     let limits = spec.limits;
     // Files on a tmpfs count as memory. The supervisor holds the rest to `memory_mb`.
     let memory = (i64::from(limits.memory_mb) + i64::from(limits.disk_mb)) << 20;
@@ -49,6 +56,7 @@ pub fn trial_container(spec: &ContainerSpec, runtime: &Runtime, engine_cpus: f64
         security_opt: Some(vec!["no-new-privileges".to_owned()]),
         readonly_rootfs: Some(true),
         tmpfs: Some(tmpfs.collect()),
+        runtime: oci_runtime,
         ipc_mode: Some("private".to_owned()),
         memory: Some(memory),
         memory_swap: Some(memory),

@@ -28,12 +28,12 @@ fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// `DOCKER_HOST`, or else the socket of a system, rootless or desktop engine.
+/// `DOCKER_HOST`, or else the socket of a system, rootless or desktop engine. TLS shows as `https://`.
 pub fn engine_address() -> Result<String, SandboxError> {
     const SYSTEM: &str = "/var/run/docker.sock";
     match variable("DOCKER_HOST") {
         Some(host) if host.starts_with("tcp://") && variable("DOCKER_TLS_VERIFY").is_some() => {
-            Err(SandboxError::Refused("Docker over TLS is not supported; forward its socket with ssh instead".into()))
+            Ok(host.replacen("tcp", "https", 1))
         }
         Some(host) => Ok(host),
         None => {
@@ -43,6 +43,13 @@ pub fn engine_address() -> Result<String, SandboxError> {
             Ok(format!("unix://{}", socket.unwrap_or(SYSTEM.into()).display()))
         }
     }
+}
+
+/// The client's key and certificate for an engine behind TLS, and the engine's CA, where Docker's own client keeps them.
+pub fn engine_certificates() -> [PathBuf; 3] {
+    let own = || PathBuf::from(variable("HOME").unwrap_or_default()).join(".docker");
+    let folder = variable("DOCKER_CERT_PATH").or_else(|| variable("DOCKER_CONFIG")).map_or_else(own, PathBuf::from);
+    ["key.pem", "cert.pem", "ca.pem"].map(|name| folder.join(name))
 }
 
 /// The certificates that this machine trusts, which a build behind a TLS proxy needs.

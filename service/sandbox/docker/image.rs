@@ -3,12 +3,7 @@
 use std::collections::HashMap;
 
 use super::client::{Client, status};
-use crate::sandbox::SandboxError;
-
-/// The command, as a JSON list, that starts the supervisor's interpreter.
-pub const PYTHON_LABEL: &str = "proctor.python";
-/// `true` if `localhost` resolves without /etc/hosts.
-const LOCALHOST_LABEL: &str = "proctor.resolves-localhost";
+use crate::sandbox::{SandboxError, runtime::Runtime};
 
 #[derive(Clone, Debug)]
 pub struct Image {
@@ -25,13 +20,6 @@ pub struct Startup {
     /// Empty if it is not set.
     pub workdir: String,
     pub entrypoint: Vec<String>,
-}
-
-/// How to start a supervisor in a prepared image.
-#[derive(Clone, Debug)]
-pub struct Runtime {
-    pub python: Vec<String>,
-    pub resolves_localhost: bool,
 }
 
 impl Image {
@@ -63,11 +51,6 @@ impl Image {
     }
 
     pub fn runtime(&self) -> Result<Runtime, SandboxError> {
-        let python = self.labels.get(PYTHON_LABEL).and_then(|command| serde_json::from_str(command).ok());
-        let unprepared = || SandboxError::Refused(format!("the image {} was not prepared by Proctor", self.id));
-        Ok(Runtime {
-            python: python.filter(|_| !self.has_volumes).ok_or_else(unprepared)?,
-            resolves_localhost: self.labels.get(LOCALHOST_LABEL).is_some_and(|value| value == "true"),
-        })
+        Runtime::of(&self.id, &self.labels, self.has_volumes)
     }
 }

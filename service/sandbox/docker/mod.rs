@@ -15,6 +15,7 @@ mod postgres;
 mod postmortem;
 mod removal;
 mod sandbox;
+mod sharing;
 
 pub use host::engine_address;
 pub use postgres::PrivatePostgres;

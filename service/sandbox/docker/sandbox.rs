@@ -11,12 +11,12 @@ use super::{
     client::{Client, promptly},
     container::Started,
     derive, host,
-    image::{Image, Runtime},
     removal::Containers,
+    sharing,
 };
 use crate::{
     domain::run::ContainerSpec,
-    sandbox::{Engine, Progress, Ready, Recipe, Sandbox, SandboxError, bytecode::Bytecode},
+    sandbox::{Engine, Progress, Ready, Recipe, Registry, Sandbox, SandboxError, bytecode::Bytecode, runtime::Runtime},
 };
 
 /// A Docker engine. Clones share their containers.
@@ -25,6 +25,8 @@ pub struct Docker {
     pub(super) client: Arc<Client>,
     pub(super) containers: Arc<Containers>,
     pub(super) bytecode: Arc<Bytecode>,
+    pub(super) registry: Option<Registry>,
+    pub(super) oci_runtime: Option<String>,
     cpus: Arc<OnceCell<f64>>,
     runtimes: Arc<Cache<String, Runtime>>,
 }
@@ -35,7 +37,7 @@ impl Docker {
         Self::connect_to(&host::engine_address()?, installation).await
     }
 
-    /// Uses the engine at a `unix://` or `tcp://` address. It need not be running yet.
+    /// Uses the engine at a `unix://`, `tcp://` or `https://` address. It need not be running yet.
     pub async fn connect_to(host: &str, installation: &str) -> Result<Self, SandboxError> {
         let client = Arc::new(Client::new(host)?);
         let containers = Arc::new(Containers::new(client.clone(), installation));
@@ -43,9 +45,21 @@ impl Docker {
             client,
             containers,
             bytecode: Arc::default(),
+            registry: None,
+            oci_runtime: None,
             cpus: Arc::default(),
             runtimes: Arc::new(Cache::new(32)),
         })
+    }
+
+    /// Pushes each prepared image there, and pulls from there those that the engine lacks.
+    pub fn with_registry(self, registry: Option<Registry>) -> Self {
+        Self { registry, ..self }
+    }
+
+    /// Runs trials under one of the engine's runtimes other than its default.
+    pub fn with_runtime(self, oci_runtime: Option<String>) -> Self {
+        Self { oci_runtime, ..self }
     }
 
     /// The engine's CPU count. No container starts before one check of the engine has passed.
@@ -54,18 +68,28 @@ impl Docker {
     }
 
     pub(super) async fn runtime(&self, image_id: &str) -> Result<Runtime, SandboxError> {
-        self.runtimes.get_or_insert_async(image_id, async { Image::get(&self.client, image_id).await?.runtime() }).await
+        self.runtimes.get_or_insert_async(image_id, async { sharing::obtain(self, image_id).await?.runtime() }).await
     }
 }
 
 #[async_trait]
 impl Sandbox for Docker {
     async fn check(&self) -> Result<Engine, SandboxError> {
-        sound_engine(promptly(self.client.api().await?.info()).await?)
+        let info = promptly(self.client.api().await?.info()).await?;
+        let mut known: Vec<_> = info.runtimes.iter().flat_map(|runtimes| runtimes.keys().cloned()).collect();
+        known.sort();
+        match self.oci_runtime.as_ref().filter(|name| !known.contains(name)) {
+            Some(name) => Err(SandboxError::Refused(format!(
+                "this Docker engine has no runtime named {name}; it has {}",
+                known.join(", ")
+            ))),
+            None => sound_engine(info),
+        }
     }
 
     async fn prepare(&self, recipe: &Recipe, progress: Progress<'_>) -> Result<String, SandboxError> {
-        Ok(derive::prepare(self, recipe, progress).await?.id)
+        let id = derive::prepare(self, recipe, progress).await?.id;
+        sharing::publish(self, &id, progress).await.map(|()| id)
     }
 
     async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Box<dyn Ready>, SandboxError> {

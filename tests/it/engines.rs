@@ -1,0 +1,131 @@
+//! Engines other than the local default: one behind TLS, another runtime, and one that lacks a task's image.
+
+use std::{
+    net::{TcpListener, TcpStream},
+    path::Path,
+    process::Stdio,
+};
+
+use rustix::process::Signal;
+use tokio::process::{Child, Command};
+
+use crate::harness::{Database, Server, TaskFolder, Worker, docker, eventually, files, outcome};
+
+/// The user `ci`, with a bcrypt hash of `secret`.
+const LOGIN: &str = "ci:$2b$04$0dBPsqNidYd.RR8/19eHy.ZotCrS.MIadvnn2RF5D6a9gqf7bxewe\n";
+
+fn task(id: &str, keys: &str) -> TaskFolder {
+    TaskFolder::new(id, "command")
+        .keys(&format!("command.run = 'sh check.sh'\n{keys}"))
+        .file("hidden/check.sh", "exec sh work.sh\n")
+        .file("workspace/work.sh", "exit 1\n")
+        .file("reference/work.sh", "exit 0\n")
+}
+
+async fn grade(server: &Server, script: &str) -> String {
+    outcome(&server.agent().submit("t", &files(&[("work.sh", script)])).await)
+}
+
+/// Runs a shell line in `folder` that listens on `$PORT`.
+async fn listener(folder: &Path, line: &str) -> (Child, u16) {
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let mut command = Command::new("sh");
+    command.args(["-ec", line]).current_dir(folder).env("PORT", address.port().to_string());
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap();
+    eventually("the program listens", async || {
+        assert!(child.try_wait().unwrap().is_none(), "this ended, and `make test` installs what it needs: {line}");
+        TcpStream::connect(address).is_ok()
+    })
+    .await;
+    (child, address.port())
+}
+
+#[tokio::test]
+async fn a_remote_engine_is_used_only_over_tls_that_both_sides_trust() {
+    let folder = tempfile::tempdir().unwrap();
+    let socket = proctor::sandbox::engine_address().unwrap().replace("unix://", "");
+    let line = format!(
+        "new='openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256'
+        for name in right wrong; do
+            mkdir $name
+            $new -subj /CN=$name -keyout $name/ca.key -out $name/ca.pem
+            $new -subj /CN=leaf -keyout $name/key.pem -out $name/cert.pem -CA $name/ca.pem -CAkey $name/ca.key \
+                -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1
+        done
+        cp -r right doubting; cp wrong/ca.pem doubting; cp right/ca.pem wrong; mkdir empty
+        exec socat OPENSSL-LISTEN:$PORT,bind=127.0.0.1,fork,cert=right/cert.pem,key=right/key.pem,cafile=right/ca.pem \
+            UNIX-CONNECT:{socket}"
+    );
+    let (_proxy, port) = listener(folder.path(), &line).await;
+    let env = |certificates: &str| {
+        let path = folder.path().join(certificates).display().to_string();
+        [
+            ("DOCKER_HOST", format!("tcp://127.0.0.1:{port}")),
+            ("DOCKER_TLS_VERIFY", "1".into()),
+            ("DOCKER_CERT_PATH", path),
+        ]
+    };
+    let server = env("right").iter().fold(Server::builder(), |builder, (name, value)| builder.env(name, value));
+    let server = server.start().await;
+    server.seal(&task("t", "")).await;
+    assert_eq!(grade(&server, "true").await, "strict pass");
+
+    for (certificates, cause) in [("doubting", "UnknownIssuer"), ("wrong", "unavailable"), ("empty", "ca.pem")] {
+        let mut doctor = server.command(env!("CARGO_BIN_EXE_proctor"));
+        let output = doctor.envs(env(certificates)).arg("doctor").output().await.unwrap();
+        let said = String::from_utf8_lossy(&output.stdout);
+        assert!(!output.status.success() && said.contains(cause), "{certificates}: {said}");
+    }
+}
+
+#[tokio::test]
+async fn trials_get_the_named_runtime_and_an_unknown_one_takes_no_work() {
+    const RUNTIME: &str = "io.containerd.runc.v2";
+    let server = Server::builder().flags(&format!("--runtime {RUNTIME} --pool-size 0 --drain-seconds 0")).start().await;
+    server.seal(&task("t", "")).await;
+    server.until_no_containers().await;
+    server.agent().enqueue("t", &files(&[("work.sh", "sleep 50")])).await;
+    eventually("the trial has a container", async || !server.containers().is_empty()).await;
+    assert_eq!(docker(&["inspect", "--format={{.HostConfig.Runtime}}", &server.containers()[0]]).unwrap(), [RUNTIME]);
+
+    let database = Database::create().await;
+    let worker = Worker::start(&database.url, "--runtime absent", None).await;
+    eventually("the worker says why it waits", async || worker.log().contains("no runtime named absent")).await;
+}
+
+#[tokio::test]
+async fn a_worker_pulls_a_missing_image_by_digest_and_never_takes_another_for_it() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("logins"), LOGIN).unwrap();
+    let line = "echo \"{version: 0.1, http: {addr: '127.0.0.1:$PORT'}, storage: {filesystem: {rootdirectory: $PWD/kept}}, \
+        auth: {htpasswd: {realm: test, path: logins}}}\" >config.yml; exec docker-registry serve config.yml";
+    let (_registry, port) = listener(folder.path(), line).await;
+    let flags = format!("--pool-size 0 --registry http://ci:secret@127.0.0.1:{port}/tasks");
+    let database = Database::create().await;
+    let mut builder = Worker::start(&database.url, &flags, None).await;
+    let server = Server::builder().database(&database.url).flags("--no-worker").start().await;
+    server.seal(&task("t", &format!("sandbox.setup = ['echo {} >/own']", uuid::Uuid::new_v4()))).await;
+    let id = server.author().get("/v1/tasks/t").await.expect(200)["image_id"].as_str().unwrap().to_owned();
+    let forget = async || {
+        server.until_no_containers().await;
+        docker(&["rmi", "--force", &id]).unwrap();
+    };
+
+    // Twice, since a worker that has run an image remembers it.
+    for _ in 0..2 {
+        forget().await;
+        assert_eq!(grade(&server, "test -s /own").await, "strict pass");
+    }
+    assert!(builder.end(Signal::TERM).await && !builder.log().contains("secret"));
+
+    // Whoever can write to the registry moves the tag to another image.
+    let _other = Worker::start(&database.url, &flags, None).await;
+    server.seal(&task("plain", "")).await;
+    let plain = server.author().get("/v1/tasks/plain").await.expect(200)["image_id"].as_str().unwrap().to_owned();
+    let tags = folder.path().join("kept/docker/registry/v2/repositories/tasks/_manifests/tags");
+    let link = |id: &str| tags.join(id.replace("sha256:", "image-")).join("current/link");
+    std::fs::copy(link(&plain), link(&id)).unwrap();
+    forget().await;
+    assert_eq!(grade(&server, "true").await, "strict error infrastructure");
+    docker(&["rmi", &format!("127.0.0.1:{port}/tasks:{}", plain.replace("sha256:", "image-"))]).unwrap();
+}
