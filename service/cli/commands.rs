@@ -10,7 +10,7 @@ use super::{
     context::Context,
     coverage, deliverable, demo, doctor,
     exit::{Exit, refusal},
-    experiment, export, gate, generate, import,
+    experiment, export, gate, generate, import, migrate,
     output::Output,
     power, report, serve, submit, task, token, trial, verify, webhook, worker,
 };
@@ -34,6 +34,8 @@ enum Command {
     Serve(Box<serve::Command>),
     /// Run a worker alone, on the servers' database
     Worker(Box<worker::Args>),
+    /// Bring the database's schema up to date, and give the service's role its rights
+    Migrate(migrate::Args),
     /// Write, seal and inspect tasks
     #[command(subcommand)]
     Task(TaskCommand),
@@ -164,6 +166,7 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Demo(args) => demo::run(context, args).await,
         Command::Serve(args) => serve::run_command(*args, context.out.json).await.map(|()| Exit::Success),
         Command::Worker(args) => worker::run(*args, context.out.json).await.map(|()| Exit::Success),
+        Command::Migrate(args) => migrate::run(args, context).await,
         Command::Task(TaskCommand::New(args)) => task::new::run(args, context),
         Command::Task(TaskCommand::Seal(args)) => task::seal::run(args, context).await,
         Command::Task(TaskCommand::Audit(args)) => task::audit::run(args, context).await,

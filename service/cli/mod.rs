@@ -19,6 +19,7 @@ mod generate;
 mod import;
 mod input;
 mod logging;
+mod migrate;
 mod output;
 mod power;
 mod progress;

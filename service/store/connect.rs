@@ -1,15 +1,15 @@
-//! Opening the database and bringing its schema up to date.
+//! Opening the database.
 
 use std::{str::FromStr, sync::Arc, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use sqlx::{
     ConnectOptions, PgPool,
-    migrate::MigrateError,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 use uuid::Uuid;
 
+use super::schema;
 use crate::domain::{digest::Digest, submission::Form};
 
 pub type Result<T> = std::result::Result<T, sqlx::Error>;
@@ -41,11 +41,7 @@ pub struct Store {
 
 impl Store {
     pub async fn open(url: &str) -> anyhow::Result<Self> {
-        let options = PgConnectOptions::from_str(url).context("DATABASE_URL is not a PostgreSQL URL")?;
-        let place = format!("{}:{}", options.get_host(), options.get_port());
-        // A frozen process must not hold the ledger's head, or a queue, against everyone else.
-        let options =
-            options.options([("idle_in_transaction_session_timeout", "30s"), ("client_min_messages", "warning")]);
+        let (options, unreachable) = options(url)?;
         let pool = PgPoolOptions::new()
             .max_connections(12)
             .acquire_timeout(Duration::from_secs(10))
@@ -66,20 +62,10 @@ impl Store {
                     answered.await.map_err(|_| sqlx::Error::PoolTimedOut)?.map(|()| true)
                 })
             })
-            .connect_with(options.application_name("proctor").disable_statement_logging())
+            .connect_with(options)
             .await
-            .with_context(|| format!("cannot connect to PostgreSQL at {place}"))?;
-        match sqlx::migrate!().run(&pool).await {
-            Err(MigrateError::VersionMissing(version)) => {
-                bail!("the database has schema version {version}, which is newer than this binary: upgrade proctor")
-            }
-            result => result.context("cannot bring the database's schema up to date")?,
-        }
-        sqlx::query("INSERT INTO installation (id, hash_key) VALUES ($1, $2) ON CONFLICT DO NOTHING")
-            .bind(Uuid::new_v4())
-            .bind(rand::random::<[u8; 32]>())
-            .execute(&pool)
-            .await?;
+            .context(unreachable)?;
+        schema::prepare(pool.acquire().await?.detach()).await?;
         let installation = sqlx::query_as("SELECT id, hash_key FROM installation").fetch_one(&pool).await?;
         Ok(Self { pool, installation: Arc::new(installation) })
     }
@@ -87,6 +73,15 @@ impl Store {
     pub async fn close(&self) {
         self.pool.close().await;
     }
+}
+
+/// How to connect, and what to say if that fails.
+pub(super) fn options(url: &str) -> anyhow::Result<(PgConnectOptions, String)> {
+    let options = PgConnectOptions::from_str(url).context("DATABASE_URL is not a PostgreSQL URL")?;
+    let unreachable = format!("cannot connect to PostgreSQL at {}:{}", options.get_host(), options.get_port());
+    // A frozen process must not hold the ledger's head, or a queue, against everyone else.
+    let options = options.options([("idle_in_transaction_session_timeout", "30s"), ("client_min_messages", "warning")]);
+    Ok((options.application_name("proctor").disable_statement_logging(), unreachable))
 }
 
 pub(super) fn damaged(what: impl std::fmt::Display) -> sqlx::Error {

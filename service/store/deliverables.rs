@@ -128,7 +128,7 @@ impl Registration {
 
 impl Store {
     pub async fn registration(&self) -> Result<Registration> {
-        self.pool.begin_with("BEGIN; SELECT FROM ledger_head FOR UPDATE").await.map(Registration)
+        self.pool.begin_with("BEGIN; SELECT lock_ledger()").await.map(Registration)
     }
 
     pub async fn deliverable(&self, key: &str) -> Result<Option<Deliverable>> {

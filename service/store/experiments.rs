@@ -107,7 +107,7 @@ const EXPERIMENTS: &str = "SELECT e.seq, e.recorded_at, e.id, e.author, e.plan,
 
 /// Puts an experiment's trials and amendments in order.
 pub(super) async fn lock(tx: &mut Transaction, id: &str) -> Result<()> {
-    sqlx::query("SELECT FROM experiments WHERE id = $1 FOR NO KEY UPDATE").bind(id).execute(&mut **tx).await.map(drop)
+    sqlx::query("SELECT lock_experiment($1)").bind(id).execute(&mut **tx).await.map(drop)
 }
 
 impl Store {

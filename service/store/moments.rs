@@ -26,7 +26,7 @@ impl Store {
     /// Waits for any writer that has already taken its time, so that no fact can later appear before this moment.
     pub async fn now(&self) -> Result<Moment> {
         sqlx::query_as(
-            "WITH head AS MATERIALIZED (SELECT * FROM ledger_head FOR SHARE)
+            "WITH head AS MATERIALIZED (SELECT * FROM settled_head())
              SELECT greatest(clock_timestamp(), recorded_at) AS at, seq FROM head",
         )
         .fetch_one(&self.pool)

@@ -127,7 +127,7 @@ async fn same_version(
 
 /// Adds the task's next version, unless another seal has just added the same.
 pub(super) async fn add_version(tx: &mut Transaction, sealed: &NewVersion) -> Result<i32> {
-    sqlx::query("SELECT FROM ledger_head FOR UPDATE").execute(&mut **tx).await?;
+    sqlx::query("SELECT lock_ledger()").execute(&mut **tx).await?;
     if let Some(version) = same_version(&mut **tx, &sealed.task, sealed.folder, sealed.image_id.as_deref()).await? {
         return Ok(version);
     }

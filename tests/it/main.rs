@@ -12,6 +12,7 @@ mod cases;
 mod cli;
 mod command;
 mod coverage;
+mod database_roles;
 mod docs;
 mod exercism;
 mod engines;

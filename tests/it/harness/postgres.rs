@@ -5,6 +5,7 @@ use std::{
     os::unix::process::CommandExt,
     path::Path,
     process::{Child, Command, Stdio},
+    sync::Mutex,
     thread,
 };
 
@@ -27,7 +28,7 @@ struct Shared {
     _cleaner: Option<Child>,
 }
 
-/// `PROCTOR_TEST_DATABASE_URL` names a PostgreSQL to use in place of a container. Its user must create databases.
+/// `PROCTOR_TEST_DATABASE_URL` names a PostgreSQL to use in place of a container. Its user must be a superuser.
 async fn shared_url() -> &'static str {
     static SHARED: OnceCell<Shared> = OnceCell::const_new();
     let start = async || match env::var("PROCTOR_TEST_DATABASE_URL") {
@@ -60,8 +61,9 @@ async fn execute(url: &str, statement: &str) -> sqlx::Result<()> {
 /// An empty database. Dropping this removes it.
 pub struct Database {
     pub url: String,
-    name: String,
+    pub name: String,
     host: &'static str,
+    roles: Mutex<Vec<String>>,
 }
 
 impl Database {
@@ -70,14 +72,28 @@ impl Database {
         execute(host, &format!("CREATE DATABASE {name}")).await.unwrap();
         let mut url = reqwest::Url::parse(host).unwrap();
         url.set_path(&name);
-        Self { url: url.into(), name, host }
+        Self { url: url.into(), name, host, roles: Mutex::default() }
+    }
+
+    /// Makes a role with no rights, which goes with the database. Gives its name, and the URL that signs in as it.
+    pub async fn role(&self, suffix: &str) -> (String, String) {
+        let (role, password) = (format!("{}_{suffix}", self.name), uuid::Uuid::new_v4().simple().to_string());
+        execute(self.host, &format!("CREATE ROLE {role} LOGIN PASSWORD '{password}'")).await.unwrap();
+        self.roles.lock().unwrap().push(role.clone());
+        let mut url = reqwest::Url::parse(&self.url).unwrap();
+        url.set_username(&role).and(url.set_password(Some(&password))).unwrap();
+        (role, url.into())
     }
 }
 
 impl Drop for Database {
     fn drop(&mut self) {
-        let statement = format!("DROP DATABASE {} WITH (FORCE)", self.name);
-        let remove = || tokio::runtime::Runtime::new().unwrap().block_on(execute(self.host, &statement));
+        let mut statements = vec![format!("DROP DATABASE {} WITH (FORCE)", self.name)];
+        statements.extend(self.roles.get_mut().unwrap().iter().map(|role| format!("DROP ROLE {role}")));
+        let remove = || {
+            let runtime = tokio::runtime::Runtime::new().unwrap();
+            statements.iter().try_for_each(|statement| runtime.block_on(execute(self.host, statement)))
+        };
         // The test's own runtime is waiting for this drop, so it cannot run the query.
         let _ = thread::scope(|scope| scope.spawn(remove).join());
     }

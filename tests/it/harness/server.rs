@@ -53,14 +53,17 @@ impl Builder {
         Self { database_url: Some(url.to_owned()), ..self }.env("DATABASE_URL", url)
     }
 
-    pub async fn start(self) -> Server {
+    pub async fn start(mut self) -> Server {
+        let database =
+            if self.private_postgres || self.database_url.is_some() { None } else { Some(Database::create().await) };
+        if let Some(database) = database.as_ref().filter(|_| env::var_os("PROCTOR_TEST_LESSER_ROLE").is_some()) {
+            let (role, url) = database.role("service").await;
+            proctor::store::migrate(&database.url, Some(&role)).await.unwrap();
+            self.env.insert(0, ("DATABASE_URL".to_owned(), url));
+        }
         let mut server = Server {
             url: String::new(),
-            database: if self.private_postgres || self.database_url.is_some() {
-                None
-            } else {
-                Some(Database::create().await)
-            },
+            database,
             settings: self,
             folder: TempDir::new().unwrap(),
             process: None,
