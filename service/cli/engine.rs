@@ -1,6 +1,6 @@
 //! Where a worker's containers run.
 
-use std::sync::Arc;
+use std::{net::SocketAddr, sync::Arc};
 
 use anyhow::Result;
 
@@ -25,15 +25,43 @@ pub struct EngineArgs {
     /// Where task images are kept for other hosts: https://[USER:PASSWORD@]HOST/REPOSITORY
     #[arg(long, env = "PROCTOR_REGISTRY", hide_env_values = true, value_name = "URL", help_heading = "Worker")]
     registry: Option<String>,
+    /// The namespace of trials' pods
+    #[arg(
+        long,
+        env = "PROCTOR_KUBE_NAMESPACE",
+        value_name = "NAME",
+        default_value = "proctor-trials",
+        help_heading = "Worker"
+    )]
+    kube_namespace: String,
+    /// Where the worker listens for pods to prove that they cannot reach it [default: $POD_IP:7471]
+    #[arg(long, env = "PROCTOR_KUBE_PROBE_ADDRESS", value_name = "IP:PORT", help_heading = "Worker")]
+    kube_probe_address: Option<SocketAddr>,
 }
 
 impl EngineArgs {
     pub async fn connect(&self, installation: &str) -> Result<Arc<dyn Sandbox>> {
         let given = |setting: &Option<String>| setting.clone().filter(|value| !value.is_empty());
         let registry = given(&self.registry).map(|url| url.parse::<Registry>()).transpose().map_err(refusal)?;
-        let docker = Docker::connect(installation).await?.with_registry(registry);
+        let docker = Docker::connect(installation).await?.with_registry(registry.clone());
         match self.engine {
             Engine::Docker => Ok(Arc::new(docker.with_runtime(given(&self.runtime)))),
+            #[cfg(feature = "kubernetes")]
+            Engine::Kubernetes => {
+                use crate::sandbox::{Cluster, Kubernetes};
+                const PROBE_PORT: u16 = 7471;
+                let own = || Some(SocketAddr::new(std::env::var("POD_IP").ok()?.parse().ok()?, PROBE_PORT));
+                let cluster = Cluster {
+                    namespace: self.kube_namespace.clone(),
+                    runtime_class: given(&self.runtime),
+                    registry: registry
+                        .ok_or_else(|| refusal("Kubernetes needs --registry, where its nodes pull task images"))?,
+                    probe: self.kube_probe_address.or_else(own),
+                };
+                let engine = Kubernetes::connect(cluster, docker, installation).await;
+                Ok(Arc::new(engine.map_err(|error| refusal(error.to_string()))?))
+            }
+            #[cfg(not(feature = "kubernetes"))]
             Engine::Kubernetes => {
                 Err(refusal("this binary has no Kubernetes engine: build it with --features kubernetes"))
             }

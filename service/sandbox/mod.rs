@@ -4,6 +4,8 @@ mod archive;
 mod backend;
 mod bytecode;
 mod docker;
+#[cfg(feature = "kubernetes")]
+mod kubernetes;
 mod package;
 mod pool;
 mod protocol;
@@ -12,6 +14,8 @@ mod runtime;
 
 pub use backend::{BaseImage, Engine, Progress, Ready, Recipe, Sandbox, SandboxError};
 pub use docker::{Docker, PrivatePostgres, engine_address};
+#[cfg(feature = "kubernetes")]
+pub use kubernetes::{Cluster, Kubernetes};
 pub use package::runner_version;
 pub use pool::{Pool, PoolConfig};
 pub use registry::{Located, Registry};

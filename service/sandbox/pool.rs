@@ -172,7 +172,11 @@ impl Sandbox for Pool {
         });
         let output = self.run_in(slot, spec, &job, attempt).await;
         drop(running);
-        output.inspect_err(|_| self.forget(spec))
+        output.inspect_err(|error| match error {
+            // The containers that wait, of any kind, may hold the very room that this job lacks.
+            SandboxError::Unavailable(_) => self.shelves().clear(),
+            _ => self.forget(spec),
+        })
     }
 
     async fn sweep(&self) -> Result<usize, SandboxError> {

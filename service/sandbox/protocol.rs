@@ -42,6 +42,7 @@ mod kind {
     pub const BYTECODE: u8 = b'C';
     pub const READY: u8 = b'R';
     pub const REFUSED: u8 = b'N';
+    pub const UNCONFINED: u8 = b'U';
     pub const STARTED: u8 = b'B';
     pub const WAITED: u8 = b'W';
     pub const EVENTS: u8 = b'E';
@@ -58,6 +59,9 @@ pub enum Break {
     Silent,
     #[error("{0}")]
     Refused(String),
+    /// A limit does not hold in this container, through no fault of the task.
+    #[error("{0}")]
+    Unconfined(String),
 }
 
 /// A job with no report of its ending.
@@ -101,12 +105,14 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
     /// Sends the runner package to a container running [`package::BOOTSTRAP`], and waits until it is ready.
     ///
     /// The first container of an image fills `bytecode`, before it has seen any task material. Later ones are sent it.
+    /// `pod` is what the supervisor must itself enforce or prove, where the engine cannot.
     pub async fn greet(
         reader: R,
         writer: W,
         spec: &ContainerSpec,
         idle: Duration,
         bytecode: &Bytecode,
+        pod: Option<serde_json::Value>,
     ) -> Result<Self, Break> {
         let (reader, writer) = (BufReader::new(reader), BufWriter::with_capacity(CHUNK, writer));
         let mut this = Self { reader, writer, limits: spec.limits };
@@ -117,6 +123,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
             "memory_mb": spec.limits.memory_mb,
             "cpus": spec.limits.cpus,
             "timeout_seconds": spec.limits.timeout_seconds,
+            "pod": pod,
             "pooled": !idle.is_zero(),
             "wait_seconds": (2 * TRANSFER + idle).as_secs(),
         });
@@ -228,6 +235,7 @@ fn expected(wanted: u8, frame: (u8, Vec<u8>)) -> Result<(), Break> {
     match frame {
         (kind, _) if kind == wanted => Ok(()),
         (kind::REFUSED, why) => Err(Break::Refused(String::from_utf8_lossy(&why).into_owned())),
+        (kind::UNCONFINED, why) => Err(Break::Unconfined(String::from_utf8_lossy(&why).into_owned())),
         (other, _) => Err(unexpected(other).into()),
     }
 }

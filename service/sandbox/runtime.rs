@@ -8,6 +8,18 @@ use super::SandboxError;
 pub const PYTHON_LABEL: &str = "proctor.python";
 /// `true` if `localhost` resolves without /etc/hosts.
 const LOCALHOST_LABEL: &str = "proctor.resolves-localhost";
+/// The environment that every trial starts with, over its image's.
+pub const ENV: [&str; 8] = [
+    "HOME=/tmp/home",
+    "USER=nobody",
+    "LOGNAME=nobody",
+    "LANG=C.UTF-8",
+    // With no value, this unsets the image's own.
+    "LC_ALL",
+    "TZ=UTC",
+    "PYTHONHASHSEED=0",
+    "PYTHONDONTWRITEBYTECODE=1",
+];
 
 #[derive(Clone, Debug)]
 pub struct Runtime {

@@ -34,7 +34,7 @@ async fn stock(pool: &Pool, rig: &Rig) -> String {
 
 #[tokio::test]
 async fn a_waiting_container_holds_no_material_and_serves_one_run() {
-    let rig = Rig::new().await;
+    let rig = Rig::on_docker().await;
     let pool = pool(&rig, 2, 600);
     let first = stock(&pool, &rig).await;
     assert_eq!(docker(&["exec", &first, "find", "/workspace", "/tmp", "-type", "f"]).unwrap(), [""; 0]);
@@ -55,7 +55,7 @@ async fn a_waiting_container_holds_no_material_and_serves_one_run() {
 
 #[tokio::test]
 async fn other_limits_never_get_a_waiting_container_and_one_that_died_costs_nothing() {
-    let mut rig = Rig::new().await;
+    let mut rig = Rig::on_docker().await;
     let pool = pool(&rig, 1, 600);
     let first = stock(&pool, &rig).await;
     rig.spec.limits.disk_mb = 7;
@@ -71,7 +71,7 @@ async fn other_limits_never_get_a_waiting_container_and_one_that_died_costs_noth
 
 #[tokio::test]
 async fn the_pool_empties_when_demand_ends() {
-    let rig = Rig::new().await;
+    let rig = Rig::on_docker().await;
     let pool = pool(&rig, 2, 5);
     stock(&pool, &rig).await;
     eventually("the pool is empty", async || pool.sweep().await.is_ok() && rig.containers().await.is_empty()).await;
@@ -129,7 +129,7 @@ async fn a_module_that_setup_changed_is_not_taken_from_the_images_stock() {
 
 #[tokio::test]
 async fn a_full_pool_gives_a_container_of_the_kind_with_most_to_another_kind() {
-    let mut rig = Rig::new().await;
+    let mut rig = Rig::on_docker().await;
     let pool = pool(&rig, 2, 600);
     let burst = async |rig: &Rig| drop(join_all((0..3).map(|_| says(&pool, rig, "true"))).await);
     eventually("the pool is full", async || {

@@ -46,7 +46,8 @@ async fn sweep_until_empty(rig: &Rig) {
 async fn a_missing_image_is_named_and_not_rebuilt() {
     let mut rig = Rig::new().await;
     rig.spec.image_id = format!("sha256:{}", "0".repeat(64));
-    let prepared = rig.docker.prepare(&recipe(BaseImage::Prepared(rig.spec.image_id.clone()), &[], &[]), &|_| ()).await;
+    let prepared =
+        rig.sandbox.prepare(&recipe(BaseImage::Prepared(rig.spec.image_id.clone()), &[], &[]), &|_| ()).await;
     for error in [rig.try_run(job("true", &[])).await.unwrap_err(), prepared.unwrap_err()] {
         assert!(matches!(&error, SandboxError::MissingImage(id) if *id == rig.spec.image_id), "{error}");
     }
@@ -55,7 +56,7 @@ async fn a_missing_image_is_named_and_not_rebuilt() {
 
 #[tokio::test]
 async fn an_engine_that_is_down_is_unavailable() {
-    let (rig, folder) = (Rig::new().await, tempfile::tempdir().unwrap());
+    let (rig, folder) = (Rig::on_docker().await, tempfile::tempdir().unwrap());
     let docker = Docker::connect_to(&format!("unix://{}/engine", folder.path().display()), "none").await.unwrap();
     assert!(matches!(docker.check().await, Err(SandboxError::Unavailable(_))));
     assert!(matches!(docker.run(&rig.spec, job("true", &[]), "t").await, Err(SandboxError::Unavailable(_))));
@@ -63,7 +64,7 @@ async fn an_engine_that_is_down_is_unavailable() {
 
 #[tokio::test]
 async fn an_engine_cut_mid_run_is_unavailable_and_the_container_exits_by_itself() {
-    let rig = Rig::new().await;
+    let rig = Rig::on_docker().await;
     let proxy = Proxy::new(&rig).await;
     let (result, ()) = tokio::join!(proxy.docker.run(&rig.spec, job("sleep 60", &[]), "t"), async {
         rig.sleeper().await;
@@ -75,7 +76,7 @@ async fn an_engine_cut_mid_run_is_unavailable_and_the_container_exits_by_itself(
 
 #[tokio::test]
 async fn an_engine_frozen_mid_run_is_unavailable_and_not_a_timeout() {
-    let mut rig = Rig::new().await;
+    let mut rig = Rig::on_docker().await;
     rig.spec.limits.timeout_seconds = 5.0;
     let proxy = Proxy::new(&rig).await;
     let (result, ()) = tokio::join!(proxy.docker.run(&rig.spec, job("sleep 60", &[]), "t"), async {
@@ -89,7 +90,7 @@ async fn an_engine_frozen_mid_run_is_unavailable_and_not_a_timeout() {
 #[tokio::test]
 async fn a_container_killed_or_removed_from_outside_is_an_error() {
     for remove in [false, true] {
-        let rig = Rig::new().await;
+        let rig = Rig::on_docker().await;
         let (result, ()) = tokio::join!(rig.try_run(job("sleep 60", &[])), async {
             let (id, engine) = (rig.sleeper().await, engine().await);
             let force = RemoveContainerOptions { force: true, ..Default::default() };
@@ -125,7 +126,7 @@ async fn shutdown_removes_a_running_container_and_its_run_is_an_error() {
     let rig = Rig::new().await;
     let (result, left) = tokio::join!(rig.try_run(job("sleep 60", &[])), async {
         rig.sleeper().await;
-        rig.docker.shutdown().await;
+        rig.sandbox.shutdown().await;
         rig.containers().await
     });
     assert!(result.is_err() && left.is_empty(), "{result:?} {left:?}");
@@ -133,7 +134,7 @@ async fn shutdown_removes_a_running_container_and_its_run_is_an_error() {
 
 #[tokio::test]
 async fn a_sweep_takes_only_its_own_installations_overdue_containers() {
-    let (ours, theirs, engine) = (Rig::new().await, Rig::new().await, engine().await);
+    let (ours, theirs, engine) = (Rig::on_docker().await, Rig::on_docker().await, engine().await);
     let mut ids = Vec::new();
     for (rig, deadline) in [(&ours, "1"), (&ours, "99999999999"), (&theirs, "1")] {
         let labels = [("proctor.installation", rig.installation.as_str()), ("proctor.deadline", deadline)];

@@ -17,7 +17,7 @@ macro_rules! guarantees {
 }
 
 guarantees! {
-    a_job_is_not_root: "id -u; id -G" => "65534\n65534";
+    a_job_is_not_root: "id -un; id -Gn; [ $(id -u) -ge 65534 ] && echo high" => "nobody\nnogroup\nhigh";
     a_job_has_no_capabilities: "grep ^Cap /proc/self/status | cut -f2 | sort -u" => "0000000000000000";
     a_job_gains_no_privileges: "grep NoNewPrivs /proc/self/status | cut -f2" => "1";
     the_root_is_read_only: "touch /var/tmp/x 2>&1 | grep -o Read-only" => "Read-only";
@@ -26,6 +26,7 @@ guarantees! {
         => "[(1, 'lo')] 127.0.0.1 127.0.0.1";
     both_disks_are_capped:
         "for f in big /tmp/big; do head -c 20M /dev/zero >$f 2>/dev/null; stat -c %s $f; done" => "8388608\n8388608";
+    the_working_directory_is_the_jobs_own: "stat -c '%U %a' ." => "nobody 755";
     both_disks_can_hold_programs: "for f in ./e ~/e; do cp /bin/echo $f; $f ran; done" => "ran\nran";
     processes_are_capped: "(for n in $(seq 99); do sleep 9 & done) 2>/dev/null; set -- /proc/[0-9]*; echo $#" => "16";
     cpu_time_is_capped:
@@ -48,7 +49,7 @@ async fn no_signal_stops_the_supervisor() {
 
 #[tokio::test]
 async fn a_container_is_labelled_and_has_no_mounts_swap_or_log() {
-    let mut rig = Rig::new().await;
+    let mut rig = Rig::on_docker().await;
     rig.spec.limits.cpus = 4096.0;
     let inspect = async { engine().await.inspect_container(&rig.sleeper().await, None).await.unwrap() };
     let seen = tokio::select! {

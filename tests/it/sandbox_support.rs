@@ -1,5 +1,7 @@
 //! A real engine, and shell jobs to run on it.
 
+use std::sync::Arc;
+
 use bollard::query_parameters::ListContainersOptions;
 use proctor::{
     domain::{
@@ -10,11 +12,16 @@ use proctor::{
 };
 use serde_json::json;
 
+use crate::sandbox_cluster::{self, Namespace};
+
 /// How many times to look for something before giving up.
 const PATIENCE: usize = 500;
 
 /// An installation of one test's own, so that it sees no other test's containers.
 pub struct Rig {
+    /// The engine under test: `docker`, or the cluster if `PROCTOR_TEST_ENGINE` is `kubernetes`.
+    pub sandbox: Arc<dyn Sandbox>,
+    pub namespace: Option<Namespace>,
     pub docker: Docker,
     pub installation: String,
     pub spec: ContainerSpec,
@@ -25,16 +32,35 @@ impl Rig {
         Self::of(&recipe(named("python"), &[], &[])).await
     }
 
+    /// For what only Docker has.
+    pub async fn on_docker() -> Self {
+        Self::within(None, &recipe(named("python"), &[], &[])).await
+    }
+
     pub async fn of(recipe: &Recipe) -> Self {
+        Self::within(sandbox_cluster::configured(), recipe).await
+    }
+
+    pub async fn within(namespace: Option<Namespace>, recipe: &Recipe) -> Self {
         let installation = format!("test-{}", uuid::Uuid::new_v4());
         let docker = Docker::connect(&installation).await.unwrap();
-        let image_id = docker.prepare(recipe, &|line| eprintln!("{line}")).await.unwrap();
+        let sandbox: Arc<dyn Sandbox> = match &namespace {
+            Some(namespace) => namespace.connect(docker.clone(), &installation).await,
+            None => Arc::new(docker.clone()),
+        };
+        let image_id = sandbox.prepare(recipe, &|line| eprintln!("{line}")).await.unwrap();
         let (workdir, limits) = (recipe.workdir.clone(), Limits::default());
-        Self { docker, installation, spec: ContainerSpec { image_id, workdir, limits, runner: Runner::Shell } }
+        Self {
+            sandbox,
+            namespace,
+            docker,
+            installation,
+            spec: ContainerSpec { image_id, workdir, limits, runner: Runner::Shell },
+        }
     }
 
     pub async fn try_run(&self, job: Job) -> Result<Output, SandboxError> {
-        self.docker.run(&self.spec, job, "trial/1").await
+        self.sandbox.run(&self.spec, job, "trial/1").await
     }
 
     pub async fn run(&self, command: &str) -> Output {
@@ -47,15 +73,18 @@ impl Rig {
     }
 
     pub async fn containers(&self) -> Vec<String> {
-        labelled(&format!("proctor.installation={}", self.installation)).await
+        let label = format!("proctor.installation={}", self.installation);
+        match &self.namespace {
+            Some(namespace) => namespace.pods(&label).await,
+            None => labelled(&label).await,
+        }
     }
 
     /// The id of this installation's container, once its job has started `sleep`.
     pub async fn sleeper(&self) -> String {
         for _ in 0..PATIENCE {
             for id in self.containers().await {
-                let top = engine().await.top_processes(&id, None).await.unwrap_or_default();
-                if top.processes.iter().flatten().any(|row| row.last().unwrap().starts_with("sleep")) {
+                if self.is_sleeping(&id).await {
                     return id;
                 }
             }
@@ -64,12 +93,20 @@ impl Rig {
         panic!("the job never started");
     }
 
+    async fn is_sleeping(&self, id: &str) -> bool {
+        if let Some(namespace) = &self.namespace {
+            return namespace.kubectl(&["exec", id, "--", "sh", "-c", "grep -x sleep /proc/*/comm"]).await.is_ok();
+        }
+        let top = engine().await.top_processes(id, None).await.unwrap_or_default();
+        top.processes.iter().flatten().any(|row| row.last().unwrap().starts_with("sleep"))
+    }
+
     pub async fn becomes_empty(&self) {
         eventually("the containers are gone", async || self.containers().await.is_empty()).await;
     }
 
     pub async fn finish(self) {
-        self.docker.shutdown().await;
+        self.sandbox.shutdown().await;
         assert_eq!(self.containers().await, [""; 0], "containers are left");
     }
 }

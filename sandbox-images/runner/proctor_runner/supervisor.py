@@ -37,6 +37,10 @@ def main(end_preloading: Callable[[], bytes]) -> None:
     service = wire.Wire()
     spec = json.loads(service.receive()[1])
     service.deadline = time.monotonic() + spec["wait_seconds"]
+    if spec["pod"]:
+        from . import pod
+
+        pod.confine(service, spec)
     runner, workdir = "proctor_runner." + spec["runner"], spec["workdir"]
     team = users.TwoUsers(workdir) if spec["two_users"] else users.OneUser(workdir)
     _preload(runner)
@@ -71,6 +75,8 @@ def main(end_preloading: Callable[[], bytes]) -> None:
     else:
         params = {**order["params"], "cpus": spec["cpus"]}
         run.supervise(team.start(runner, params, order["env"], run.events_writer), spec["timeout_seconds"])
+    if spec["pod"]:
+        pod.linger()
     os._exit(0)
 
 

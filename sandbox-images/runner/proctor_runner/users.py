@@ -9,6 +9,7 @@ import sys
 from . import child
 from .job import Job
 
+# A pod has a pair of its own, which `pod.confine` puts here.
 SUBJECT, JUDGE = 65534, 65533
 JUDGE_HOME = "/judge"
 JUDGE_TREE = "/judge/tree"

@@ -14,6 +14,8 @@ JUDGE, PLACEHOLDER = b"J", b"P"
 BYTECODE, READY, REFUSED, STARTED, EVENTS, LOG, ENDING = b"C", b"R", b"N", b"B", b"E", b"O", b"Z"
 # One more second was spent waiting for a CPU, so the ending may come that much later.
 WAITED = b"W"
+# A limit does not hold in this container, so it takes no job.
+UNCONFINED = b"U"
 
 # The exit status that tells the service that the stream failed, not the submission.
 CUT_OFF = 75

@@ -67,7 +67,9 @@ impl Started {
                 Ok(Bytes::new())
             }
         });
-        match Supervisor::greet(StreamReader::new(stdout.boxed()), streams.input, spec, idle, &docker.bytecode).await {
+        match Supervisor::greet(StreamReader::new(stdout.boxed()), streams.input, spec, idle, &docker.bytecode, None)
+            .await
+        {
             Ok(supervisor) => Ok(Self { docker: docker.clone(), container, supervisor, complaints }),
             Err(Break::Refused(why)) => Err(SandboxError::Refused(why)),
             Err(cause) => {

@@ -4,22 +4,14 @@ use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigL
 
 use crate::{
     domain::run::ContainerSpec,
-    sandbox::{package::BOOTSTRAP, runtime::Runtime},
+    sandbox::{
+        package::BOOTSTRAP,
+        runtime::{ENV, Runtime},
+    },
 };
 
 const NOBODY: u32 = 65534;
 const JUDGE: u32 = 65533;
-const ENV: [&str; 8] = [
-    "HOME=/tmp/home",
-    "USER=nobody",
-    "LOGNAME=nobody",
-    "LANG=C.UTF-8",
-    // With no value, this unsets the image's own.
-    "LC_ALL",
-    "TZ=UTC",
-    "PYTHONHASHSEED=0",
-    "PYTHONDONTWRITEBYTECODE=1",
-];
 /// The engine's own start-up program needs a few threads.
 const MIN_PIDS: i64 = 8;
 

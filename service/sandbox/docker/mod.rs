@@ -20,3 +20,8 @@ mod sharing;
 pub use host::engine_address;
 pub use postgres::PrivatePostgres;
 pub use sandbox::Docker;
+#[cfg(feature = "kubernetes")]
+pub(super) use {
+    build::Tail,
+    removal::{ATTEMPT, DEADLINE, INSTALLATION},
+};

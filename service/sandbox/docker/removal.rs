@@ -16,10 +16,10 @@ use tokio_util::{
 use super::client::{Client, promptly, status};
 use crate::sandbox::SandboxError;
 
-const INSTALLATION: &str = "proctor.installation";
-const ATTEMPT: &str = "proctor.attempt";
+pub const INSTALLATION: &str = "proctor.installation";
+pub const ATTEMPT: &str = "proctor.attempt";
 /// In seconds since the Unix epoch.
-const DEADLINE: &str = "proctor.deadline";
+pub const DEADLINE: &str = "proctor.deadline";
 /// How long a stopped container is left for its owner, which may be another process, to ask how it ended.
 const POSTMORTEM_SECONDS: i64 = 30;
 /// A container that is still not started after this long has lost its owner.

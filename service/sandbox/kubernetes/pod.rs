@@ -1,0 +1,90 @@
+//! A trial's pod: started with no task material, then given one job.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use k8s_openapi::api::core::v1::Pod;
+use kube::Api;
+use tokio::io::{DuplexStream, ReadHalf, WriteHalf, split};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    Kubernetes,
+    attach::{Attached, attach},
+    client::is_gone,
+    hardening, postmortem,
+    removal::{self, Owned},
+    startup,
+};
+use crate::{
+    domain::run::{ContainerSpec, Job, Output},
+    sandbox::{
+        Ready, SandboxError,
+        protocol::{self, Break, Supervisor},
+    },
+};
+
+/// A shorter run is over before anyone could look for its pod.
+const ASSIGNED_AFTER: Duration = Duration::from_secs(1);
+
+/// A single-use pod whose supervisor waits for a job. Dropping it deletes the pod.
+pub struct Started {
+    api: Api<Pod>,
+    supervisor: Supervisor<ReadHalf<DuplexStream>, WriteHalf<DuplexStream>>,
+    attached: Attached,
+    pod: Owned,
+    is_pooled: bool,
+}
+
+impl Started {
+    /// Starts a pod that has proved its confinement, and waits for its job for at least `idle`.
+    pub async fn new(
+        cluster: &Kubernetes,
+        spec: &ContainerSpec,
+        attempt: &str,
+        idle: Duration,
+    ) -> Result<Self, SandboxError> {
+        let (image, api) = (cluster.locate(&spec.image_id).await?, cluster.pods.api.clone());
+        let lifetime = startup::LONGEST + protocol::lifetime(&spec.limits, idle) + postmortem::SETTLING;
+        let (body, duties) =
+            hardening::trial_pod(&cluster.plan(spec, &image.reference, &image.runtime.python, lifetime));
+        let pod = cluster.pods.create(body, attempt, lifetime).await?;
+        startup::running(&api, &pod.name, &spec.image_id).await?;
+        let (attached, stream) = attach(&api, &pod.name).await.map_err(|error| match is_gone(&error) {
+            true => SandboxError::Failed("the pod was deleted while it started".to_owned()),
+            false => error.into(),
+        })?;
+        let (reader, writer) = split(stream);
+        match Supervisor::greet(reader, writer, spec, idle, &cluster.bytecode, Some(duties)).await {
+            Ok(supervisor) => Ok(Self { api, supervisor, attached, pod, is_pooled: !idle.is_zero() }),
+            Err(Break::Refused(why)) => Err(SandboxError::Refused(why)),
+            Err(Break::Unconfined(why)) => Err(cluster.distrust(spec, why)),
+            Err(cause) => {
+                let said = attached.said();
+                Err(SandboxError::Failed(format!("the pod did not get ready: {cause}\n{said}").trim().into()))
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Ready for Started {
+    async fn run(mut self: Box<Self>, job: &Job, attempt: &str) -> Result<Output, SandboxError> {
+        let assigning = || tokio::spawn(assign(self.api.clone(), self.pod.name.clone(), attempt.to_owned()));
+        let _assigning = self.is_pooled.then(assigning).map(AbortOnDropHandle::new);
+        let unfinished = match self.supervisor.run(job).await {
+            Ok(output) => return Ok(output),
+            Err(unfinished) => unfinished,
+        };
+        let said = self.attached.said();
+        let ending = postmortem::ending(&self.api, &self.pod.name, &unfinished, &said).await?;
+        Ok(Output { ending, ..unfinished.output })
+    }
+}
+
+async fn assign(api: Api<Pod>, name: String, attempt: String) {
+    tokio::time::sleep(ASSIGNED_AFTER).await;
+    if let Err(error) = removal::assign(&api, &name, &attempt).await {
+        tracing::debug!(%error, "a pod keeps the pool's label");
+    }
+}
