@@ -25,6 +25,7 @@ test: compiler engine .venv/installed $(TOOLS)/usr/bin/docker-registry
 	@$(call need,curl,curl)
 	@$(call need,socat,socat)
 	@$(call need,openssl,openssl)
+	@docker compose version >/dev/null 2>&1 || $(call need,docker-compose,--no-install-recommends docker-compose)
 	@$(call need,chromedriver,chromium chromium-driver)
 	cargo test --locked --no-run
 	cargo test --locked --test it the_built_in_images_are_made & images=$$!; \

@@ -9,7 +9,7 @@ use sqlx::{
 };
 use uuid::Uuid;
 
-use super::schema;
+use super::{schema, tls};
 use crate::domain::{digest::Digest, submission::Form};
 
 pub type Result<T> = std::result::Result<T, sqlx::Error>;
@@ -78,6 +78,7 @@ impl Store {
 /// How to connect, and what to say if that fails.
 pub(super) fn options(url: &str) -> anyhow::Result<(PgConnectOptions, String)> {
     let options = PgConnectOptions::from_str(url).context("DATABASE_URL is not a PostgreSQL URL")?;
+    let options = tls::with_root_certificate(options, url)?;
     let unreachable = format!("cannot connect to PostgreSQL at {}:{}", options.get_host(), options.get_port());
     // A frozen process must not hold the ledger's head, or a queue, against everyone else.
     let options = options.options([("idle_in_transaction_session_timeout", "30s"), ("client_min_messages", "warning")]);

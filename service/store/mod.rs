@@ -30,6 +30,7 @@ mod signals;
 mod signing;
 mod snapshot;
 mod tasks;
+mod tls;
 mod trials;
 mod verdicts;
 mod webhooks;

@@ -31,6 +31,7 @@ async fn five_facts() -> (Server, Value) {
     server.agent().get(&format!("/v1/trials/{}/attestation", failed["id"].as_str().unwrap())).await.expect(200);
     server.agent().submit("quiz", &quiz_right()).await;
     let new_kind = r#"CREATE TABLE sightings (seq bigint, recorded_at timestamptz, t text, birds integer);
+        GRANT SELECT ON sightings TO PUBLIC;
         SELECT append_facts('sightings', 1, ARRAY['{"t": "wren", "birds": 2}'])"#;
     server.tamper(new_kind).await;
     server.expect_verify(&[], 0, "seq 5").await;

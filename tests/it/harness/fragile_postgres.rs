@@ -54,12 +54,12 @@ impl FragilePostgres {
         eventually("PostgreSQL answers", async || PgConnection::connect(&self.url).await.is_ok()).await;
     }
 
-    fn shell(&self, line: &str) {
-        docker(&["exec", &self.name, "sh", "-c", line]).unwrap();
+    pub fn shell(&self, line: &str) -> Vec<String> {
+        docker(&["exec", &self.name, "sh", "-c", line]).unwrap()
     }
 }
 
-async fn image() -> String {
+pub(super) async fn image() -> String {
     let built = || docker(&["images", "--quiet", "proctor-postgres"]).unwrap().into_iter().next();
     if built().is_none() {
         let (folder, engine) = (tempfile::tempdir().unwrap(), Docker::connect("tests").await.unwrap());

@@ -5,6 +5,7 @@
 mod browser;
 mod cases;
 mod client;
+mod compose;
 mod docker;
 mod engine_proxy;
 pub mod fixtures;
@@ -24,6 +25,7 @@ mod worker;
 pub use browser::Browser;
 pub use cases::{Case, outcome};
 pub use client::{Client, Reply};
+pub use compose::Compose;
 pub use docker::docker;
 pub use engine_proxy::EngineProxy;
 pub use fragile_postgres::FragilePostgres;
