@@ -23,7 +23,6 @@ demo: compiler engine
 test: compiler engine .venv/installed $(TOOLS)/usr/bin/docker-registry
 	@$(call need,git,git)
 	@$(call need,curl,curl)
-	@$(call need,socat,socat)
 	@$(call need,openssl,openssl)
 	@docker compose version >/dev/null 2>&1 || $(call need,docker-compose,--no-install-recommends docker-compose)
 	@$(call need,chromedriver,chromium chromium-driver)

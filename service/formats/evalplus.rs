@@ -24,11 +24,11 @@ struct Whole {
 }
 
 impl Sample {
-    /// A row that has both is read as its `solution`.
+    /// A row that has both is read as its `completion`, since a file for human-eval may carry a right answer beside it.
     pub fn of(row: &Row) -> Result<Self, String> {
         match (&row.value["solution"], &row.value["completion"]) {
             (Value::Null, Value::Null) => Err(format!("line {}: give a `completion` or a `solution`", row.line)),
-            (Value::String(_), _) | (_, Value::Null) => {
+            (_, Value::Null) => {
                 row.parse().map(|Whole { task_id, solution }| Self { task_id, code: Code::Solution(solution) })
             }
             _ => {
@@ -46,12 +46,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_solution_goes_before_a_completion() {
+    fn a_completion_goes_before_a_solution() {
         let code = |solution: Value, completion: Value| {
             let value = json!({"task_id": "t", "solution": solution, "completion": completion});
             Sample::of(&Row { line: 3, value }).map(|sample| sample.code)
         };
-        assert_eq!(code(json!(""), json!("c")), Ok(Code::Solution(String::new())));
+        assert_eq!(code(json!(""), json!(null)), Ok(Code::Solution(String::new())));
+        assert_eq!(code(json!("s"), json!("")), Ok(Code::Completion(String::new())));
         assert_eq!(code(json!(null), json!("c")), Ok(Code::Completion("c".into())));
         assert_eq!(code(json!(1), json!("c")), Ok(Code::Completion("c".into())));
         assert!(code(json!(1), json!(null)).unwrap_err().starts_with("line 3, field `solution`"));

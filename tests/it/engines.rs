@@ -44,6 +44,7 @@ async fn listener(folder: &Path, line: &str) -> (Child, u16) {
 async fn a_remote_engine_is_used_only_over_tls_that_both_sides_trust() {
     let folder = tempfile::tempdir().unwrap();
     let socket = proctor::sandbox::engine_address().unwrap().replace("unix://", "");
+    let proxy = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/tls_proxy.py");
     let line = format!(
         "new='openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256'
         for name in right wrong; do
@@ -53,8 +54,7 @@ async fn a_remote_engine_is_used_only_over_tls_that_both_sides_trust() {
                 -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1
         done
         cp -r right doubting; cp wrong/ca.pem doubting; cp right/ca.pem wrong; mkdir empty
-        exec socat OPENSSL-LISTEN:$PORT,bind=127.0.0.1,fork,cert=right/cert.pem,key=right/key.pem,cafile=right/ca.pem \
-            UNIX-CONNECT:{socket}"
+        exec python3 '{proxy}' $PORT right {socket}"
     );
     let (_proxy, port) = listener(folder.path(), &line).await;
     let env = |certificates: &str| {

@@ -79,7 +79,10 @@ pub async fn run(file: &Path, args: &Args, jobs: usize, template: &NewTrial, con
     }
     if dataset.is_empty() {
         note("Without --dataset, the total counts only these predictions, and reports have no `tests_status`.");
-    } else if findings.iter().any(|(_, finding)| matches!(finding, Finding::Verdict { tests: None, .. })) {
+    } else if findings
+        .iter()
+        .any(|(one, finding)| !one.patch().trim().is_empty() && matches!(finding, Finding::Verdict { tests: None, .. }))
+    {
         note("A report has `tests_status` only where you may see the tests, as after an import with --feedback tests.");
     }
     Ok(if summary.error_ids.is_empty() { Exit::Success } else { Exit::Error })

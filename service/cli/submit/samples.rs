@@ -98,11 +98,11 @@ fn note_unsampled(samples: &[Sample], tasks: &[TaskView]) {
     }
 }
 
-/// human-eval would grade the other field.
+/// EvalPlus would grade the other field.
 fn note_doubled(rows: &[Row]) {
     let has_both = |row: &&Row| row.value["solution"].is_string() && row.value["completion"].is_string();
     if let Some(Row { line, .. }) = rows.iter().find(has_both) {
-        note(format!("Where a row has both `solution` and `completion`, as on line {line}, `solution` is graded."));
+        note(format!("Where a row has both `solution` and `completion`, as on line {line}, `completion` is graded."));
     }
 }
 
