@@ -2,6 +2,7 @@
 
 mod attest;
 mod audits;
+pub(crate) mod backup;
 mod batches;
 mod cancel;
 mod context;
@@ -15,7 +16,7 @@ mod experiments;
 mod export;
 mod gates;
 mod generations;
-mod key_files;
+pub(crate) mod key_files;
 mod metrics;
 mod notary;
 mod paging;

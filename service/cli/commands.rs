@@ -6,11 +6,11 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use super::{
-    analyze, completions,
+    analyze, backup, completions,
     context::Context,
     coverage, deliverable, demo, doctor,
     exit::{Exit, refusal},
-    experiment, export, gate, generate, import, migrate,
+    experiment, export, gate, generate, import, key, migrate,
     output::Output,
     power, report, serve, submit, task, token, trial, verify, webhook, worker,
 };
@@ -61,6 +61,13 @@ enum Command {
     Export(export::Args),
     /// Check a signed verdict, an exported ledger or the server's ledger against a public key
     Verify(verify::Args),
+    /// Write the database, keys and first tokens to one file, while the service runs
+    Backup(backup::BackupArgs),
+    /// Restore a backup into an empty data folder and database
+    Restore(backup::RestoreArgs),
+    /// Rotate the signing key
+    #[command(subcommand)]
+    Key(key::Command),
     /// Stop a self-improving loop when it starts to overfit
     #[command(subcommand)]
     Gate(gate::Command),
@@ -187,6 +194,9 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Power(args) => power::run(args, context),
         Command::Export(args) => export::run(args, context).await,
         Command::Verify(args) => verify::run(args, context).await,
+        Command::Backup(args) => backup::backup(args, context).await,
+        Command::Restore(args) => backup::restore(args, context).await,
+        Command::Key(command) => key::run(command, context),
         Command::Import(ImportCommand::Humaneval(args)) => import::run(args, import::humaneval::task, context).await,
         Command::Import(ImportCommand::Mbpp(args)) => import::mbpp::run(args, context).await,
         Command::Import(ImportCommand::Exercism(args)) => import::exercism::run(args, context).await,

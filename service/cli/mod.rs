@@ -1,6 +1,7 @@
 //! The `proctor` command. Each subcommand has a file with its `Args` and its `run`, and a line in `commands`.
 
 mod analyze;
+mod backup;
 mod client;
 mod commands;
 mod completions;
@@ -18,6 +19,7 @@ mod gate;
 mod generate;
 mod import;
 mod input;
+mod key;
 mod logging;
 mod migrate;
 mod output;

@@ -29,7 +29,7 @@ use crate::{
 pub struct Args {
     /// A signed verdict or an exported ledger; `-` is standard input [default: the server's ledger]
     file: Option<PathBuf>,
-    /// A public key to trust, such as the server's keys/signing.pub. Repeat it for several
+    /// Public keys to trust, such as the server's keys/signing.pub or keys/trusted.pub. Repeat it for several
     #[arg(long, required = true, value_name = "FILE")]
     key: Vec<PathBuf>,
     /// An earlier export, signed verdict or checkpoint, which the ledger must extend. Repeat it for several
@@ -64,9 +64,9 @@ struct Report<'a> {
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit> {
     let read_key = |path: &PathBuf| {
-        PublicKey::from_pem(&input::text(path)?).map_err(|cause| refusal(format!("{}: {cause}", path.display())))
+        PublicKey::all_in(&input::text(path)?).map_err(|cause| refusal(format!("{}: {cause}", path.display())))
     };
-    let keys = args.key.iter().map(read_key).collect::<Result<Vec<_>>>()?;
+    let keys = args.key.iter().map(read_key).collect::<Result<Vec<_>>>()?.concat();
     let read_link = |path: &PathBuf| {
         let unsound = |finding| refusal(format!("{} cannot serve as a checkpoint: {finding}", path.display()));
         Subject::of(open(path)?, &keys, &[]).link().cloned().map_err(unsound)

@@ -97,6 +97,17 @@ impl PublicKey {
         })
     }
 
+    /// One key or more. Text between them is a comment.
+    pub fn all_in(text: &str) -> Result<Vec<Self>, &'static str> {
+        let text = tidy(text);
+        let block = |start: usize| text[start..].split_inclusive("END PUBLIC KEY-----\n").next().unwrap_or_default();
+        // Only at the start of a line, so that a key which was commented out is not trusted.
+        let starts = text.match_indices("-----BEGIN").map(|(start, _)| start);
+        let starts = starts.filter(|start| *start == 0 || text[..*start].ends_with('\n'));
+        let keys = starts.map(|start| Self::from_pem(block(start))).collect::<Result<Vec<_>, _>>()?;
+        if keys.is_empty() { Self::from_pem(&text).map(|key| vec![key]) } else { Ok(keys) }
+    }
+
     pub fn to_pem(&self) -> String {
         self.0.to_public_key_pem(LineEnding::LF).expect("every Ed25519 key has an encoding")
     }

@@ -1,6 +1,7 @@
 //! Other tools' files, in and out.
 
 pub mod archive;
+pub mod backup;
 pub mod csv;
 pub mod dsse;
 pub mod evalplus;

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{connect::options, grants};
 
-static MIGRATIONS: Migrator = sqlx::migrate!();
+pub(super) static MIGRATIONS: Migrator = sqlx::migrate!();
 
 /// Held from the first migration to the last grant, so that no server starts between them. It spells "proctor".
 const TURN: i64 = 0x0070_726f_6374_6f72;

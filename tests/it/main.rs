@@ -5,6 +5,9 @@ mod analyze;
 mod archives;
 mod audit_checks;
 mod audits;
+mod backup_files;
+mod backup_support;
+mod backups;
 mod batches;
 mod browser;
 mod cancellation;
@@ -35,6 +38,7 @@ mod importing;
 mod junit_export;
 #[cfg(feature = "kubernetes")]
 mod kubernetes;
+mod key_rotation;
 mod ledger_edits;
 mod ledger_files;
 mod limits;

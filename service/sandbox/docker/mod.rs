@@ -16,6 +16,7 @@ mod postmortem;
 mod removal;
 mod sandbox;
 mod sharing;
+mod transfer;
 
 pub use host::engine_address;
 pub use postgres::PrivatePostgres;

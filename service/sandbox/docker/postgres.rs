@@ -12,7 +12,7 @@ use std::{
 };
 
 use bollard::{
-    models::{ContainerCreateBody, HostConfig, HostConfigLogConfig, Mount, MountType, PortBinding},
+    models::{ContainerCreateBody, ContainerSummary, HostConfig, HostConfigLogConfig, Mount, MountType, PortBinding},
     query_parameters::{CreateContainerOptions, ListContainersOptions, LogsOptions, StopContainerOptions},
 };
 use futures_util::{FutureExt, StreamExt};
@@ -33,6 +33,7 @@ use crate::{
 };
 
 const FOLDER_LABEL: &str = "proctor.database";
+const PASSWORD: &str = "database-password";
 const PORT: &str = "5432/tcp";
 /// Recovery after a crash can take minutes.
 const START_LIMIT: Duration = Duration::from_secs(600);
@@ -84,12 +85,26 @@ impl PrivatePostgres {
 
     /// The server's socket where this process can reach it, which saves a hop through the engine's proxy.
     pub async fn nearest_url(&self) -> String {
-        let folder = format!("{}/database", self.server.data_dir);
-        let url = format!("{}&host={}&port=5432", self.url(), utf8_percent_encode(&folder, NON_ALPHANUMERIC));
-        match timeout(Duration::from_secs(5), PgConnection::connect(&url)).await {
-            Ok(Ok(connection)) => connection.close().map(|_| url).await,
-            _ => self.url(),
+        through_socket(&self.server.data_dir, &self.server.password).await.unwrap_or_else(|| self.url())
+    }
+
+    pub(crate) fn exists_in(data_dir: &Path) -> bool {
+        // The folder may be closed to all but the server's user.
+        data_dir.join("database/cluster").try_exists().unwrap_or(true)
+    }
+
+    /// The address of the server that another process runs on this folder, if there is one.
+    pub(crate) async fn running_in(docker: &Docker, data_dir: &Path) -> Result<Option<String>, SandboxError> {
+        let (Ok(folder), Ok(password)) = (data_dir.canonicalize(), fs::read_to_string(data_dir.join(PASSWORD))) else {
+            return Ok(None);
+        };
+        let folder = folder.to_string_lossy();
+        if let Some(url) = through_socket(&folder, &password).await {
+            return Ok(Some(url));
         }
+        let mut ports = containers_on(&docker.client, &folder).await?.into_iter().filter_map(|found| found.ports);
+        let port = ports.find_map(|ports| ports.first()?.public_port);
+        Ok(port.map(|port| url(&password, port)))
     }
 
     /// Shuts the server down cleanly and removes its container. The data stays.
@@ -106,13 +121,11 @@ impl PrivatePostgres {
 
 impl Server {
     fn url(&self) -> String {
-        format!("postgres://proctor:{}@127.0.0.1:{}/proctor?sslmode=disable", self.password, self.port)
+        url(&self.password, self.port)
     }
 
     async fn remove_leftovers(&self) -> Result<(), SandboxError> {
-        let filters = HashMap::from([("label".to_owned(), vec![format!("{FOLDER_LABEL}={}", self.data_dir)])]);
-        let options = ListContainersOptions { all: true, filters: Some(filters), ..Default::default() };
-        let found = self.client.api().await?.list_containers(Some(options)).await?;
+        let found = containers_on(&self.client, &self.data_dir).await?;
         for container in found.into_iter().filter_map(|container| container.id).chain([self.name.clone()]) {
             self.retire(&container).await?;
         }
@@ -204,7 +217,7 @@ impl Server {
         let loopback = PortBinding { host_ip: Some("127.0.0.1".to_owned()), host_port: Some(self.port.to_string()) };
         let log_size = HashMap::from([("max-size".to_owned(), "10m".to_owned())]);
         let host_config = HostConfig {
-            mounts: Some(vec![mount("database", "/data", false), mount("database-password", "/password", true)]),
+            mounts: Some(vec![mount("database", "/data", false), mount(PASSWORD, "/password", true)]),
             port_bindings: Some(HashMap::from([(PORT.to_owned(), Some(vec![loopback]))])),
             security_opt: Some(vec!["no-new-privileges".to_owned()]),
             shm_size: Some(1 << 30),
@@ -221,6 +234,23 @@ impl Server {
     }
 }
 
+fn url(password: &str, port: u16) -> String {
+    format!("postgres://proctor:{password}@127.0.0.1:{port}/proctor?sslmode=disable")
+}
+
+async fn through_socket(data_dir: &str, password: &str) -> Option<String> {
+    let folder = format!("{data_dir}/database");
+    let url = format!("{}&host={}", url(password, 5432), utf8_percent_encode(&folder, NON_ALPHANUMERIC));
+    let connection = timeout(Duration::from_secs(5), PgConnection::connect(&url)).await.ok()?.ok()?;
+    connection.close().map(|_| Some(url)).await
+}
+
+async fn containers_on(client: &Client, data_dir: &str) -> Result<Vec<ContainerSummary>, SandboxError> {
+    let filters = HashMap::from([("label".to_owned(), vec![format!("{FOLDER_LABEL}={data_dir}")])]);
+    let options = ListContainersOptions { all: true, filters: Some(filters), ..Default::default() };
+    Ok(client.api().await?.list_containers(Some(options)).await?)
+}
+
 /// Makes the folders, and keeps a second server from replacing this one's container.
 fn lock(data_dir: &Path) -> io::Result<File> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(data_dir.join("database"))?;
@@ -233,7 +263,7 @@ fn lock(data_dir: &Path) -> io::Result<File> {
 
 /// The saved password, or a new one if there is none that is safe in a URL and in SQL.
 fn password(data_dir: &Path) -> io::Result<String> {
-    let path = data_dir.join("database-password");
+    let path = data_dir.join(PASSWORD);
     let saved = fs::read_to_string(&path).unwrap_or_default();
     if !saved.is_empty() && saved.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         return Ok(saved);

@@ -1,0 +1,80 @@
+//! Backing up an installation and restoring it. Neither goes through a server, so the files' modes say who may.
+
+mod files;
+mod images;
+mod restore;
+mod save;
+
+use std::{fmt::Display, path::PathBuf};
+
+use anyhow::{Result, anyhow};
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+use uuid::Uuid;
+
+pub use self::{restore::restore, save::save};
+use crate::{domain::chain::Link, formats::backup::Manifest, store};
+
+/// Where an installation is.
+pub struct Place {
+    pub data_dir: PathBuf,
+    /// The private database, if there is none.
+    pub database_url: Option<String>,
+    pub signing_key: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub format: u32,
+    pub schema_version: i64,
+    pub installation: Uuid,
+    pub taken_at: DateTime<Utc>,
+    pub ledger: Link,
+    /// How many images the task versions need, and how many of them the backup holds.
+    pub images: usize,
+    pub images_held: usize,
+    /// Those that the engine lacks, if it was asked and answered.
+    pub missing_images: Option<Vec<String>>,
+}
+
+impl Summary {
+    fn of(Manifest { format, database, image_archives, .. }: Manifest, missing_images: Option<Vec<String>>) -> Self {
+        Self {
+            format,
+            schema_version: database.schema_version,
+            installation: database.installation,
+            taken_at: database.taken_at,
+            ledger: database.ledger,
+            images: database.images.len(),
+            images_held: image_archives.iter().map(Vec::len).sum(),
+            missing_images,
+        }
+    }
+}
+
+/// What the user can cure. Any other error is the machine's.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refused(String);
+
+fn refused(message: impl Display) -> anyhow::Error {
+    Refused(format!("{message:#}")).into()
+}
+
+fn require_known_schema(holder: &str, version: i64) -> Result<()> {
+    match store::knows_schema(version) {
+        true => Ok(()),
+        false => Err(refused(format!(
+            "{holder} has schema version {version}, which is newer than this binary: upgrade proctor"
+        ))),
+    }
+}
+
+/// Gives the work up when `stop` resolves, so that its caller can still clean up.
+async fn unless<T>(stop: impl Future<Output = ()>, work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::select! {
+        biased;
+        () = stop => Err(anyhow!("it was interrupted")),
+        done = work => done,
+    }
+}
