@@ -14,6 +14,7 @@ pip = $(VENV)/uv pip install --quiet --python $(1)/python $(2) \
   || $(VENV)/pip --python $(1)/python install --quiet --disable-pip-version-check $(2)
 
 .PHONY: demo test test-client test-api lint bench soak test-install compiler engine
+.PHONY: test-kubernetes
 .NOTPARALLEL:
 
 demo: compiler engine
@@ -63,6 +64,16 @@ test-install: compiler engine
 	@$(call need,git,git)
 	tests/install.sh
 
+# Needs root, and micromamba for Kubernetes itself. docs/kubernetes.md describes the cluster.
+test-kubernetes: compiler engine .venv-kubernetes/installed
+	@$(call need,containerd,containerd)
+	@$(call need,curl,curl)
+	@$(call need,ip,iproute2)
+	@$(call need,iptables,iptables)
+	@$(call need,openssl,openssl)
+	@$(call need,socat,socat)
+	tests/kubernetes/run.sh
+
 compiler:
 	@$(call need,cc,build-essential)
 
@@ -97,4 +108,9 @@ $(TOOLS)/usr/bin/docker-registry:
 .venv-api/installed: .venv/installed tests/api/requirements.txt
 	$(PYTHON) -m venv --clear --without-pip .venv-api
 	$(call pip,.venv-api/bin,--requirement tests/api/requirements.txt)
+	@touch $@
+
+.venv-kubernetes/installed: .venv/installed tests/kubernetes/requirements.txt
+	$(PYTHON) -m venv --clear --without-pip .venv-kubernetes
+	$(call pip,.venv-kubernetes/bin,--requirement tests/kubernetes/requirements.txt)
 	@touch $@

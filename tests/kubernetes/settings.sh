@@ -11,6 +11,7 @@ NODE_IP=$NET.0.2
 REGISTRY_PORT=${CLUSTER_REGISTRY_PORT:-5213}
 # Docker and containerd both trust loopback without TLS.
 REGISTRY=127.0.0.1:$REGISTRY_PORT
+export NET HOST_IP NODE_IP REGISTRY_PORT REGISTRY
 export no_proxy=$NODE_IP,$HOST_IP,127.0.0.1,${no_proxy:-}
 export NO_PROXY=$no_proxy
 
