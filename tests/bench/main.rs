@@ -1,6 +1,7 @@
 //! Benchmarks against a real server. Name the ones to run, or none for all.
 
 mod accept;
+mod capacity;
 mod cargo;
 mod coverage;
 #[path = "../it/harness/mod.rs"]
@@ -27,6 +28,9 @@ async fn main() {
     }
     if wanted("accept") {
         accept::run().await;
+    }
+    if wanted("capacity") {
+        capacity::run().await;
     }
     if wanted("scaling") {
         scaling::run().await;
