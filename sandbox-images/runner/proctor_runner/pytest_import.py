@@ -10,6 +10,7 @@ from typing import Any
 
 from . import memos
 
+OLDEST_PYTEST = 6
 # Only coloured output needs pygments, and only a distribution's description needs the e-mail parser.
 _DEFERRED = {
     "pygments": ("", ".formatters.terminal", ".lexer", ".lexers.diff", ".lexers.python"),
@@ -46,3 +47,10 @@ def import_pytest() -> None:
         del vars(dataclasses)["exec"]
         for name in (*stand_ins, *["hashlib"] * lean_hashes):
             sys.modules.pop(name, None)
+
+
+def check_version() -> None:
+    import pytest
+
+    if int(pytest.__version__.partition(".")[0]) < OLDEST_PYTEST:
+        raise ImportError(f"it has pytest {pytest.__version__}")

@@ -17,12 +17,10 @@ from .bridge.modules import Finder
 from .events import Events
 from .imports import Imports
 from .job import Job
-from .pytest_import import import_pytest
+from .pytest_import import OLDEST_PYTEST, check_version, import_pytest
 
 if TYPE_CHECKING:
     from .pytest_session import Session
-
-_OLDEST_PYTEST = 6
 
 
 def preload() -> None:
@@ -48,7 +46,7 @@ def run(job: Job) -> int:
     try:
         session = _session()
     except Exception as error:
-        events.build_failed(f"the image needs pytest {_OLDEST_PYTEST} or later for {sys.executable}: {error}")
+        events.build_failed(f"the image needs pytest {OLDEST_PYTEST} or later for {sys.executable}: {error}")
         events.finish()
     foreign = _foreign_module(guard)
     if foreign:
@@ -125,10 +123,7 @@ def _foreign_module(guard: Guard) -> str | None:
 
 @functools.lru_cache(maxsize=None)
 def _session() -> Session:
-    import pytest
-
-    if int(pytest.__version__.partition(".")[0]) < _OLDEST_PYTEST:
-        raise ImportError(f"it has pytest {pytest.__version__}")
+    check_version()
 
     from . import pytest_collection, pytest_reporter, pytest_session  # noqa: F401
     from .bridge import plugin  # noqa: F401

@@ -11,12 +11,10 @@ from typing import TYPE_CHECKING
 from .events import Events
 from .imports import Imports
 from .job import Job
-from .pytest_import import import_pytest
+from .pytest_import import OLDEST_PYTEST, check_version, import_pytest
 
 if TYPE_CHECKING:
     from .pytest_session import Session
-
-_OLDEST_PYTEST = 6
 
 
 def preload() -> None:
@@ -32,7 +30,7 @@ def run(job: Job) -> int:
     try:
         session = _session()
     except Exception as error:
-        events.build_failed(f"the image needs pytest {_OLDEST_PYTEST} or later for {sys.executable}: {error}")
+        events.build_failed(f"the image needs pytest {OLDEST_PYTEST} or later for {sys.executable}: {error}")
         events.finish()
 
     import pytest
@@ -68,10 +66,7 @@ def run(job: Job) -> int:
 
 @functools.lru_cache(maxsize=None)
 def _session() -> Session:
-    import pytest
-
-    if int(pytest.__version__.partition(".")[0]) < _OLDEST_PYTEST:
-        raise ImportError(f"it has pytest {pytest.__version__}")
+    check_version()
 
     # pytest imports this on first use, when a submitted file of that name would be found first.
     import doctest  # noqa: F401
