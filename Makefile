@@ -13,8 +13,7 @@ need = command -v $(1) >/dev/null || $(call install,$(2))
 pip = $(VENV)/uv pip install --quiet --python $(1)/python $(2) \
   || $(VENV)/pip --python $(1)/python install --quiet --disable-pip-version-check $(2)
 
-.PHONY: demo test test-client test-api lint bench soak test-install compiler engine
-.PHONY: test-kubernetes
+.PHONY: demo test test-client test-api test-install test-kubernetes lint bench soak compiler engine
 .NOTPARALLEL:
 
 demo: compiler engine
@@ -45,7 +44,7 @@ test-api: compiler engine .venv-api/installed
 lint: compiler .venv/installed .venv-client/installed
 	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
 	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --all-targets --all-features -- -D warnings
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(VENV)/mypy

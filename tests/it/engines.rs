@@ -54,7 +54,7 @@ async fn a_remote_engine_is_used_only_over_tls_that_both_sides_trust() {
                 -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1
         done
         cp -r right doubting; cp wrong/ca.pem doubting; cp right/ca.pem wrong; mkdir empty
-        exec python3 '{proxy}' $PORT right {socket}"
+        exec python3 '{proxy}' 127.0.0.1 $PORT right {socket}"
     );
     let (_proxy, port) = listener(folder.path(), &line).await;
     let env = |certificates: &str| {

@@ -36,9 +36,9 @@ mod harbor;
 mod harness;
 mod importing;
 mod junit_export;
+mod key_rotation;
 #[cfg(feature = "kubernetes")]
 mod kubernetes;
-mod key_rotation;
 mod ledger_edits;
 mod ledger_files;
 mod limits;

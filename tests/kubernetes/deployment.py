@@ -7,6 +7,7 @@ import secrets
 import shutil
 import ssl
 import subprocess
+import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -70,8 +71,11 @@ def service_image():
 def builder():
     """The host's engine behind TLS, for clients that hold a certificate of the test cluster."""
     engine = run("docker", "context", "inspect", "--format={{.Endpoints.docker.Host}}").replace("unix://", "")
-    listen = f"OPENSSL-LISTEN:{BUILDER_PORT},bind={HOST_IP},reuseaddr,fork,cert=server.crt,key=server.key,cafile=ca.crt"
-    with subprocess.Popen(["socat", "-t60", f"{listen},verify=1", f"UNIX-CONNECT:{engine}"], cwd=CLUSTER) as process:
+    folder = tempfile.mkdtemp(dir=CLUSTER)
+    for name, file in {"ca.pem": "ca.crt", "cert.pem": "server.crt", "key.pem": "server.key"}.items():
+        shutil.copy(CLUSTER / file, Path(folder, name))
+    proxy = [sys.executable, ROOT / "tests/support/tls_proxy.py", HOST_IP, str(BUILDER_PORT), folder, engine]
+    with subprocess.Popen(proxy) as process:
         try:
             yield
         finally:

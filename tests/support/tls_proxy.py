@@ -1,11 +1,11 @@
-"""tls_proxy.py PORT FOLDER SOCKET: a Unix socket behind mutual TLS on loopback, with the folder's certificates."""
+"""tls_proxy.py HOST PORT FOLDER SOCKET: a Unix socket behind mutual TLS, with the folder's certificates."""
 
 import asyncio
 import contextlib
 import ssl
 import sys
 
-port, folder, socket = sys.argv[1:]
+host, port, folder, socket = sys.argv[1:]
 
 
 async def copy(reader, writer):
@@ -24,7 +24,7 @@ async def main():
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=f"{folder}/ca.pem")
     context.load_cert_chain(f"{folder}/cert.pem", f"{folder}/key.pem")
     context.verify_mode = ssl.CERT_REQUIRED
-    await (await asyncio.start_server(relay, "127.0.0.1", int(port), ssl=context)).serve_forever()
+    await (await asyncio.start_server(relay, host, int(port), ssl=context)).serve_forever()
 
 
 asyncio.run(main())
