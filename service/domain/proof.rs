@@ -121,11 +121,15 @@ fn unmet_logged_ids(task: &Task, reference: &Results, selected: &Required) -> Ve
     let logged = LoggedIds::of(tests.keys());
     let excluded: BTreeSet<&str> =
         task.manifest.exclude.iter().flat_map(|name| named(tests, name)).map(String::as_str).collect();
-    let unmatched = some_of(names.iter().filter(|name| logged.matches(name).is_empty()));
+    let mut unmatched = names.iter().filter(|name| logged.matches(name).is_empty()).peekable();
+    let near = unmatched.peek().and_then(|name| nearest(name, tests.keys().map(String::as_str)));
+    let near = near.map(|id| format!("; the id nearest to the first is {id}")).unwrap_or_default();
+    let unmatched = some_of(unmatched);
     let matches = names.iter().flat_map(|name| logged.matches(name));
     let editable = some_of(matches.filter(|id| !selected.contains_key(**id) && !excluded.contains(**id)));
     let problems = [
-        (!unmatched.is_empty()).then(|| format!("no test that ran matches {unmatched}{}", explanation(reference))),
+        (!unmatched.is_empty())
+            .then(|| format!("no test that ran matches {unmatched}{near}{}", explanation(reference))),
         (!editable.is_empty()).then(|| format!("these tests are defined in a file that an agent can edit: {editable}")),
     ];
     problems.into_iter().flatten().map(|problem| format!("`require_logged`: {problem}")).collect()

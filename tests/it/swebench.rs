@@ -178,7 +178,10 @@ async fn a_row_that_cannot_be_graded_as_listed_is_refused_by_name_and_the_rest_g
         (json!({"patch": sample.rows[0]["test_patch"]}), "among the tests"),
         (json!({"test_patch": "--- a/absent\n+++ b/absent\n@@ -1 +1 @@\n-a\n+b\n"}), "`test_patch`"),
         (json!({"PASS_TO_PASS": ["tests/gone.py::test_a"]}), "no file tests/gone.py"),
-        (json!({"PASS_TO_PASS": ["tests/test_words.py::test_count[z"]}), "matches tests/test_words.py::test_count[z"),
+        (
+            json!({"PASS_TO_PASS": ["tests/test_words.py::test_count[z"]}),
+            "matches tests/test_words.py::test_count[z; the id nearest to the first is tests/test_words.py::test_count[",
+        ),
         (json!({"PASS_TO_PASS": ["test_unlisted"]}), "does not pass tests/test_words.py::test_unlisted"),
     ];
     let rows = cases.iter().enumerate().map(|(at, (fields, _))| sample.row(&format!("bad-{at}"), fields.clone()));
