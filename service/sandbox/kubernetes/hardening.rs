@@ -83,6 +83,10 @@ pub fn trial_pod(plan: &Plan) -> (Pod, Value) {
             "volumeMounts": mounts,
             "terminationMessagePath": TERMINATION_LOG,
             "securityContext": {
+                // Set for the whole pod, this would also be its pause process's user, and use up one of the job's processes.
+                "runAsUser": supervisor,
+                "runAsGroup": supervisor,
+                "runAsNonRoot": !two_users,
                 "allowPrivilegeEscalation": false,
                 "readOnlyRootFilesystem": true,
                 "capabilities": {"drop": ["ALL"], "add": capabilities},
@@ -115,12 +119,7 @@ pub fn trial_pod(plan: &Plan) -> (Pod, Value) {
             // A look-up fails at once, where a policy that drops packets would make it wait.
             "dnsPolicy": "None",
             "dnsConfig": {"nameservers": ["127.0.0.1"]},
-            "securityContext": {
-                "runAsUser": supervisor,
-                "runAsGroup": supervisor,
-                "runAsNonRoot": !two_users,
-                "seccompProfile": {"type": "RuntimeDefault"},
-            },
+            "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}},
             "initContainers": preparation,
             "containers": [trial],
             "volumes": volumes,
