@@ -11,7 +11,7 @@ VERIFIERS = sorted(path.parent.name for path in ROOT.glob("examples/demo/*/task.
 def test_a_right_answer_passes_and_a_wrong_one_fails(server, verifier, tmp_path):
     folder = tmp_path / "task"
     run(BINARY, "task", "new", folder, "--verifier", verifier)
-    seal = proctor(server, "author", "task", "seal", folder)
+    (seal,) = proctor(server, "author", "task", "seal", folder)
     assert seal["state"] == "sealed", seal
     (wrong,) = folder.glob("wrong/*")
     if verifier == "answer":
