@@ -53,7 +53,10 @@ impl Grader {
             return true;
         }
         let failure = (!outage).then(|| setback.to_string());
-        let delay = Duration::from_millis(250 << lease.failures.clamp(0, 5));
+        // A sound engine that waits for a registry, a builder or a quota would otherwise take the job again at once.
+        let is_waiting = !engine_down && matches!(setback, Setback::Sandbox(SandboxError::Unavailable(_)));
+        let tries = if is_waiting { lease.attempt - 1 } else { lease.failures };
+        let delay = Duration::from_millis(250 << tries.clamp(0, 5));
         if let Err(error) = patiently(|| self.store.release(lease, failure.as_deref(), delay)).await {
             tracing::warn!(%error, "the job goes back when its lease ends");
         }
@@ -93,7 +96,9 @@ impl Grader {
                     tokio::time::sleep(Duration::from_millis(300)).await;
                 }
             });
-            self.seal(&seal, &attempt(lease), &move |step: &str| drop(steps.send(step.to_owned()))).await?
+            let progress = move |step: &str| drop(steps.send(step.to_owned()));
+            let sealed = self.seal(&seal, &attempt(lease), &progress).await;
+            sealed.inspect_err(|setback| progress(&format!("to be tried again: {setback}")))?
         };
         Ok(patiently(|| self.store.finish_seal(lease, &result)).await?)
     }

@@ -99,7 +99,7 @@ async fn a_worker_pulls_a_missing_image_by_digest_and_never_takes_another_for_it
     std::fs::write(folder.path().join("logins"), LOGIN).unwrap();
     let line = "echo \"{version: 0.1, http: {addr: '127.0.0.1:$PORT'}, storage: {filesystem: {rootdirectory: $PWD/kept}}, \
         auth: {htpasswd: {realm: test, path: logins}}}\" >config.yml; exec docker-registry serve config.yml";
-    let (_registry, port) = listener(folder.path(), line).await;
+    let (mut registry, port) = listener(folder.path(), line).await;
     let flags = format!("--pool-size 0 --registry http://ci:secret@127.0.0.1:{port}/tasks");
     let database = Database::create().await;
     let mut builder = Worker::start(&database.url, &flags, None).await;
@@ -127,5 +127,15 @@ async fn a_worker_pulls_a_missing_image_by_digest_and_never_takes_another_for_it
     std::fs::copy(link(&plain), link(&id)).unwrap();
     forget().await;
     assert_eq!(grade(&server, "true").await, "strict error infrastructure");
+
+    // With the registry down a trial waits, ever longer between tries, and spends no retry.
+    registry.kill().await.unwrap();
+    server.agent().enqueue("t", &files(&[("work.sh", "exit 0")])).await;
+    let rests =
+        "SELECT attempt, failures FROM jobs WHERE worker IS NULL AND available_at > now() + interval '1 second'";
+    let resting =
+        async || sqlx::query_as::<_, (i32, i32)>(rests).fetch_optional(&mut server.sql().await).await.unwrap();
+    eventually("the trial rests", async || resting().await.is_some_and(|(tries, failures)| tries > 3 && failures == 0))
+        .await;
     docker(&["rmi", &format!("127.0.0.1:{port}/tasks:{}", plain.replace("sha256:", "image-"))]).unwrap();
 }
