@@ -95,6 +95,8 @@ containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 volumePluginDir: /var/lib/volume-plugins
 resolvConf: ""
 cgroupsPerQOS: false
+# With no cgroup for a pod, the kubelet crashes when it takes a container for one that needs resizing.
+featureGates: {InPlacePodVerticalScaling: false}
 enforceNodeAllocatable: []
 failSwapOn: false
 oomScoreAdj: 0

@@ -77,6 +77,18 @@ def test_an_interrupted_trial_is_run_again(server, fault):
     passes_once(server, trial, busy_pod(other_than=first))
 
 
+def test_a_seal_that_the_quota_holds_up_says_so_and_goes_on(server):
+    kubectl("-n", TRIALS, "create", "quota", "none", "--hard=pods=0")
+    try:
+        until(lambda: kubectl("-n", TRIALS, "get", "quota", "none", "-o", "jsonpath={.status.hard}"))
+        other = {**TASK, "task.toml": TASK["task.toml"].replace('"held"', '"waits"')}
+        path = "/v1/seals/" + server.call("author", "POST", "/v1/tasks", content=packed(other))["seal"]
+        until(lambda: "exceeded quota" in server.call("author", "GET", path)["progress"])
+    finally:
+        kubectl("-n", TRIALS, "delete", "quota", "none")
+    assert server.call("author", "GET", f"{path}?wait={PATIENCE}")["state"] == "sealed"
+
+
 def test_a_rollout_lets_a_running_trial_finish(server):
     trial = submit(server)
     pod = busy_pod()

@@ -153,6 +153,9 @@ impl Sandbox for Kubernetes {
                     "sealing needs a Docker engine to build the task's image; give a worker DOCKER_HOST ({why})"
                 )))
             }
+            Err(SandboxError::Unavailable(why)) => {
+                Err(SandboxError::Unavailable(format!("the one at DOCKER_HOST, which builds images: {why}")))
+            }
             prepared => prepared,
         }
     }
