@@ -129,10 +129,12 @@ impl Grader {
         if apart.results.fault.is_some() || apart.results.tests.values().any(|test| test.status != Status::Passed) {
             let together = self.run_reference(shared, reference).await?.results;
             if let Some(obstacle) = proof::lost_by_separation(shared.task, &together, &apart.results) {
+                let cure = match apart.results.fault {
+                    Some(Reason::Timeout) => "calls cost more there, so raise `sandbox.timeout_seconds`",
+                    _ => "change those tests, `exclude` them",
+                };
                 let mut proof = Proof::new(Isolation::Separate);
-                proof.refuse(format!(
-                    "under `separate`, {obstacle}; change those tests, `exclude` them, or use `shared`"
-                ));
+                proof.refuse(format!("under `separate`, {obstacle}; {cure}, or use `shared`"));
                 return Ok(proof);
             }
         }

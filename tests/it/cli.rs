@@ -159,6 +159,11 @@ async fn a_checkout_submits_exactly_its_edits() {
     desk.text("agent", "task checkout years/leap", 0).await;
     assert_eq!(desk.read("years-leap/prompt.md"), "Make it right.\n");
     assert_eq!(desk.json("agent", "submit years/leap years-leap", 1).await["verdict"]["reason"], "empty_submission");
+    desk.write("years-leap/leap.py", LEAP_FIX);
+    mentions(
+        &desk.text("agent", "submit years/leap years-leap", 1).await,
+        &["beside it: leap.py.", "empty_submission"],
+    );
 
     desk.write("years-leap/workspace/leap.py", format!("import os\nassert os.path.islink('link')\n{LEAP_FIX}"));
     let failed = desk.json("agent", "submit years/leap years-leap --claim pass --label m=a=b", 1).await;

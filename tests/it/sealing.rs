@@ -12,12 +12,15 @@ async fn an_unsound_task_is_refused_with_its_cause() {
         "import uuid, pytest\n@pytest.mark.parametrize('x', [uuid.uuid4().hex])\ndef test_unsteady(x): pass\n";
     let memorised = "def is_leap(year):\n    return year in (2000, 2024)\n";
     let slow = format!("import time\ntime.sleep(2.2)\n{LEAP_FIX}");
+    let slow_apart = format!("import os, time\nos.path.exists('test_leap.py') or time.sleep(600)\n{LEAP_FIX}");
+    let apart = "isolation = 'separate'\nsandbox.timeout_seconds = 3";
     let refusals = [
         (leap("solved").file("workspace/leap.py", LEAP_FIX), "workspace"),
         (leap("bad-reference").file("reference/leap.py", LEAP_FIX.replace("400", "100")), "test_centuries"),
         (leap("broken-reference").file("reference/leap.py", "def is_leap("), "reference"),
         (leap("no-reference").without("reference/leap.py"), "reference"),
         (leap("slow-reference").keys("sandbox.timeout_seconds = 3").file("reference/leap.py", slow), "reference"),
+        (leap("slow-apart").keys(apart).file("reference/leap.py", slow_apart), "raise `sandbox.timeout_seconds`"),
         (leap("weak-tests").file("wrong/memorised/leap.py", memorised), "memorised"),
         (leap("no-such-test").keys("require = ['test_leap.py::test_decades']"), "test_decades"),
         (leap("drifting").file("hidden/test_drift.py", drifting), "test_unsteady"),

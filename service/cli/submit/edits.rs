@@ -12,7 +12,7 @@ use crate::{
         exit::refusal,
         input,
         output::{note, quoted},
-        task::checkout::Checkout,
+        task::checkout::{Checkout, beside},
     },
     domain::{
         manifest::Verifier,
@@ -33,6 +33,10 @@ pub async fn from_folder(client: &Client, trial: &mut NewTrial, given: Option<&P
     };
     if let Some(checkout) = checkout.as_ref().filter(|checkout| checkout.task != trial.task) {
         return Err(refusal(format!("that is a checkout of {}, not of {}", checkout.task, trial.task)));
+    }
+    let outside = checkout.as_ref().map(|_| some_of(beside(&dir))).unwrap_or_default();
+    if !outside.is_empty() {
+        note(format!("Only {} is submitted, and not what lies beside it: {outside}.", dir.display()));
     }
     let work = folder::read(&dir, input::LIMIT).map_err(refusal)?;
     let start = start_state(client, trial).await?;

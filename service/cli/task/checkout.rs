@@ -21,6 +21,7 @@ use crate::{
 };
 
 const MARKER: &str = ".proctor-checkout.json";
+const PROMPT: &str = "prompt.md";
 const WORKSPACE: &str = "workspace";
 
 #[derive(clap::Args)]
@@ -56,6 +57,15 @@ impl Checkout {
     }
 }
 
+/// What has been put beside a checkout's workspace. It may be work that was saved one folder too high.
+pub fn beside(workspace: &Path) -> Vec<String> {
+    let entries = fs::read_dir(workspace.join("..")).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    names.retain(|name| !name.starts_with('.') && ![PROMPT, WORKSPACE].contains(&name.as_str()));
+    names.sort();
+    names
+}
+
 pub async fn run(args: Args, context: &Context) -> Result<Exit> {
     let dir = args.dir.unwrap_or_else(|| args.task.replace('/', "-").into());
     input::require_empty(&dir)?;
@@ -63,7 +73,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
     let task = client.task(&args.task, args.version).await?;
     let workspace = client.workspace(&task).await?;
     folder::write(&workspace, &dir.join(WORKSPACE))?;
-    folder::write(&Tree::of(&[("prompt.md", task.prompt.as_deref().unwrap_or_default())]), &dir)?;
+    folder::write(&Tree::of(&[(PROMPT, task.prompt.as_deref().unwrap_or_default())]), &dir)?;
     let checkout = Checkout { task: task.id.clone(), version: task.version, start_state: workspace.digest() };
     fs::write(dir.join(MARKER), serde_json::to_vec(&checkout)?).with_context(|| format!("cannot write {MARKER}"))?;
 
@@ -71,7 +81,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
     context.out.result(&json!({"task": task.id, "version": task.version, "dir": dir, "files": workspace.len()}), || {
         let work = if task.verifier == Verifier::Answer { "--answer FILE".to_owned() } else { quoted(&dir) };
         format!(
-            "Wrote {}@{} to {dir}: prompt.md, and {} in {WORKSPACE}/.\nWhen the work is done, run: proctor submit {} {work}",
+            "Wrote {}@{} to {dir}: {PROMPT}, and {} in {WORKSPACE}/.\nWhen the work is done, run: proctor submit {} {work}",
             task.id,
             task.version,
             count(workspace.len(), "file"),
