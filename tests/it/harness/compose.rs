@@ -21,7 +21,10 @@ impl Compose {
         let (name, folder) = (format!("proctor-test-{}", uuid::Uuid::new_v4().simple()), TempDir::new().unwrap());
         let (database, context) = (fragile_postgres::image().await, folder.path().join("binary"));
         fs::create_dir(&context).unwrap();
-        fs::copy(env!("CARGO_BIN_EXE_proctor"), context.join("proctor")).unwrap();
+        let mut strip = Command::new("strip");
+        assert!(
+            strip.arg("-o").arg(context.join("proctor")).arg(env!("CARGO_BIN_EXE_proctor")).status().unwrap().success()
+        );
         let file = format!("--file={DEPLOY}/Dockerfile");
         let mut build = vec!["build", &file, "--target=ready", "--network=host", "--force-rm", "--tag", &name];
         if docker(&["image", "inspect", "proctor-base:bookworm"]).is_ok() {

@@ -9,7 +9,10 @@ use std::{
     thread,
 };
 
+use base64::{Engine, prelude::BASE64_STANDARD};
+use hmac::{Hmac, Mac};
 use proctor::sandbox::{Docker, PrivatePostgres};
+use sha2::{Digest, Sha256};
 use sqlx::{Connection, PgConnection};
 use tokio::sync::OnceCell;
 
@@ -25,17 +28,19 @@ rm -rf "$0"
 
 struct Shared {
     url: String,
+    /// Whether the database `migrated` exists. It is not left behind in somebody else's PostgreSQL.
+    has_template: bool,
     _cleaner: Option<Child>,
 }
 
 /// `PROCTOR_TEST_DATABASE_URL` names a PostgreSQL to use in place of a container. Its user must be a superuser.
-async fn shared_url() -> &'static str {
+async fn shared() -> &'static Shared {
     static SHARED: OnceCell<Shared> = OnceCell::const_new();
     let start = async || match env::var("PROCTOR_TEST_DATABASE_URL") {
-        Ok(url) => Shared { url, _cleaner: None },
+        Ok(url) => Shared { url, has_template: false, _cleaner: None },
         Err(_) => start_container().await,
     };
-    &SHARED.get_or_init(start).await.url
+    SHARED.get_or_init(start).await
 }
 
 async fn start_container() -> Shared {
@@ -46,10 +51,32 @@ async fn start_container() -> Shared {
         Some(cleaner.args(["-c", CLEAN_UP]).arg(&folder).stdin(Stdio::piped()).process_group(0).spawn().unwrap());
     let engine = Docker::connect("tests").await.unwrap();
     let url = PrivatePostgres::start(&engine, &folder, &|step| eprintln!("{step}")).await.unwrap().url();
-    for statement in ["ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()"] {
+    let password = fs::read_to_string(folder.join("database-password")).unwrap();
+    let quick = format!("ALTER ROLE proctor PASSWORD '{}'", one_round_secret(&password));
+    for statement in [&quick, "ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()", "CREATE DATABASE migrated"] {
         execute(&url, statement).await.unwrap();
     }
-    Shared { url, _cleaner }
+    // The migrations alone, since each server must make an installation of its own.
+    let mut template = PgConnection::connect(&url_of(&url, "migrated")).await.unwrap();
+    sqlx::migrate!().run(&mut template).await.unwrap();
+    template.close().await.unwrap();
+    Shared { url, has_template: true, _cleaner }
+}
+
+/// A SCRAM secret as PostgreSQL stores it. The usual 4,096 rounds slow every connection of an unoptimised build.
+fn one_round_secret(password: &str) -> String {
+    let mac = |key: &[u8], text: &[u8]| Hmac::<Sha256>::new_from_slice(key).unwrap().chain_update(text).finalize();
+    let salted = mac(password.as_bytes(), b"salt\0\0\0\x01").into_bytes();
+    let [client, server] = [b"Client Key", b"Server Key"].map(|name| mac(&salted, name).into_bytes());
+    let [salt, stored, server] =
+        [&b"salt"[..], &Sha256::digest(client), &server].map(|part| BASE64_STANDARD.encode(part));
+    format!("SCRAM-SHA-256$1:{salt}${stored}:{server}")
+}
+
+fn url_of(host: &str, database: &str) -> String {
+    let mut url = reqwest::Url::parse(host).unwrap();
+    url.set_path(database);
+    url.into()
 }
 
 async fn execute(url: &str, statement: &str) -> sqlx::Result<()> {
@@ -58,7 +85,7 @@ async fn execute(url: &str, statement: &str) -> sqlx::Result<()> {
     connection.close().await
 }
 
-/// An empty database. Dropping this removes it.
+/// Dropping this removes the database.
 pub struct Database {
     pub url: String,
     pub name: String,
@@ -67,12 +94,20 @@ pub struct Database {
 }
 
 impl Database {
+    /// An empty one.
     pub async fn create() -> Self {
-        let (host, name) = (shared_url().await, format!("proctor_test_{}", uuid::Uuid::new_v4().simple()));
-        execute(host, &format!("CREATE DATABASE {name}")).await.unwrap();
-        let mut url = reqwest::Url::parse(host).unwrap();
-        url.set_path(&name);
-        Self { url: url.into(), name, host, roles: Mutex::default() }
+        Self::create_with("").await
+    }
+
+    /// One that a server can start on quickly, because it may have the schema already.
+    pub async fn for_a_server() -> Self {
+        Self::create_with(if shared().await.has_template { "TEMPLATE migrated" } else { "" }).await
+    }
+
+    async fn create_with(options: &str) -> Self {
+        let (host, name) = (&shared().await.url, format!("proctor_test_{}", uuid::Uuid::new_v4().simple()));
+        execute(host, &format!("CREATE DATABASE {name} {options}")).await.unwrap();
+        Self { url: url_of(host, &name), name, host, roles: Mutex::default() }
     }
 
     /// Makes a role with no rights, which goes with the database. Gives its name, and the URL that signs in as it.

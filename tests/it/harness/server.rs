@@ -54,8 +54,11 @@ impl Builder {
     }
 
     pub async fn start(mut self) -> Server {
-        let database =
-            if self.private_postgres || self.database_url.is_some() { None } else { Some(Database::create().await) };
+        let database = if self.private_postgres || self.database_url.is_some() {
+            None
+        } else {
+            Some(Database::for_a_server().await)
+        };
         if let Some(database) = database.as_ref().filter(|_| env::var_os("PROCTOR_TEST_LESSER_ROLE").is_some()) {
             let (role, url) = database.role("service").await;
             proctor::store::migrate(&database.url, Some(&role)).await.unwrap();
