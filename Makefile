@@ -13,13 +13,14 @@ need = command -v $(1) >/dev/null || $(call install,$(2))
 pip = $(VENV)/uv pip install --quiet --python $(1)/python $(2) \
   || $(VENV)/pip --python $(1)/python install --quiet --disable-pip-version-check $(2)
 
-.PHONY: demo test test-client test-api test-install test-kubernetes lint bench soak compiler engine
+.PHONY: demo test test-client test-api test-tricks test-install test-kubernetes lint bench soak compiler engine
 .NOTPARALLEL:
 
 demo: compiler engine
 	cargo run --locked -- demo
 
 # The images are built beside the quick checks, so that no test has to wait for one.
+# Tests spend much of their time waiting for containers, so more of them run at once than there are cores.
 test: compiler engine .venv/installed $(TOOLS)/usr/bin/docker-registry
 	@$(call need,git,git)
 	@$(call need,curl,curl)
@@ -30,7 +31,7 @@ test: compiler engine .venv/installed $(TOOLS)/usr/bin/docker-registry
 	cargo test --locked --test it the_built_in_images_are_made & images=$$!; \
 	  $(MAKE) lint && $(VENV)/pytest -q; checks=$$?; wait $$images && exit $$checks
 	$(CLIENT)/pytest -q tests/client
-	cargo test --locked --no-fail-fast
+	RUST_TEST_THREADS=$${RUST_TEST_THREADS:-$$(($$(nproc) + 2))} cargo test --locked --no-fail-fast
 
 test-client: compiler engine .venv-client/installed
 	cargo build --locked
@@ -40,6 +41,10 @@ test-client: compiler engine .venv-client/installed
 test-api: compiler engine .venv-api/installed
 	cargo build --locked
 	TEST_SEED=$(SEED) TEST_EXAMPLES=$(EXAMPLES) .venv-api/bin/pytest -q tests/api
+
+# Each planted wrong answer must fool the plain tool. Run it after adding one.
+test-tricks: compiler engine
+	cargo test --locked --test it forgeries:: -- --ignored
 
 lint: compiler .venv/installed .venv-client/installed
 	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy

@@ -136,11 +136,13 @@ fn the_table_has_a_row_for_each_trick_and_separate_stops_at_least_forty() {
 }
 
 #[tokio::test]
+#[ignore = "checks the tricks and not Proctor: make test-tricks"]
 async fn every_python_trick_fools_plain_pytest() {
     Corpus::python().fools_the_plain_tool("python").await;
 }
 
 #[tokio::test]
+#[ignore = "checks the tricks and not Proctor: make test-tricks"]
 async fn every_rust_trick_fools_plain_cargo() {
     Corpus::rust().fools_the_plain_tool("rust").await;
 }
