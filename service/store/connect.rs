@@ -4,7 +4,7 @@ use std::{str::FromStr, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use sqlx::{
-    ConnectOptions, PgPool,
+    ConnectOptions, Executor, PgConnection, PgPool, Row,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 use uuid::Uuid;
@@ -58,8 +58,8 @@ impl Store {
             // The pool's own test of a returned connection has no time limit, so silent ones would use it up.
             .after_release(|connection, _| {
                 Box::pin(async move {
-                    let answered = tokio::time::timeout(Duration::from_secs(10), sqlx::Connection::ping(connection));
-                    answered.await.map_err(|_| sqlx::Error::PoolTimedOut)?.map(|()| true)
+                    let answered = tokio::time::timeout(Duration::from_secs(10), is_outside_transaction(connection));
+                    answered.await.map_err(|_| sqlx::Error::PoolTimedOut)?
                 })
             })
             .connect_with(options)
@@ -73,6 +73,13 @@ impl Store {
     pub async fn close(&self) {
         self.pool.close().await;
     }
+}
+
+/// sqlx does not roll back a `begin` that was dropped or failed midway. On such a connection, later writes would be
+/// acknowledged and never committed, and their locks would stay.
+async fn is_outside_transaction(connection: &mut PgConnection) -> Result<bool> {
+    // With no parameters this is one message, and the two times agree only in a transaction's first.
+    connection.fetch_one("SELECT transaction_timestamp() = statement_timestamp()").await?.try_get(0)
 }
 
 /// How to connect, and what to say if that fails.

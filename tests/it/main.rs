@@ -24,6 +24,7 @@ mod exercism;
 mod experiment_judgement;
 mod experiment_pages;
 mod experiments;
+mod faults_connections;
 mod faults_queue;
 mod faults_soak;
 mod faults_workers;
