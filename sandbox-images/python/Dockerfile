@@ -10,7 +10,7 @@ RUN apt-get update \
 FROM system AS packages
 COPY ca.pem /ca.pem
 RUN if [ -s /ca.pem ]; then export PIP_CERT=/ca.pem; fi \
- && pip install --no-cache-dir --upgrade 'pytest>=8' setuptools wheel
+ && pip install --no-cache-dir --upgrade 'pytest==9.2.0' setuptools wheel
 
 FROM system
 COPY --from=packages /usr/local /usr/local

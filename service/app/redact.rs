@@ -48,7 +48,7 @@ pub fn sight(caller: &Caller, trial: &Trial) -> Sight {
 fn agents_sight(trial: &Trial) -> Sight {
     match (trial.slice, trial.feedback) {
         (Slice::HeldOut, _) => Sight::Accepted,
-        (Slice::Seen, Feedback::Verdict) => Sight::Verdict,
+        (Slice::Seen, Feedback::Verdict | Feedback::Counts) => Sight::Verdict,
         (Slice::Seen, Feedback::Tests) => Sight::Tests,
         (Slice::Seen, Feedback::Full) => Sight::Full,
     }

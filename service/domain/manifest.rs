@@ -50,6 +50,7 @@ words! {
     Feedback {
         #[default]
         Verdict = "verdict",
+        Counts = "counts",
         Tests = "tests",
         Full = "full",
     }
