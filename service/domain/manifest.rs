@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{
     globs::Globs,
-    manifest_sections::{CasesSection, CommandSection},
     run::Limits,
     task::MANIFEST,
     text,
@@ -115,12 +115,13 @@ pub struct Manifest {
     pub completion: Option<Completion>,
     #[serde(default)]
     pub sandbox: SandboxSection,
-    #[serde(default)]
-    pub answer: AnswerSection,
+    /// This and the next two are one verifier's sections, which that verifier reads.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cases: Option<CasesSection>,
+    pub answer: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub command: Option<CommandSection>,
+    pub cases: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<Value>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -146,31 +147,18 @@ pub struct SandboxSection {
     pub disk_mb: Option<u32>,
 }
 
-/// `[answer]`: the rule for all items, and `[answer.items.NAME]` for one.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct AnswerSection {
-    #[serde(rename = "match")]
-    pub matching: Option<Match>,
-    pub tolerance: Option<f64>,
-    pub items: BTreeMap<String, AnswerRule>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct AnswerRule {
-    #[serde(rename = "match")]
-    pub matching: Option<Match>,
-    pub tolerance: Option<f64>,
-}
-
 impl Manifest {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let source = text::decode(bytes).map_err(|cause| format!("task.toml: {cause}"))?;
-        toml::from_str(&source).map_err(|error| {
+        let at_its_line = |error: toml::de::Error| {
             let line = error.span().map_or(1, |span| 1 + source[..span.start].matches('\n').count());
             format!("task.toml, line {line}: {}", text::suggest(error.message()))
-        })
+        };
+        // JSON, in which a manifest is stored, would turn such a number into null.
+        if let Some(key) = infinite_key(&toml::from_str(&source).map_err(at_its_line)?) {
+            return Err(format!("task.toml: `{key}` must be a finite number"));
+        }
+        toml::from_str(&source).map_err(at_its_line)
     }
 
     pub fn in_folder(folder: &Tree) -> Result<Self, String> {
@@ -214,33 +202,10 @@ impl Manifest {
                 sandbox.image.is_none() || sandbox.dockerfile.is_none(),
                 "give `sandbox.image` or `sandbox.dockerfile`, not both",
             ),
-            (
-                self.verifier == Verifier::Answer || self.answer == AnswerSection::default(),
-                "`[answer]` belongs to the answer verifier",
-            ),
-            (
-                (self.verifier == Verifier::Cases) == self.cases.is_some(),
-                "the cases verifier, and no other, needs `[cases]` with a `command` or a `function`",
-            ),
-            (
-                (self.verifier == Verifier::Command) == self.command.is_some(),
-                "the command verifier, and no other, needs `[command]` with `run`",
-            ),
-            (
-                matches!(self.verifier, Verifier::Pytest | Verifier::Cases)
-                    || self.isolation != IsolationChoice::Separate,
-                "`isolation` is a choice only for the pytest verifier",
-            ),
-            (
-                self.verifier == Verifier::Pytest || self.require_logged.is_empty(),
-                "`require_logged` belongs to the pytest verifier",
-            ),
         ];
         let broken = rules.into_iter().filter(|(holds, _)| !holds).map(|(_, rule)| rule.to_owned());
         let covers = Globs::keys(&self.covers).err().map(|cause| format!("`covers`: {cause}"));
-        let cases = self.cases.as_ref().and_then(CasesSection::problem).map(str::to_owned);
-        let command = self.command.as_ref().and_then(|section| section.source(workdir).err());
-        let others = [covers, self.base().err(), cases, command].into_iter().flatten();
+        let others = [covers, self.base().err()].into_iter().flatten();
         broken.chain(others).map(|problem| format!("task.toml: {problem}")).collect()
     }
 
@@ -253,6 +218,14 @@ impl Manifest {
     pub fn attempts(&self) -> Option<u32> {
         self.max_attempts.or((self.slice == Slice::HeldOut).then_some(1)).filter(|&limit| limit > 0)
     }
+}
+
+fn infinite_key(table: &toml::Table) -> Option<String> {
+    table.iter().find_map(|(key, value)| match value {
+        toml::Value::Float(number) => (!number.is_finite()).then(|| key.clone()),
+        toml::Value::Table(inner) => infinite_key(inner).map(|inner| format!("{key}.{inner}")),
+        _ => None,
+    })
 }
 
 impl SandboxSection {

@@ -1,8 +1,10 @@
 //! Manifests, file trees, patches and the pass rule. No I/O.
 
 pub mod address;
+pub mod alteration;
 pub mod assignment;
 pub mod audit;
+pub mod calibration;
 pub mod causes;
 pub mod chain;
 pub mod count;
@@ -12,7 +14,6 @@ pub mod gate;
 pub mod globs;
 pub mod logged_ids;
 pub mod manifest;
-pub mod manifest_sections;
 pub mod pass_rule;
 pub mod patch;
 pub mod proof;
@@ -23,6 +24,7 @@ pub mod replay;
 pub mod results;
 pub mod role;
 pub mod run;
+pub mod runner_settings;
 pub mod scope;
 pub mod submission;
 pub mod syntax;

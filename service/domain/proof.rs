@@ -2,15 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::{
     logged_ids::LoggedIds,
-    pass_rule::{Judgement, Required, counts},
-    results::{Results, Status},
+    pass_rule::{Baseline, Judgement, Required, counts},
+    results::{Results, Status, function_of},
     task::Task,
     text::{clip, nearest, some_of},
-    tree::Tree,
     verdict::Reason,
 };
 
@@ -21,27 +18,8 @@ pub struct Findings {
     pub notes: Vec<String>,
 }
 
-/// What sealing learns from the reference, for every later run.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Calibration {
-    /// The folder and module names that are the project's own. A submission cannot take over any other import.
-    pub own_names: BTreeSet<String>,
-    /// The suspect traits that the reference has too.
-    pub tolerated: BTreeSet<String>,
-}
-
-impl Calibration {
-    pub fn of(task: &Task, reference: &Tree) -> Self {
-        let paths = task.workspace.paths().chain(reference.paths()).filter(|path| !task.trusted.contains(*path));
-        let modules = paths.filter(|path| [".py", ".pyx", ".so"].iter().any(|ending| path.name().ends_with(ending)));
-        let names = modules.flat_map(|path| path.as_str().split('/')).filter_map(|name| name.split('.').next());
-        Self { own_names: names.map(str::to_owned).collect(), tolerated: BTreeSet::new() }
-    }
-}
-
 /// An id in `require` or `exclude` names one test, or all in a file, class, target or parametrised function.
-fn named<'a, T>(tests: &'a BTreeMap<String, T>, name: &'a str) -> impl Iterator<Item = &'a String> {
+pub fn named<'a, T>(tests: &'a BTreeMap<String, T>, name: &'a str) -> impl Iterator<Item = &'a String> {
     let near = tests.range(name.to_owned()..).map(|(id, _)| id).take_while(move |id| id.starts_with(name));
     near.filter(move |id| matches!(id.as_bytes()[name.len()..], [] | [b'[', ..] | [b':', b':', ..]))
 }
@@ -90,6 +68,9 @@ pub fn required(task: &Task, reference: &Results, findings: &mut Findings) -> Re
         }));
         if explicit || required.is_empty() {
             findings.problems.push(format!("the reference does not pass {list}"));
+        } else if unmet.values().any(|status| *status == Status::Failed) {
+            let cure = "mend the reference or the tests, or list the tests under `exclude`";
+            findings.problems.push(format!("the reference does not pass {list}; {cure}"));
         } else {
             findings.notes.push(format!("these tests do not count, because the reference does not pass them: {list}"));
         }
@@ -100,7 +81,7 @@ pub fn required(task: &Task, reference: &Results, findings: &mut Findings) -> Re
         findings.notes.extend((!ids.is_empty()).then(|| format!("{what}: {}", some_of(ids))));
     };
     let editable = reference.tests.iter().filter(|(_, result)| !counts(result, &task.trusted));
-    note("these tests do not count, because an agent can edit them", editable.map(|(id, _)| id).collect());
+    note("these tests earn no pass, because an agent can edit them", editable.map(|(id, _)| id).collect());
     let unused = manifest.exclude.iter().filter(|name| named(&reference.tests, name).next().is_none());
     note("`exclude` names tests that did not run", unused.collect());
     let is_visible =
@@ -135,13 +116,36 @@ fn unmet_logged_ids(task: &Task, reference: &Results, selected: &Required) -> Ve
     problems.into_iter().flatten().map(|problem| format!("`require_logged`: {problem}")).collect()
 }
 
-/// The selected tests whose presence or status differs between two runs.
+/// What the pass rule needs to know of the reference's run, beyond the `required` tests.
+pub fn baseline(task: &Task, required: &Required, reference: &Results) -> Baseline {
+    let manifest = &task.manifest;
+    let functions = BTreeSet::from_iter(required.keys().map(|id| function_of(id)));
+    let others = reference.tests.keys().filter(|id| !required.contains_key(*id) && functions.contains(function_of(id)));
+    let by_function = BTreeMap::from_iter(functions.iter().map(|function| ((*function).to_owned(), ())));
+    let whole = BTreeSet::from_iter(manifest.require.iter().flat_map(|name| named(&by_function, name)));
+    let in_part = by_function.keys().filter(|function| manifest.names_its_tests() && !whole.contains(function));
+    Baseline {
+        uncounted: others.cloned().collect(),
+        named_parameters: in_part.cloned().collect(),
+        exits_cleanly: reference.exit_status == Some(0),
+    }
+}
+
+/// The selected tests whose results differ between two runs. The ids of their parameters may differ.
 pub fn differences(task: &Task, first: &Results, second: &Results) -> Vec<String> {
     let (first, second) = (selected(task, first), selected(task, second));
+    let mut balance = BTreeMap::<_, i64>::new();
+    for (tests, weight) in [(&first, 1), (&second, -1)] {
+        tests.iter().for_each(|(id, status)| *balance.entry((function_of(id), *status)).or_default() += weight);
+    }
+    let uneven = BTreeSet::from_iter(balance.iter().filter(|(_, sum)| **sum != 0).map(|((function, _), _)| *function));
     let status = |tests: &Required, id: &String| tests.get(id).copied().unwrap_or(Status::Missing);
     let ids: BTreeSet<&String> = first.keys().chain(second.keys()).collect();
+    let differs = |(id, one, other): &(&String, Status, Status)| {
+        one != other && (uneven.contains(function_of(id)) || *one.min(other) != Status::Missing)
+    };
     let pairs = ids.into_iter().map(|id| (id, status(&first, id), status(&second, id)));
-    pairs.filter(|(_, one, other)| one != other).map(|(id, one, other)| format!("{id} ({one}, then {other})")).collect()
+    pairs.filter(differs).map(|(id, one, other)| format!("{id} ({one}, then {other})")).collect()
 }
 
 /// What the reference loses by running apart from the tests, if anything.
@@ -154,12 +158,6 @@ pub fn lost_by_separation(task: &Task, together: &Results, apart: &Results) -> O
     let example = failing.filter_map(|(_, test)| Some(format!("; for example: {}", test.message.as_ref()?))).next();
     let list = some_of(differences);
     (!list.is_empty()).then(|| format!("the reference's results change: {list}{}", example.unwrap_or_default()))
-}
-
-/// The selected tests that the untouched workspace passes and the reference fails.
-pub fn broken_by_reference(task: &Task, reference: &Results, workspace: &Results) -> Vec<String> {
-    let failed = selected(task, reference).into_iter().filter(|(_, status)| *status == Status::Failed);
-    failed.map(|(id, _)| id).filter(|id| workspace.status(id) == Status::Passed).collect()
 }
 
 /// How an answer failed, for its author.

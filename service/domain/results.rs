@@ -17,6 +17,12 @@ words! {
     }
 }
 
+/// An id without its parameters.
+pub fn function_of(id: &str) -> &str {
+    let name = id.find("::").unwrap_or(0);
+    id[name..].find('[').filter(|_| id.ends_with(']')).map_or(id, |at| &id[..name + at])
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct TestResult {
     pub status: Status,
@@ -35,12 +41,14 @@ impl From<Status> for TestResult {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Results {
     pub tests: BTreeMap<String, TestResult>,
-    /// Why the run as a whole cannot pass: it did not build, did not finish, or was tampered with.
+    /// Why the run as a whole cannot pass: it did not build, or did not finish.
     pub fault: Option<Reason>,
     /// Explanations for the task's author, such as a compiler's message. They may quote hidden material.
     pub notes: Vec<String>,
-    /// Traits that are tampering unless the reference had them too, each with its explanation.
-    pub suspects: BTreeMap<String, String>,
+    /// The exit status of a command whose results are in files.
+    pub exit_status: Option<i32>,
+    /// The tests that the submission could decide although it ran apart from them.
+    pub weak: BTreeSet<String>,
     /// Warnings for the task's author.
     pub advice: BTreeSet<String>,
     /// The versions of the tools that ran, by name.
@@ -57,12 +65,10 @@ impl Results {
         }
     }
 
-    /// Calls the run tampered with if it has a suspect trait that is not among the `tolerated`.
-    pub fn judge_suspects(&mut self, tolerated: &BTreeSet<String>) {
-        if let Some((_, explanation)) = self.suspects.iter().find(|(key, _)| !tolerated.contains(*key)) {
-            self.fault = Some(Reason::Tampering);
-            self.notes.insert(0, explanation.clone());
-        }
+    /// The results of a test function, for all its parameters.
+    pub fn of_function<'a>(&'a self, function: &'a str) -> impl Iterator<Item = (&'a String, &'a TestResult)> {
+        let parametrised = self.tests.range(format!("{function}[")..format!("{function}\\"));
+        self.tests.get_key_value(function).into_iter().chain(parametrised).filter(move |(id, _)| function_of(id) == function)
     }
 
     pub fn status(&self, id: &str) -> Status {

@@ -1,4 +1,4 @@
-//! One run in one container: what a verifier asks of a sandbox, and what comes back.
+//! One run in a container: what a verifier asks of a sandbox, and what comes back.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -27,9 +27,9 @@ impl Default for Limits {
 words! {
     /// The in-container program that does a job: the module of that name in `sandbox-images/runner`.
     Runner {
-        Pytest = "pytest_shared",
-        Separate = "pytest_separate",
-        Cargo = "cargo",
+        Pytest = "pytest.plain",
+        Separate = "pytest.separate",
+        Cargo = "cargo.run",
         Cases = "cases",
         Command = "command",
         Shell = "shell",
@@ -49,22 +49,43 @@ pub struct ContainerSpec {
     pub image_id: String,
     pub workdir: String,
     pub limits: Limits,
+    /// The one that it gets ready for.
     pub runner: Runner,
 }
 
-/// All that is sent to a started container.
+/// A runner's parameters, made from the type that its verifier defines.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Params(serde_json::Value);
+
+impl Params {
+    pub fn of(params: &impl Serialize) -> Self {
+        Self(serde_json::to_value(params).expect("parameters are plain data"))
+    }
+}
+
+/// All that is sent to a started container for one run.
 #[derive(Clone, Debug)]
 pub struct Job {
+    pub runner: Runner,
     /// Laid at the working directory.
     pub tree: Tree,
     /// For a runner with two users, what only the judge can read.
     pub judge: Option<JudgeTree>,
     /// Added to the image's environment.
     pub env: BTreeMap<String, String>,
-    /// For the runner, which defines its shape.
-    pub params: serde_json::Value,
+    pub params: Params,
+    /// A time limit below the container's own.
+    pub timeout_seconds: Option<f64>,
     /// The most bytes of console output to keep, as head and tail.
     pub log_limit: usize,
+}
+
+impl Job {
+    /// A shell line, whose descriptor 3 is the event channel.
+    pub fn shell(command: &str, tree: Tree, env: BTreeMap<String, String>, log_limit: usize) -> Self {
+        let params = Params::of(&BTreeMap::from([("command", command)]));
+        Self { runner: Runner::Shell, tree, judge: None, env, params, timeout_seconds: None, log_limit }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +102,8 @@ pub enum Ending {
     Exited(i32),
     Timeout,
     OutOfMemory,
+    /// The files did not fit the disk, so nothing ran.
+    TooLarge,
     /// The container stopped answering while the engine was sound.
     Lost,
 }

@@ -8,23 +8,20 @@ use super::{
     tree::{Tree, TreePath},
 };
 
-/// Files that configure a runner, wherever they are.
+/// Files that do nothing but configure a runner, wherever they are. `runner_settings` has those that do more.
 const CONFIGURATION: &[&str] = &[
     "conftest.py",
     "pytest.ini",
     ".pytest.ini",
     "pytest.toml",
     ".pytest.toml",
-    "tox.ini",
-    "setup.cfg",
-    "pyproject.toml",
-    "Cargo.toml",
+    // Cargo adds a path dependency by itself, and an agent's copy may name versions that the image lacks.
     "Cargo.lock",
     "rust-toolchain",
     "rust-toolchain.toml",
 ];
 const HOOK_AND_CACHE_NAMES: &[&str] = &[".git", ".cargo", "__pycache__", ".pytest_cache"];
-const HOOK_AND_CACHE_ENDINGS: &[&str] = &[".pyc", ".pyo", ".pth", ".egg-link", ".egg-info", ".dist-info", ".egg"];
+const HOOK_AND_CACHE_ENDINGS: &[&str] = &[".pyc", ".pyo", ".egg-link", ".egg-info", ".dist-info", ".egg"];
 const START_UP_MODULES: &[&str] = &["sitecustomize", "usercustomize", "conftest"];
 const RUNNER_MODULES: &[&str] = &["pytest", "_pytest", "pluggy", "iniconfig", "proctor_runner"];
 
@@ -37,19 +34,20 @@ pub enum Access {
     OutOfScope,
 }
 
+/// It knows nothing of `hidden/`, so that what an agent is told of its edits cannot confirm a hidden path. An edit at
+/// such a path is accepted, and the hidden file is laid over it.
 #[derive(Clone, Debug)]
 pub struct Scope {
     workspace: Tree,
-    /// The files from `hidden/` and those under `protected`.
+    /// The workspace's files under `protected`.
     verifier_files: Tree,
     writable: Option<Globs>,
     named_outright: BTreeSet<String>,
     protected: Globs,
-    build_scripts: BTreeSet<TreePath>,
 }
 
 impl Scope {
-    pub fn new(manifest: &Manifest, workspace: &Tree, hidden: &Tree) -> Result<Self, String> {
+    pub fn new(manifest: &Manifest, workspace: &Tree) -> Result<Self, String> {
         let writable = manifest.writable.as_deref();
         let mut scope = Self {
             workspace: workspace.clone(),
@@ -57,18 +55,20 @@ impl Scope {
             writable: writable.map(Globs::paths).transpose().map_err(|cause| format!("`writable`: {cause}"))?,
             named_outright: writable.unwrap_or_default().iter().map(|path| globs::trimmed(path).to_owned()).collect(),
             protected: Globs::paths(&manifest.protected).map_err(|cause| format!("`protected`: {cause}"))?,
-            build_scripts: build_scripts(workspace).chain(build_scripts(hidden)).collect(),
         };
         let mut files = workspace.clone();
-        files.retain(|path| scope.protected.matches(path.as_str()) && !scope.named_outright.contains(path.as_str()));
-        files.overlay(hidden);
+        files.retain(|path| scope.protected.matches(path.as_str()) && !scope.names_outright(path));
         scope.verifier_files = files;
         Ok(scope)
     }
 
-    /// The files that no agent can edit and whose tests count.
-    pub fn trusted(&self) -> impl Iterator<Item = &TreePath> {
+    pub fn protected_files(&self) -> impl Iterator<Item = &TreePath> {
         self.verifier_files.paths()
+    }
+
+    /// Whether `writable` names this very file, which opens all of it.
+    pub fn names_outright(&self, path: &TreePath) -> bool {
+        self.named_outright.contains(path.as_str())
     }
 
     pub fn access(&self, path: &TreePath) -> Access {
@@ -97,11 +97,10 @@ impl Scope {
 
     fn steers_the_runner(&self, path: &TreePath) -> bool {
         CONFIGURATION.contains(&path.name())
-            || self.build_scripts.contains(path)
             || path.folders().chain([path.as_str()]).any(|place| self.is_runner_place(place, place == path.as_str()))
     }
 
-    /// Names such as `target` and `setup.py` are ordinary source in most places, so the place decides.
+    /// Names such as `target` and `pytest` are ordinary source in most places, so the place decides.
     fn is_runner_place(&self, place: &str, is_file: bool) -> bool {
         let (folder, name) = place.split_at(place.rfind('/').map_or(0, |at| at + 1));
         let beside = |sibling: &str| self.workspace.contains(&format!("{folder}{sibling}"));
@@ -113,19 +112,9 @@ impl Scope {
             || HOOK_AND_CACHE_ENDINGS.iter().any(|ending| name.ends_with(ending))
             || START_UP_MODULES.contains(&module)
             || (RUNNER_MODULES.contains(&module) && !beside("__init__.py") && is_new())
-            || (name == "setup.py" && (folder.is_empty() || !beside("__init__.py")))
-            || (name == "build.rs" && (folder.is_empty() || beside("Cargo.toml")))
-            || (name == "target" && !is_file && (beside("Cargo.toml") || (folder.is_empty() && is_new())))
+            || (name.ends_with(".pth") && folder.ends_with("-packages/"))
+            || (name == "target" && !is_file && beside("Cargo.toml"))
     }
-}
-
-/// The build scripts that Cargo manifests name.
-fn build_scripts(tree: &Tree) -> impl Iterator<Item = TreePath> {
-    tree.iter().filter(|(path, _)| path.name() == "Cargo.toml").filter_map(|(path, file)| {
-        let manifest: toml::Table = toml::from_slice(file.content()).ok()?;
-        let script = manifest.get("package")?.get("build")?.as_str()?;
-        TreePath::new(&format!("{}{script}", path.as_str().strip_suffix("Cargo.toml")?)).ok()
-    })
 }
 
 #[cfg(test)]
@@ -137,10 +126,10 @@ mod tests {
         let workspace = Tree::of(&[
             ("app/__init__.py", ""),
             ("checks/old.py", ""),
-            ("conf/tox.ini", ""),
-            ("member/Cargo.toml", "[package]\nbuild = 'tools/make.rs'"),
+            ("conf/pytest.ini", ""),
+            ("member/Cargo.toml", ""),
         ]);
-        let scope = Scope::new(&manifest, &workspace, &Tree::of(&[("tests/test_a.py", "")])).unwrap();
+        let scope = Scope::new(&manifest, &workspace).unwrap();
         for path in paths.split_whitespace() {
             assert_eq!(scope.access(&TreePath::new(path).unwrap()), expected, "{path} with {keys:?}");
         }
@@ -151,7 +140,7 @@ mod tests {
         check(
             "",
             Protected,
-            "conftest.py a/conftest.py pytest.ini setup.py pyproject.toml a.pth sitecustomize/__init__.py",
+            "conftest.py a/conftest.py pytest.ini lib/site-packages/a.pth sitecustomize/__init__.py",
         );
         check(
             "",
@@ -161,26 +150,27 @@ mod tests {
         check(
             "",
             Protected,
-            "Cargo.lock member/build.rs member/tools/make.rs .cargo/config.toml member/target/x .git/HEAD",
+            "Cargo.lock .cargo/config.toml member/target/x .git/HEAD",
         );
     }
 
     #[test]
     fn ordinary_source_with_a_special_name_is_writable() {
         check("", Writable, "app/setup.py app/pytest.py member/src/build.rs member/src/target/mod.rs docs/pytest.md");
+        check("", Writable, "setup.py pyproject.toml member/Cargo.toml member/build.rs target/core.py model.pth");
     }
 
     #[test]
     fn a_protected_file_cannot_be_pushed_aside() {
-        check("", Protected, "tests tests/test_a.py/x conf");
+        check("", Protected, "conf");
         check("protected = ['checks/*.py']", Protected, "checks checks/new.py checks/old.py/x");
     }
 
     #[test]
-    fn naming_a_file_outright_opens_it_unless_it_is_hidden() {
-        let keys = "writable = ['**', 'pyproject.toml', 'tests/test_a.py']";
-        check(keys, Writable, "pyproject.toml");
-        check(keys, Protected, "conftest.py tests/test_a.py");
+    fn naming_a_file_outright_opens_it() {
+        let keys = "writable = ['**', 'pytest.ini']";
+        check(keys, Writable, "pytest.ini");
+        check(keys, Protected, "conftest.py");
     }
 
     #[test]

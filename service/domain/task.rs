@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     digest::Digest,
     globs::Globs,
-    manifest::{Manifest, Verifier},
+    manifest::Manifest,
+    runner_settings,
     scope::{Access, Scope},
     submission::Edit,
     text,
-    tree::{FileKind, Tree, TreePath},
+    tree::{File, FileKind, Tree, TreePath},
 };
 
 pub const MANIFEST: &str = "task.toml";
@@ -29,7 +30,7 @@ pub struct Task {
 }
 
 impl Task {
-    /// Reads a folder, or lists all that is wrong with it.
+    /// Reads a folder, or lists all that is wrong with it whatever its verifier is.
     pub fn from_folder(folder: &Tree) -> Result<Self, Vec<String>> {
         Self::checked(Manifest::in_folder(folder).map_err(|problem| vec![problem])?, folder)
     }
@@ -37,8 +38,7 @@ impl Task {
     /// As `from_folder`, with the manifest already read.
     pub fn checked(manifest: Manifest, folder: &Tree) -> Result<Self, Vec<String>> {
         let task = Self::assemble(manifest, folder).map_err(|problem| vec![problem])?;
-        let mut problems = task.manifest.problems();
-        problems.extend(task.problems(folder));
+        let problems = task.problems(folder);
         if problems.is_empty() { Ok(task) } else { Err(problems) }
     }
 
@@ -46,9 +46,9 @@ impl Task {
     pub fn assemble(manifest: Manifest, folder: &Tree) -> Result<Self, String> {
         let (workspace, hidden) = (folder.subtree("workspace"), folder.subtree("hidden"));
         let prompt = folder.get("prompt.md").map(|file| text::decode(file.content())).transpose();
-        let scope = Scope::new(&manifest, &workspace, &hidden)?;
+        let scope = Scope::new(&manifest, &workspace)?;
         let removed = Globs::paths(&manifest.remove).map_err(|cause| format!("`remove`: {cause}"))?;
-        let stays = |path: &&TreePath| hidden.contains(path.as_str()) || !removed.matches(path.as_str());
+        let protected = scope.protected_files().filter(|path| !removed.matches(path.as_str()));
         let planted = folder.subtree("wrong");
         let names = planted.paths().filter_map(|path| path.folders().next().or(path.as_str().strip_suffix(".patch")));
         let names: BTreeSet<&str> = names.collect();
@@ -56,7 +56,7 @@ impl Task {
             prompt: prompt.map_err(|cause| format!("prompt.md: {cause}"))?.unwrap_or_default(),
             reference: answer(folder, "reference"),
             wrong: names.into_iter().filter_map(|name| Some((name.to_owned(), answer(&planted, name)?))).collect(),
-            trusted: scope.trusted().filter(stays).cloned().collect(),
+            trusted: protected.chain(hidden.paths()).cloned().collect(),
             manifest,
             workspace,
             hidden,
@@ -65,44 +65,62 @@ impl Task {
         })
     }
 
-    /// The tree that is graded: a submission's, with `remove` applied and `hidden/` laid last.
+    /// Whether a submission's version of this file is the one that is graded.
+    pub fn is_editable(&self, path: &TreePath) -> bool {
+        let is_hidden = self.hidden.contains(path.as_str()) || self.hidden.obstacles(path).next().is_some();
+        self.scope.access(path) == Access::Writable && !is_hidden
+    }
+
+    /// The tree that is graded: a submission's, with `hidden/` laid last.
     pub fn with_hidden(&self, tree: Tree) -> Tree {
-        let mut tree = self.without_removed(tree);
+        let mut tree = self.without_hidden(tree);
         tree.overlay(&self.hidden);
         tree
     }
 
-    pub fn without_removed(&self, mut tree: Tree) -> Tree {
+    /// A submission's tree with the task's own runner settings, and with `remove` applied.
+    pub fn without_hidden(&self, mut tree: Tree) -> Tree {
+        for (path, file) in self.restored_settings(&tree) {
+            tree.insert(path, file);
+        }
         tree.retain(|path| !self.removed.matches(path.as_str()));
         tree
     }
 
-    /// A hash of all that decides a verdict, apart from the image and the start state.
-    pub fn verifier_digest(&self, required: Digest) -> Digest {
-        let Manifest { verifier, args, run, answer, cases, command, sandbox, .. } = &self.manifest;
-        let mut settings = serde_json::json!([verifier, args, run, answer, sandbox.env, sandbox.limits()]);
-        if cases.is_some() || command.is_some() {
-            settings = serde_json::json!([settings, cases, command]);
-        }
-        let mut files = self.with_hidden(self.workspace.clone());
-        files.retain(|path| self.scope.access(path) == Access::Protected);
-        Digest::of_parts([Digest::of(settings.to_string()), files.digest(), required])
+    /// The files in which a submission changed what configures the test runner, each with that put back.
+    pub fn restored_settings(&self, submitted: &Tree) -> BTreeMap<TreePath, File> {
+        let paths = submitted.paths().chain(self.workspace.paths());
+        let shared = paths.filter(|path| runner_settings::may_hold_some(path) && !self.scope.names_outright(path));
+        let restored = |path: &TreePath| {
+            let (sealed, given) = (self.workspace.get(path.as_str()), submitted.get(path.as_str()));
+            Some((path.clone(), runner_settings::restored(path, sealed, given)?))
+        };
+        shared.filter_map(restored).collect()
     }
 
-    fn problems(&self, folder: &Tree) -> Vec<String> {
+    /// A hash of all that decides a verdict, apart from the image and the start state. `tests` stands for the ids.
+    pub fn verifier_digest(&self, tests: Digest) -> Digest {
+        let own = &self.manifest;
+        let settings = serde_json::json!([
+            [own.verifier.as_str(), own.isolation.as_str(), own.out_of_scope.as_str()],
+            [&own.protected, &own.remove, &own.run, &own.args, &own.require, &own.require_logged, &own.exclude],
+            [&own.answer, &own.cases, &own.command],
+            (&own.writable, own.noop_passes, &own.completion),
+            (&own.sandbox.env, own.sandbox.limits(), own.sandbox.workdir()),
+        ]);
+        let mut files = self.with_hidden(self.workspace.clone());
+        files.retain(|path| {
+            let is_protected = self.scope.access(path) == Access::Protected;
+            is_protected || self.trusted.contains(path) || runner_settings::may_hold_some(path)
+        });
+        Digest::of_parts([Digest::of(settings.to_string()), files.digest(), tests])
+    }
+
+    /// What is wrong with the task, whatever its verifier is.
+    pub fn problems(&self, folder: &Tree) -> Vec<String> {
         let manifest = &self.manifest;
-        let mut problems = Vec::new();
+        let mut problems = manifest.problems();
         let mut require = |holds: bool, problem: &str| problems.extend((!holds).then(|| problem.to_owned()));
-        if manifest.verifier == Verifier::Answer {
-            require(self.hidden.contains("key.json"), "hidden/key.json is missing: it maps each item to its value");
-        } else {
-            require(
-                !self.trusted.is_empty() || matches!(manifest.verifier, Verifier::Cases | Verifier::Command),
-                "no test can count: put tests in hidden/, or list them under `protected`",
-            );
-            let has_reference = self.reference.is_some() || manifest.noop_passes;
-            require(has_reference, "a right answer is missing: add reference/ or reference.patch");
-        }
         require(
             !manifest.noop_passes || !self.wrong.is_empty(),
             "`noop_passes` needs a planted answer in wrong/, to prove that the grader can fail",
@@ -118,7 +136,7 @@ impl Task {
         }
         if let Some(completion) = &manifest.completion {
             let writable =
-                TreePath::new(&completion.file).is_ok_and(|path| self.scope.access(&path) == Access::Writable);
+                TreePath::new(&completion.file).is_ok_and(|path| self.is_editable(&path));
             require(
                 writable,
                 &format!("`completion.file` names {}, which a submission may not write", completion.file),
@@ -170,15 +188,6 @@ pub fn over_base(mut base: Tree, folder: &Tree) -> Tree {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn every_fault_of_a_folder_is_named_at_once() {
-        let folder = Tree::of(&[("task.toml", "id = 't'\nverifier = 'pytest'"), ("wrong/a.py", "")]);
-        let problems = Task::from_folder(&folder).unwrap_err().join("\n");
-        for named in ["hidden/", "reference/", "wrong/a.py"] {
-            assert!(problems.contains(named), "{problems}");
-        }
-    }
 
     #[test]
     fn history_and_an_outer_folder_are_dropped() {

@@ -47,6 +47,22 @@ words! {
     }
 }
 
+/// What grading decided. It has no default, so that nothing passes by omission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decision {
+    Pass,
+    NoPass(Reason),
+}
+
+impl Decision {
+    pub fn reason(self) -> Option<Reason> {
+        match self {
+            Self::Pass => None,
+            Self::NoPass(reason) => Some(reason),
+        }
+    }
+}
+
 impl Outcome {
     /// The outcome that goes with a reason; no reason is a pass.
     pub fn of(reason: Option<Reason>) -> Self {

@@ -59,8 +59,13 @@ pub type Progress<'a> = &'a (dyn Fn(&str) + Send + Sync);
 /// A started container that holds no task material. Dropping it removes it.
 #[async_trait]
 pub trait Ready: Send {
-    /// Runs the container's one job.
-    async fn run(self: Box<Self>, job: &Job, attempt: &str) -> Result<Output, SandboxError>;
+    async fn run(&mut self, job: &Job, attempt: &str) -> Result<Output, SandboxError>;
+
+    /// Makes it ready again after a run. False if it cannot be shown to hold nothing of that run.
+    async fn reset(&mut self) -> bool;
+
+    /// Removes it after a run that it reported, which is cheaper than dropping it.
+    fn release(self: Box<Self>) {}
 }
 
 #[async_trait]
@@ -74,11 +79,23 @@ pub trait Sandbox: Send + Sync {
     /// Starts a container that waits at least `idle` for its job.
     async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Box<dyn Ready>, SandboxError>;
 
-    /// Runs one job in a container of its own. `attempt` names the trial and its attempt on the container.
-    ///
-    /// The container is removed afterwards, even if this future is dropped.
+    /// Runs a job in a container that has run no other, and gives the container too. `attempt` names the trial and its
+    /// attempt on the container.
+    async fn run_first(
+        &self,
+        spec: &ContainerSpec,
+        job: &Job,
+        attempt: &str,
+    ) -> Result<(Output, Box<dyn Ready>), SandboxError> {
+        let mut container = self.start(spec, attempt, Duration::ZERO).await?;
+        Ok((container.run(job, attempt).await?, container))
+    }
+
+    /// Runs one job in a container of its own, which is removed afterwards, even if this future is dropped.
     async fn run(&self, spec: &ContainerSpec, job: Job, attempt: &str) -> Result<Output, SandboxError> {
-        self.start(spec, attempt, Duration::ZERO).await?.run(&job, attempt).await
+        let (output, container) = self.run_first(spec, &job, attempt).await?;
+        container.release();
+        Ok(output)
     }
 
     /// Removes this installation's containers that have stopped or are past their deadline, and counts them.

@@ -7,7 +7,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use tokio::time::{Instant, sleep};
+use tokio::{sync::oneshot, time::{Instant, sleep}};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Engine, Progress, Ready, Recipe, Sandbox, SandboxError};
@@ -134,18 +134,43 @@ impl Pool {
     async fn run_in(&self, slot: Option<Slot>, spec: &ContainerSpec, job: &Job, attempt: &str) -> RunResult {
         if let Some(slot) = slot {
             let started = slot.container.await.unwrap_or_else(|error| Err(SandboxError::Failed(error.to_string())));
-            match async { started?.run(job, attempt).await }.await {
-                Ok(output) => return Ok(output),
+            match async { run_on(started?, job, attempt).await }.await {
+                Ok(done) => return Ok(done),
                 // Whatever ended this one while it waited, such as a restart of the engine, has ended the others too.
                 Err(error) => tracing::debug!(%error, "a pooled container failed, so a new one takes its job"),
             }
             self.forget(spec);
         }
-        self.engine.start(spec, attempt, Duration::ZERO).await?.run(job, attempt).await
+        self.engine.run_first(spec, job, attempt).await
     }
 }
 
-type RunResult = Result<Output, SandboxError>;
+type RunResult = Result<(Output, Box<dyn Ready>), SandboxError>;
+
+async fn run_on(mut container: Box<dyn Ready>, job: &Job, attempt: &str) -> RunResult {
+    Ok((container.run(job, attempt).await?, container))
+}
+
+/// A container in use. The pool replaces it once this is gone.
+struct Claimed {
+    container: Box<dyn Ready>,
+    _in_use: oneshot::Sender<()>,
+}
+
+#[async_trait]
+impl Ready for Claimed {
+    async fn run(&mut self, job: &Job, attempt: &str) -> Result<Output, SandboxError> {
+        self.container.run(job, attempt).await
+    }
+
+    async fn reset(&mut self) -> bool {
+        self.container.reset().await
+    }
+
+    fn release(self: Box<Self>) {
+        self.container.release();
+    }
+}
 
 #[async_trait]
 impl Sandbox for Pool {
@@ -161,22 +186,21 @@ impl Sandbox for Pool {
         self.engine.start(spec, attempt, idle).await
     }
 
-    async fn run(&self, spec: &ContainerSpec, job: Job, attempt: &str) -> RunResult {
+    async fn run_first(&self, spec: &ContainerSpec, job: &Job, attempt: &str) -> RunResult {
         let slot = self.claim(spec);
         let patience = if slot.as_ref().is_some_and(Slot::is_ready) { PATIENCE } else { PATIENCE_IF_SHORT };
-        let (pool, kind, (running, over)) = (self.clone(), spec.clone(), tokio::sync::oneshot::channel::<()>());
+        let (pool, kind, (_in_use, over)) = (self.clone(), spec.clone(), oneshot::channel::<()>());
         tokio::spawn(async move {
             tokio::time::timeout(patience, over).await.ok();
             sleep(RECORDING).await;
             pool.restock(&kind);
         });
-        let output = self.run_in(slot, spec, &job, attempt).await;
-        drop(running);
-        output.inspect_err(|error| match error {
+        let (output, container) = self.run_in(slot, spec, job, attempt).await.inspect_err(|error| match error {
             // The containers that wait, of any kind, may hold the very room that this job lacks.
             SandboxError::Unavailable(_) => self.shelves().clear(),
             _ => self.forget(spec),
-        })
+        })?;
+        Ok((output, Box::new(Claimed { container, _in_use })))
     }
 
     async fn sweep(&self) -> Result<usize, SandboxError> {

@@ -25,6 +25,8 @@ const TRANSFER: Duration = Duration::from_secs(120);
 const GRACE: Duration = Duration::from_secs(15);
 /// Waiting for a CPU stretches the time limit by at most this many times itself; `clock.py` has the same figure.
 const MOST_STRETCH: u32 = 4;
+/// A container takes no further run this long after its first began, which bounds its life.
+const REUSE: Duration = Duration::from_secs(120);
 const CHUNK: usize = 1 << 16;
 const MAX_BYTECODE_BYTES: usize = 16 << 20;
 const MAX_EVENT_BYTES: usize = 256 << 20;
@@ -38,6 +40,8 @@ mod kind {
     pub const PLACEHOLDER: u8 = b'P';
     pub const DATA: u8 = b'D';
     pub const GO: u8 = b'G';
+    pub const AGAIN: u8 = b'A';
+    pub const DONE: u8 = b'Q';
 
     pub const BYTECODE: u8 = b'C';
     pub const READY: u8 = b'R';
@@ -62,6 +66,8 @@ pub enum Break {
     /// A limit does not hold in this container, through no fault of the task.
     #[error("{0}")]
     Unconfined(String),
+    #[error("the host was too busy, or too short of memory, for the run to be judged")]
+    Disturbed,
 }
 
 /// A job with no report of its ending.
@@ -79,11 +85,13 @@ enum Report {
     Exited { status: i32, seconds: f64 },
     Timeout { seconds: f64 },
     OutOfMemory { seconds: f64 },
+    TooLarge,
+    Disturbed,
 }
 
 /// The longest that a container lives, if it may wait `idle` for its job.
 pub fn lifetime(limits: &Limits, idle: Duration) -> Duration {
-    2 * TRANSFER + idle + (1 + MOST_STRETCH) * time_limit(limits) + GRACE
+    2 * TRANSFER + idle + REUSE + (1 + MOST_STRETCH) * time_limit(limits) + GRACE
 }
 
 fn time_limit(limits: &Limits) -> Duration {
@@ -94,11 +102,12 @@ fn duration(seconds: f64) -> Duration {
     Duration::try_from_secs_f64(seconds.min(1e9)).unwrap_or_default()
 }
 
-/// A supervisor that is ready for its one job, and has seen no task material.
+/// A supervisor that is ready for its first job, and has seen no task material.
 pub struct Supervisor<R, W> {
     reader: BufReader<R>,
     writer: BufWriter<W>,
     limits: Limits,
+    first_began: Option<Instant>,
 }
 
 impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
@@ -115,14 +124,13 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
         pod: Option<serde_json::Value>,
     ) -> Result<Self, Break> {
         let (reader, writer) = (BufReader::new(reader), BufWriter::with_capacity(CHUNK, writer));
-        let mut this = Self { reader, writer, limits: spec.limits };
+        let mut this = Self { reader, writer, limits: spec.limits, first_began: None };
         let settings = json!({
             "runner": spec.runner.as_str(),
             "two_users": spec.runner.has_two_users(),
             "workdir": spec.workdir,
             "memory_mb": spec.limits.memory_mb,
             "cpus": spec.limits.cpus,
-            "timeout_seconds": spec.limits.timeout_seconds,
             "pod": pod,
             "pooled": !idle.is_zero(),
             "wait_seconds": (2 * TRANSFER + idle).as_secs(),
@@ -149,6 +157,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
 
     pub async fn run(&mut self, job: &Job) -> Result<Output, Unfinished> {
         let mut output = Output { ending: Ending::Lost, events: Vec::new(), log: Vec::new(), elapsed: Duration::ZERO };
+        self.first_began.get_or_insert_with(Instant::now);
         if let Err(cause) = timeout(TRANSFER, self.hand_over(job)).await.unwrap_or(Err(Break::Silent)) {
             return Err(Unfinished { cause, started: false, output });
         }
@@ -161,6 +170,26 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
         }
     }
 
+    /// Has the container emptied for another job. False if something of the last one would be left.
+    pub async fn reset(&mut self) -> bool {
+        let is_young = self.first_began.is_none_or(|began| began.elapsed() < REUSE);
+        let ask = async {
+            self.send(kind::AGAIN, &[]).await?;
+            self.writer.flush().await?;
+            expected(kind::READY, self.receive().await?)
+        };
+        is_young && matches!(timeout(TRANSFER, ask).await, Ok(Ok(())))
+    }
+
+    /// Lets the supervisor exit.
+    pub async fn dismiss(&mut self) {
+        let tell = async {
+            self.send(kind::DONE, &[]).await?;
+            self.writer.flush().await
+        };
+        timeout(GRACE, tell).await.ok();
+    }
+
     async fn hand_over(&mut self, job: &Job) -> Result<(), Break> {
         self.send_tree(&job.tree).await?;
         if let Some(judge) = &job.judge {
@@ -170,7 +199,13 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
             }
             self.send_tree(&judge.files).await?;
         }
-        let order = json!({"env": job.env, "params": job.params, "log_limit": job.log_limit});
+        let order = json!({
+            "runner": job.runner,
+            "env": job.env,
+            "params": job.params,
+            "timeout_seconds": job.timeout_seconds.unwrap_or(f64::INFINITY).min(self.limits.timeout_seconds),
+            "log_limit": job.log_limit,
+        });
         self.send(kind::GO, order.to_string().as_bytes()).await?;
         self.writer.flush().await?;
         expected(kind::STARTED, self.receive().await?)
@@ -206,6 +241,8 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
                         Report::Exited { status, seconds } => (Ending::Exited(status), duration(seconds)),
                         Report::Timeout { seconds } => (Ending::Timeout, duration(seconds)),
                         Report::OutOfMemory { seconds } => (Ending::OutOfMemory, duration(seconds)),
+                        Report::TooLarge => (Ending::TooLarge, Duration::ZERO),
+                        Report::Disturbed => return Err(Break::Disturbed),
                     };
                     return Ok(());
                 }

@@ -19,7 +19,7 @@ use crate::domain::{
     pass_rule::Shortfall,
     provenance::Provenance,
     text::clip,
-    verdict::{Claim, Class, Isolation, Outcome, Reason},
+    verdict::{Claim, Class, Decision, Isolation, Outcome, Reason},
     webhook::WebhookEvent,
 };
 
@@ -32,11 +32,12 @@ pub struct StoredResults {
 }
 
 /// What grading found.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Grade {
-    /// `None` is a pass.
-    pub reason: Option<Reason>,
+    pub decision: Decision,
     pub passed: usize,
+    /// `None` if nothing ran, and then the verdict has its version's.
+    pub isolation: Option<Isolation>,
     pub ignored_paths: Vec<String>,
     pub repairs: Vec<String>,
     /// Shown to the agent, so it never comes from a run.
@@ -48,9 +49,24 @@ pub struct Grade {
 }
 
 impl Grade {
+    pub fn new(decision: Decision) -> Self {
+        Self {
+            decision,
+            passed: 0,
+            isolation: None,
+            ignored_paths: Vec::new(),
+            repairs: Vec::new(),
+            detail: None,
+            results: None,
+            log: None,
+            worker: None,
+            runner_version: None,
+        }
+    }
+
     /// The grade of a submission that was never run.
     pub fn unrun(reason: Reason, detail: &str) -> Self {
-        Self { reason: Some(reason), detail: Some(clip(detail, 2000)), ..Self::default() }
+        Self { detail: Some(clip(detail, 2000)), ..Self::new(Decision::NoPass(reason)) }
     }
 }
 
@@ -144,9 +160,9 @@ pub(super) async fn record(tx: &mut Transaction, trial: &Trial, version: &TaskVe
         deliverable: trial.deliverable.clone(),
         after_full_feedback: trial.after_full_feedback,
         class: trial.class,
-        outcome: Outcome::of(grade.reason),
-        reason: grade.reason,
-        isolation: sealed.isolation,
+        outcome: Outcome::of(grade.decision.reason()),
+        reason: grade.decision.reason(),
+        isolation: grade.isolation.unwrap_or(sealed.isolation),
         passed: grade.passed as i32,
         required: sealed.required,
         ignored_paths: shortened(&grade.ignored_paths),

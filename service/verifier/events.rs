@@ -29,8 +29,7 @@ enum Event {
     Test { id: String, status: Status, files: Vec<String>, message: Option<String> },
     Note { text: String },
     BuildFailed { text: String },
-    Tampering { text: String },
-    Suspect { key: String, text: String },
+    Weak { id: String },
     Advice { text: String },
     Finished,
 }
@@ -42,7 +41,7 @@ pub(super) fn read(output: &Output, nonce: &str) -> Results {
     let lines = output.events.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
     let events = lines.filter_map(|line| serde_json::from_slice::<Line>(line).ok()).filter(|line| line.nonce == nonce);
     let mut results = Results::default();
-    let (mut finished, mut tampered) = (false, false);
+    let mut finished = false;
     for Line { event, .. } in events {
         finished = matches!(event, Event::Finished);
         match event {
@@ -59,13 +58,7 @@ pub(super) fn read(output: &Output, nonce: &str) -> Results {
                 results.fault = Some(Reason::BuildFailed);
                 note(&mut results, &text);
             }
-            Event::Tampering { text } => {
-                tampered = true;
-                note(&mut results, &text);
-            }
-            Event::Suspect { key, text } => {
-                drop(results.suspects.insert(without_nul(&key), clip(&text, MESSAGE_BYTES)))
-            }
+            Event::Weak { id } => drop(results.weak.insert(without_nul(&id))),
             Event::Advice { text } if results.advice.len() < NOTES => {
                 results.advice.insert(clip(&text, NOTE_BYTES));
             }
@@ -77,9 +70,6 @@ pub(super) fn read(output: &Output, nonce: &str) -> Results {
         if let Ending::Exited(status) = output.ending {
             results.notes.push(format!("the run ended with status {status} before it had finished"));
         }
-    }
-    if tampered {
-        results.fault = Some(Reason::Tampering);
     }
     results
 }

@@ -37,6 +37,8 @@ pub(super) enum End {
     Exited,
     Replied,
     Timeout,
+    /// A time-out that may have been the host's doing.
+    Disturbed,
     TooLong,
 }
 

@@ -1,19 +1,38 @@
-//! What a verifier that runs code is given.
+//! What a verifier is given, before a run and after it.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use super::Verifier;
 use crate::domain::{
-    proof::Calibration,
-    run::{Job, Output},
+    alteration::{self, Replacement},
+    calibration::Calibration,
+    run::{Job, Output, Params, Runner},
     task::Task,
-    tree::Tree,
+    tree::{Tree, TreePath},
 };
 
+/// The question that a run answers.
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// Do the tests pass, under the real tool?
+    Plain,
+    /// Do they pass with no reach into them? It may have less time than the task allows.
+    Separate { seconds: Option<f64> },
+    /// Do the workspace's own tests still pass?
+    Existing,
+    /// Do these suites fail once they are altered? With no replacements, it is a run that looks the same and must pass.
+    Altered { run: &'a [String], replacements: &'a [&'a Replacement] },
+}
+
+#[derive(Clone, Copy)]
 pub struct Plan<'a> {
     pub task: &'a Task,
     pub calibration: &'a Calibration,
     /// The workspace with a submission's edits, and no hidden file.
-    pub submitted: Tree,
+    pub submitted: &'a Tree,
+    pub purpose: Purpose<'a>,
+    /// Whether to do without anything that spends memory to save time.
+    pub saves_memory: bool,
     /// Random for each run. An event that lacks it is not the runner's.
     pub nonce: &'a str,
     pub log_limit: usize,
@@ -23,20 +42,59 @@ pub struct Plan<'a> {
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
     pub task: &'a Task,
+    pub submitted: &'a Tree,
     pub output: &'a Output,
     pub nonce: &'a str,
 }
 
-impl Plan<'_> {
-    /// A job on the submission with `hidden/` laid over it. It has the parameters that every test runner takes, and
-    /// `extra` for one runner.
-    pub(super) fn into_job(self, extra: &[(&str, Value)]) -> Job {
-        let (manifest, tree) = (&self.task.manifest, self.task.with_hidden(self.submitted));
-        let trusted: Vec<_> = self.task.trusted.iter().filter(|path| tree.contains(path.as_str())).collect();
-        let mut params = json!({"nonce": self.nonce, "run": manifest.run, "args": manifest.args, "trusted": trusted});
-        for (name, value) in extra {
-            params[name] = value.clone();
+#[derive(Serialize)]
+struct WithNonce<'a, T> {
+    nonce: &'a str,
+    #[serde(flatten)]
+    params: &'a T,
+}
+
+impl<'a> Plan<'a> {
+    /// The submission with `hidden/` laid over it, as this run needs it.
+    pub(super) fn tree(&self, verifier: &dyn Verifier) -> Tree {
+        let mut submitted = self.submitted.clone();
+        if let Purpose::Existing = self.purpose {
+            let mut sealed = self.task.workspace.clone();
+            sealed.retain(|path| verifier.is_test_file(path));
+            submitted.overlay(&sealed);
         }
-        Job { tree, judge: None, env: manifest.sandbox.env.clone(), params, log_limit: self.log_limit }
+        let mut tree = self.task.with_hidden(submitted);
+        if let Purpose::Altered { replacements, .. } = self.purpose {
+            alteration::apply(&mut tree, replacements.iter().copied());
+        }
+        tree
+    }
+
+    /// The files whose tests are run. None is an agent's own.
+    pub(super) fn test_files(&self) -> Vec<&'a TreePath> {
+        let task = self.task;
+        match self.purpose {
+            Purpose::Existing => task.workspace.paths().filter(|path| !task.trusted.contains(*path)).collect(),
+            _ => task.trusted.iter().collect(),
+        }
+    }
+
+    pub(super) fn run(&self) -> &'a [String] {
+        match self.purpose {
+            Purpose::Altered { run, .. } => run,
+            _ => &self.task.manifest.run,
+        }
+    }
+
+    pub(super) fn job(&self, runner: Runner, tree: Tree, params: &impl Serialize) -> Job {
+        Job {
+            runner,
+            tree,
+            judge: None,
+            env: self.task.manifest.sandbox.env.clone(),
+            params: Params::of(&WithNonce { nonce: self.nonce, params }),
+            timeout_seconds: None,
+            log_limit: self.log_limit,
+        }
     }
 }

@@ -8,7 +8,6 @@ use std::{
 use tokio::task::block_in_place;
 
 use super::{
-    execute::{Run, Venue, answer_key},
     grader::{Grader, Setback},
     job::{attempt, given_up},
     library::Sealed,
@@ -18,7 +17,7 @@ use crate::{
     domain::{
         audit::{AuditFinding, AuditResult, Weakness},
         manifest::Verifier,
-        pass_rule::{Required, judge},
+        pass_rule::{Judgement, Required},
         results::Results,
         submission::{Edit, resolve},
         task::Task,
@@ -26,8 +25,10 @@ use crate::{
         tree::Tree,
         verdict::Reason,
     },
+    execution::Run,
     generate::audit::{FEWEST_TRIALS, candidates, difficulty, give_aways, key_leaks, leaks, tests_without_assertions},
     store::{Audit, Lease},
+    verifier::{Purpose, answer},
 };
 
 /// A mutant may loop for ever. It gets this many times the reference's time, and never less than the least.
@@ -80,7 +81,7 @@ impl Auditor<'_> {
     async fn examine(mut self) -> Result<AuditResult, Setback> {
         let task = self.task;
         if task.manifest.verifier == Verifier::Answer {
-            let answer = answer_key(task).map_err(Setback::Other)?.right_answer();
+            let answer = answer::key(task).map_err(Setback::Other)?.right_answer();
             self.result.findings.extend(block_in_place(|| key_leaks(task, &answer)));
             self.skip("mutants, flakiness, assertions and names: an answer key runs no code");
         } else {
@@ -122,7 +123,7 @@ impl Auditor<'_> {
         }
         if !task.manifest.noop_passes {
             let untouched = self.run(task, task.workspace.clone(), "running the untouched workspace").await?.results;
-            let shortfalls = judge(&baseline.steady, &untouched, &task.trusted).shortfalls;
+            let shortfalls = self.judge(&baseline.steady, &untouched).shortfalls;
             let failing: Vec<&str> = shortfalls.keys().map(String::as_str).collect();
             self.result.findings.extend(block_in_place(|| give_aways(task, &reference, &failing, &baseline.results)));
         }
@@ -143,8 +144,8 @@ impl Auditor<'_> {
         for number in 1..=repeats {
             let run =
                 self.run(task, reference.clone(), &format!("running the reference, {number} of {repeats}")).await?;
-            let judgement = judge(required, &run.results, &task.trusted);
-            match judgement.reason.and(run.results.fault) {
+            let judgement = self.judge(required, &run.results);
+            match judgement.decision.reason().and(run.results.fault) {
                 Some(fault) => *faults.entry(fault).or_default() += 1,
                 None => {
                     for (id, short) in judgement.shortfalls {
@@ -189,9 +190,10 @@ impl Auditor<'_> {
         for (at, candidate) in chosen.iter().enumerate() {
             let step = format!("running mutant {} of {}", at + 1, chosen.len());
             let results = self.run(&task, candidate.tree(reference), &step).await?.results;
+            let reason = self.judge(&baseline.steady, &results).decision.reason();
             let tally = &mut self.result.mutants;
             tally.tried += 1;
-            match judge(&baseline.steady, &results, &task.trusted).reason {
+            match reason {
                 None => {
                     tally.survived += 1;
                     self.result.findings.push(candidate.survived(reference));
@@ -209,10 +211,13 @@ impl Auditor<'_> {
 
     async fn run(&self, task: &Task, tree: Tree, step: &str) -> Result<Run, Setback> {
         self.grader.store.report_audit_progress(self.audit.id, step).await.ok();
-        let version = &self.sealed.version.sealed;
-        let image_id = version.image_id.as_deref().ok_or_else(|| Setback::Other("the task has no image".to_owned()))?;
-        let venue = Venue { task, image_id, isolation: version.isolation, attempt: self.attempt };
-        self.grader.execute(venue, &self.sealed.calibration, tree).await
+        let mut runs = self.grader.runs(task, self.sealed.version.sealed.image_id.as_deref(), self.attempt);
+        let run = runs.executor.run(&self.sealed.calibration, &tree, Purpose::Plain).await?;
+        runs.finish(run)
+    }
+
+    fn judge(&self, required: &Required, results: &Results) -> Judgement {
+        self.sealed.calibration.judge(self.task, required, results)
     }
 
     fn skip(&mut self, what: &str) {

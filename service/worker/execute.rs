@@ -3,42 +3,33 @@
 use std::time::Instant;
 
 use super::grader::{Grader, Setback};
-pub use crate::execution::{Run, Venue};
 use crate::{
-    domain::{proof::Calibration, run::Ending, task::Task, tree::Tree},
-    execution,
+    domain::task::Task,
+    execution::{Executor, RunContext},
     sandbox::SandboxError,
-    verifier::answer::Key,
 };
 
-impl Grader {
-    /// `submitted` is the workspace with a submission's edits.
-    pub(super) async fn execute(
-        &self,
-        venue: Venue<'_>,
-        calibration: &Calibration,
-        submitted: Tree,
-    ) -> Result<Run, Setback> {
-        let mut run = self.execute_unsuspected(venue, calibration, submitted).await?;
-        run.results.judge_suspects(&calibration.tolerated);
-        Ok(run)
-    }
+/// Runs that began at a known time.
+pub struct Runs<'a> {
+    pub executor: Executor<'a>,
+    grader: &'a Grader,
+    began: Instant,
+}
 
-    pub(super) async fn execute_unsuspected(
-        &self,
-        venue: Venue<'_>,
-        calibration: &Calibration,
-        submitted: Tree,
-    ) -> Result<Run, Setback> {
-        let began = Instant::now();
-        let run = execution::execute(&*self.sandbox, venue, calibration, submitted, self.config.log_limit).await?;
-        if matches!(run.ending, Ending::Timeout | Ending::Lost) && self.vigil.lapsed_since(began) {
-            return Err(SandboxError::Unavailable("the worker was frozen or cut off during the run".to_owned()).into());
-        }
-        Ok(run)
+impl Grader {
+    pub(super) fn runs<'a>(&'a self, task: &'a Task, image_id: Option<&'a str>, attempt: &'a str) -> Runs<'a> {
+        let (engine, image_id, log_limit) = (&*self.sandbox, image_id.unwrap_or_default(), self.config.log_limit);
+        let executor = Executor::new(RunContext { engine, task, image_id, attempt, log_limit });
+        Runs { executor, grader: self, began: Instant::now() }
     }
 }
 
-pub fn answer_key(task: &Task) -> Result<Key, String> {
-    Key::parse(task.hidden.get("key.json").map_or(&[], |file| file.content()), &task.manifest.answer)
+impl Runs<'_> {
+    /// Lets the container go, and gives `found` unless the worker's own lapse may have cut a run short.
+    pub fn finish<T>(self, found: T) -> Result<T, Setback> {
+        if self.executor.was_cut_short() && self.grader.vigil.lapsed_since(self.began) {
+            return Err(SandboxError::Unavailable("the worker was frozen or cut off during the run".to_owned()).into());
+        }
+        Ok(found)
+    }
 }

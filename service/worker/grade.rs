@@ -1,25 +1,28 @@
 //! Grading one trial.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
+use serde::de::IgnoredAny;
 
 use super::{
-    execute::{Venue, answer_key},
     grader::{Grader, Setback},
     library::{Sealed, read_edit},
     patience::{BULK, within},
 };
 use crate::{
     domain::{
-        manifest::Verifier,
-        pass_rule::judge,
-        results::Results,
-        submission::{Form, Resolved, resolve},
+        calibration::Calibration,
+        manifest::Feedback,
+        submission::{Form, Rejection, Resolved, resolve},
+        task::Task,
         text::clip,
-        verdict::Reason,
+        tree::{File, Tree, TreePath},
+        verdict::{Isolation, Reason},
     },
+    execution::{self, Standard},
     store::{Grade, StoredResults, Trial, TrialFile},
+    verifier::{self, answer::ANSWER_FILE},
 };
 
 impl Grader {
@@ -32,52 +35,73 @@ impl Grader {
         if hash.to_string() != trial.submission_hash {
             return Err(Setback::Other("the stored submission no longer matches its hash".to_owned()));
         }
-        if trial.form == Form::Answer {
-            return grade_answer(sealed, &stored);
-        }
-        let (form, limit, shared) = (trial.form, self.config.submission_limit, sealed.clone());
-        let resolved = tokio::task::spawn_blocking(move || match read_edit(form, stored, limit) {
-            Ok(edit) => resolve(&shared.task, edit, limit),
-            Err(rejection) => rejection.into(),
+        let (limit, shared) = (self.config.submission_limit, sealed.clone());
+        let resolved = tokio::task::spawn_blocking(move || match form {
+            Form::Answer => read_answer(stored),
+            _ => read_edit(form, stored, limit).map_or_else(Resolved::from, |edit| resolve(&shared.task, edit, limit)),
         });
-        let Resolved { tree, ignored, repairs } = resolved.await?;
+        let Resolved { tree, ignored, mut repairs } = resolved.await?;
         let grade = match tree {
             Ok(tree) => {
-                let image_id = sealed.version.sealed.image_id.as_deref().unwrap_or_default();
-                let (task, calibration, isolation) =
-                    (&sealed.task, &sealed.calibration, sealed.version.sealed.isolation);
-                let run = self.execute(Venue { task, image_id, attempt, isolation }, calibration, tree).await?;
-                Grade { log: Some(run.log), ..judged(sealed, &run.results) }
+                let restored = sealed.task.restored_settings(&tree).into_keys();
+                repairs.extend(restored.map(|path| format!("kept the task's own settings for the test runner in {path}")));
+                self.run_tests(sealed, &tree, attempt).await?
             }
             Err(rejection) => Grade::unrun(rejection.reason, &rejection.message),
         };
         Ok(Grade { ignored_paths: ignored.iter().map(ToString::to_string).collect(), repairs, ..grade })
     }
-}
 
-fn grade_answer(sealed: &Sealed, stored: &[u8]) -> Result<Grade, Setback> {
-    let answer: serde_json::Value = serde_json::from_slice(stored).unwrap_or_default();
-    Ok(match answer.as_object() {
-        None => Grade::unrun(Reason::InvalidSubmission, "an answer is a JSON object with a value for each item"),
-        Some(items) if items.is_empty() => Grade::unrun(Reason::EmptySubmission, "the answer has no items"),
-        Some(_) => {
-            let grade = judged(sealed, &answer_key(&sealed.task).map_err(Setback::Other)?.grade(&answer));
-            Grade { reason: grade.reason.map(|_| Reason::WrongAnswer), ..grade }
-        }
-    })
-}
-
-fn judged(sealed: &Sealed, results: &Results) -> Grade {
-    let judgement = judge(&sealed.required, results, &sealed.task.trusted);
-    let notes = results.notes.iter().take(20).map(|note| clip(note, 4000)).collect();
-    let compares_outputs = sealed.task.manifest.verifier == Verifier::Cases;
-    Grade {
-        reason: match judgement.reason {
-            Some(Reason::TestsFailed) if compares_outputs => Some(Reason::WrongAnswer),
-            reason => reason,
-        },
-        passed: judgement.passed,
-        results: Some(StoredResults { shortfalls: judgement.shortfalls, notes }),
-        ..Grade::default()
+    async fn run_tests(&self, sealed: &Sealed, tree: &Tree, attempt: &str) -> Result<Grade, Setback> {
+        let (version, calibration) = (&sealed.version.sealed, self.calibration(sealed, attempt).await?);
+        let standard = Standard { required: &sealed.required, calibration, isolation: version.isolation };
+        let mut runs = self.runs(&sealed.task, version.image_id.as_deref(), attempt);
+        let graded = execution::grade(&mut runs.executor, standard, tree).await?;
+        // Code that has read the hidden tests could signal through which of the workspace's tests it breaks.
+        let existing = graded.existing.filter(|_| sealed.task.manifest.feedback >= Feedback::Tests);
+        let details = Vec::from_iter(graded.detail.into_iter().chain(existing));
+        let notes = graded.notes.iter().take(20).map(|note| clip(note, 4000)).collect();
+        runs.finish(Grade {
+            passed: graded.judgement.passed,
+            isolation: Some(graded.isolation),
+            detail: (!details.is_empty()).then(|| clip(&details.join("; "), 2000)),
+            results: Some(StoredResults { shortfalls: graded.judgement.shortfalls, notes }),
+            log: version.image_id.is_some().then_some(graded.log),
+            ..Grade::new(graded.judgement.decision)
+        })
     }
+
+    /// A version that was sealed with no altered tests gets them from its stored reference, once.
+    pub(super) async fn calibration<'a>(&self, sealed: &'a Sealed, attempt: &str) -> Result<&'a Calibration, Setback> {
+        let (version, number) = (&sealed.version.sealed, sealed.version.version);
+        let is_shared = verifier::of(version.manifest.verifier).isolation() == Isolation::Shared;
+        if sealed.calibration.altered.is_some() || !is_shared {
+            return Ok(&sealed.calibration);
+        }
+        let load = async || {
+            loop {
+                // Another worker may have been first, and all must use the same.
+                if let Some(calibration) = within(BULK, self.store.calibration(&version.task, number)).await? {
+                    return Ok(calibration);
+                }
+                let folder = within(BULK, self.library.tree(version.folder, |_| true)).await?;
+                let task = Task::assemble(version.manifest.clone(), &folder).map_err(Setback::Other)?;
+                let mut runs = self.runs(&task, version.image_id.as_deref(), attempt);
+                let made = execution::recalibrate(&mut runs.executor, &sealed.required, self.config.submission_limit).await?;
+                within(BULK, self.store.put_calibration(&version.task, number, &runs.finish(made)?)).await?;
+            }
+        };
+        sealed.recalibration.get_or_try_init(load).await
+    }
+}
+
+fn read_answer(stored: Bytes) -> Resolved {
+    let tree = match serde_json::from_slice::<BTreeMap<String, IgnoredAny>>(&stored) {
+        Err(_) => Err(Rejection::invalid("an answer is a JSON object with a value for each item")),
+        Ok(items) if items.is_empty() => {
+            Err(Rejection { reason: Reason::EmptySubmission, message: "the answer has no items".to_owned() })
+        }
+        Ok(_) => TreePath::new(ANSWER_FILE).map_err(Rejection::invalid).map(|path| Tree::from_iter([(path, File::regular(stored))])),
+    };
+    Resolved { tree, ignored: Vec::new(), repairs: Vec::new() }
 }

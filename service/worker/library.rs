@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use quick_cache::{Weighter, sync::Cache};
+use tokio::sync::OnceCell;
 
 use super::grader::Setback;
 use crate::{
     domain::{
+        calibration::Calibration,
         digest::Digest,
         pass_rule::Required,
-        proof::Calibration,
         submission::{Edit, Form, Rejection},
         task::Task,
         tree::{File, Tree, TreeLimit, TreePath},
@@ -29,6 +30,8 @@ pub struct Sealed {
     pub task: Task,
     pub required: Required,
     pub calibration: Calibration,
+    /// Takes the place of a calibration that has no altered tests.
+    pub recalibration: OnceCell<Calibration>,
 }
 
 #[derive(Clone)]
@@ -77,7 +80,8 @@ impl Library {
             let folder = self.tree(version.sealed.folder, graded).await?;
             let task = Task::assemble(version.sealed.manifest.clone(), &folder).map_err(Setback::Other)?;
             let calibration = self.store.json(version.sealed.calibration).await?;
-            Ok(Arc::new(Sealed { calibration, required: self.store.json(version.sealed.tests).await?, version, task }))
+            let required = self.store.json(version.sealed.tests).await?;
+            Ok(Arc::new(Sealed { calibration, recalibration: OnceCell::new(), required, version, task }))
         };
         self.versions.get_or_insert_async(&(task.to_owned(), version), load).await
     }

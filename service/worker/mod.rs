@@ -7,7 +7,6 @@ mod grader;
 mod job;
 mod library;
 mod patience;
-mod prove;
 mod replay;
 mod run_loop;
 mod seal;

@@ -31,7 +31,8 @@ impl Grader {
         Ok(patiently(|| self.store.finish_replay(lease, &replay, &result)).await?)
     }
 
-    fn unjudged(&self, Grade { reason, passed, detail, .. }: Grade) -> ReplayResult {
+    fn unjudged(&self, Grade { decision, passed, detail, .. }: Grade) -> ReplayResult {
+        let reason = decision.reason();
         let (outcome, passed, worker) = (Outcome::of(reason), passed as i32, self.name.clone());
         ReplayResult { held: None, outcome, reason, passed, detail, differences: Vec::new(), worker }
     }

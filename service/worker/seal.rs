@@ -1,21 +1,17 @@
 //! Sealing: making a task's image, having it proved, and freezing the result.
 
-use super::{
-    grader::{Grader, Setback},
-    prove::{Proof, prove_key},
-};
+use super::grader::{Grader, Setback};
 use crate::{
     domain::{
         digest::Digest,
-        manifest::Verifier,
-        proof::Findings,
         task::Task,
         text,
         tree::{Tree, TreePath},
     },
+    execution::{self, Proof},
     sandbox::{BaseImage, Progress, Recipe, SandboxError},
     store::{NewVersion, Seal, SealResult},
-    verifier::{cargo, cases, command},
+    verifier::{self, Image},
 };
 
 impl Grader {
@@ -25,17 +21,13 @@ impl Grader {
         };
         let folder = self.library.tree(listing, |_| true).await?;
         let task = Task::assemble(manifest.0.clone(), &folder).map_err(Setback::Other)?;
-        let review = match task.manifest.verifier {
-            Verifier::Cases => cases::review(&task),
-            Verifier::Command => command::review(&task),
-            _ => Findings::default(),
-        };
+        let review = verifier::validate(&task);
         if !review.problems.is_empty() {
             return Ok(SealResult::Refused { problems: review.problems, notes: review.notes });
         }
-        let image_id = match task.manifest.verifier {
-            Verifier::Answer => None,
-            _ => match self.image(&task, &folder, progress).await {
+        let image_id = match verifier::of(task.manifest.verifier).image(&task) {
+            None => None,
+            Some(usual) => match self.image(&task, usual, &folder, progress).await {
                 Err(Setback::Sandbox(SandboxError::Refused(problem))) => return Ok(SealResult::refused(problem)),
                 image => Some(image?),
             },
@@ -43,15 +35,15 @@ impl Grader {
         if let Some(version) = self.store.same_version(&task.manifest.id, listing, image_id.as_deref()).await? {
             return Ok(SealResult::Unchanged(version));
         }
-        let Proof { isolation, required, calibration, tools, mut findings } = match &image_id {
-            Some(image_id) => self.prove(&task, image_id, attempt, progress).await?,
-            None => prove_key(&task),
-        };
+        let mut runs = self.runs(&task, image_id.as_deref(), attempt);
+        let proof = execution::prove(&mut runs.executor, self.config.submission_limit, progress).await?;
+        let Proof { isolation, required, calibration, tools, mut findings } = runs.finish(proof)?;
         findings.notes.extend(review.notes);
         if !findings.problems.is_empty() {
             return Ok(SealResult::Refused { problems: findings.problems, notes: findings.notes });
         }
         let tests = self.store.put_json(&required).await?;
+        let decisive = Digest::of(serde_json::json!([tests, isolation, calibration.baseline, calibration.existing]).to_string());
         Ok(SealResult::Sealed(Box::new(NewVersion {
             task: task.manifest.id.clone(),
             sealed_by: seal.author.clone(),
@@ -61,7 +53,7 @@ impl Grader {
             tests,
             required: required.len() as i32,
             calibration: self.store.put_json(&calibration).await?,
-            verifier_hash: self.store.installation.keyed(task.verifier_digest(tests)),
+            verifier_hash: self.store.installation.keyed(task.verifier_digest(decisive)),
             prompt_hash: Digest::of(&task.prompt),
             start_state_hash: task.workspace.digest(),
             tools,
@@ -70,7 +62,7 @@ impl Grader {
         })))
     }
 
-    async fn image(&self, task: &Task, folder: &Tree, progress: Progress<'_>) -> Result<String, Setback> {
+    async fn image(&self, task: &Task, usual: Image, folder: &Tree, progress: Progress<'_>) -> Result<String, Setback> {
         let sandbox = &task.manifest.sandbox;
         let base_image = match task.manifest.base().map_err(Setback::Other)? {
             Some((id, version)) => self.library.version(id, version).await?.sealed.image_id,
@@ -80,18 +72,14 @@ impl Grader {
             (Some(path), ..) => dockerfile(folder, path).map_err(SandboxError::Refused)?,
             (_, Some(name), _) => BaseImage::Named(name.clone()),
             (.., Some(id)) => BaseImage::Prepared(id),
-            _ if task.manifest.verifier == Verifier::Cargo => BaseImage::Named("rust".to_owned()),
-            _ => BaseImage::Named("python".to_owned()),
+            _ => BaseImage::Named(usual.name.to_owned()),
         };
         let recipe = Recipe {
             base,
             setup: sandbox.setup.clone(),
             env: sandbox.env.clone(),
             workdir: sandbox.workdir().to_owned(),
-            workspace: match task.manifest.verifier {
-                Verifier::Cargo => cargo::workspace_for_setup(&task.workspace),
-                _ => task.workspace.clone(),
-            },
+            workspace: usual.workspace,
         };
         Ok(self.sandbox.prepare(&recipe, progress).await?)
     }

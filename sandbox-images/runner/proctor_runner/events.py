@@ -39,13 +39,9 @@ class Events:
     def build_failed(self, text: str) -> None:
         self._send(f'"build_failed","text":{self._quote(_shorten(text))}')
 
-    def tampering(self, text: str) -> None:
-        """Reports interference that no honest code causes."""
-        self._send(f'"tampering","text":{self._quote(_shorten(text))}')
-
-    def suspect(self, key: str, text: str) -> None:
-        """Reports a trait that counts as tampering unless the reference had it too. `key` is steady across runs."""
-        self._send(f'"suspect","key":{self._quote(key)},"text":{self._quote(_shorten(text))}')
+    def weak(self, test_id: str) -> None:
+        """Reports a test that the submission could decide although it ran apart."""
+        self._send(f'"weak","id":{self._quote(test_id)}')
 
     def advice(self, text: str) -> None:
         """Warns the task's author, if this run is part of sealing."""

@@ -50,14 +50,15 @@ def _copy(source: bytes, target: bytes, mode: int) -> None:
     os.close(writer)
 
 
-def _remove(path: bytes) -> None:
+def remove(path: bytes) -> None:
     try:
         os.unlink(path)
     except FileNotFoundError:
         pass
     except IsADirectoryError:
+        os.chmod(path, 0o700)
         for name in os.listdir(path):
-            _remove(path + b"/" + name)
+            remove(path + b"/" + name)
         os.rmdir(path)
 
 
@@ -97,7 +98,7 @@ class Layer:
         name, _, target = payload.partition(b"\0")
         self._make_folder(name.rpartition(b"/")[0])
         path = self._workdir + b"/" + name
-        _remove(path)
+        remove(path)
         if kind == wire.LINK:
             os.symlink(target, path)
         else:
@@ -109,6 +110,6 @@ class Layer:
         self._make_folder(name.rpartition(b"/")[0])
         path = self._workdir + b"/" + name
         if os.path.islink(path) or not os.path.isdir(path):
-            _remove(path)
+            remove(path)
             os.mkdir(path)
         self._folders.add(name)

@@ -13,10 +13,11 @@ from typing import Any
 
 
 class Job:
-    def __init__(self, workdir: str, params: dict[str, Any], events_fd: int, subject_fd: int = -1) -> None:
+    def __init__(self, workdir: str, params: Any, events_fd: int, subject_fd: int = -1) -> None:
         self.workdir = workdir
+        # The `Params` of the runner's verifier in the service, as JSON has them, with the container's `cpus` added.
         self.params = params
         # A pipe that is not inherited across exec. The service gets exactly the bytes written to it.
         self.events_fd = events_fd
-        # In a container with two users, the judge's end of a socket to the process that runs the submission.
+        # In a separate run, the judge's end of a socket to the process that runs the submission.
         self.subject_fd = subject_fd

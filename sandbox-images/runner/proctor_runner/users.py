@@ -5,14 +5,17 @@ from __future__ import annotations
 import json
 import os
 import sys
+from typing import Any
 
 from . import child
+from .cleanup import SHARED_FOLDERS
 from .job import Job
 
 # A pod has a pair of its own, which `pod.confine` puts here.
 SUBJECT, JUDGE = 65534, 65533
 JUDGE_HOME = "/judge"
 JUDGE_TREE = "/judge/tree"
+_SUBJECT_MODULE = "proctor_runner.pytest.subject"
 
 
 class OneUser:
@@ -21,72 +24,105 @@ class OneUser:
     def __init__(self, workdir: str) -> None:
         self.workdir = workdir
         self.disks = [os.path.normpath(workdir), "/tmp"]
+        # The user who can write in each folder.
+        self.writers = dict.fromkeys([*self.disks, *SHARED_FOLDERS], SUBJECT)
+        # The reading ends of the next run's consoles, and every descriptor that goes with that run.
         self.consoles: list[int] = []
-        self.act_as(SUBJECT)
-        os.makedirs(os.environ["HOME"], exist_ok=True)
-        self._console = self._open_console()
+        self._descriptors: list[int] = []
 
     def act_as(self, user: int) -> None:
         """Makes `user` the owner of the files and pipes that are made next; 0 is the supervisor again."""
 
-    def assemble(self) -> None:
-        """Starts what must exist before any task material does."""
+    def prepare_home(self) -> None:
+        self.act_as(SUBJECT)
+        os.makedirs(os.environ["HOME"], exist_ok=True)
+        self.act_as(0)
 
-    def start(self, runner: str, params: dict[str, object], env: dict[str, str], events_fd: int) -> int:
+    def prepare(self, is_first: bool) -> None:
+        """Makes what a run needs before its task material arrives."""
+        while self._descriptors:
+            os.close(self._descriptors.pop())
+        self.consoles = []
+        self.act_as(SUBJECT)
+        self._console = self._open_console()
+        self.act_as(0)
+
+    def start(self, order: dict[str, Any], events_fd: int) -> int:
         """Starts the process whose exit ends the run."""
-        return child.start(runner, Job(self.workdir, params, events_fd), env, self._console)
+        return child.start(order["runner"], Job(self.workdir, order["params"], events_fd), order["env"], self._console)
 
     def _open_console(self) -> int:
         reader, writer = os.pipe()
         self.consoles.append(reader)
+        self._descriptors += [reader, writer]
         return writer
 
 
 class TwoUsers(OneUser):
     """The supervisor is root, able only to change user and to kill.
 
-    The subject is forked before any task material arrives, so its memory has never held a test. Each user has
-    a console of its own, since a pipe's owner can reopen it to read what others wrote.
+    The subject is forked before any task material arrives, so its memory has never held a test. Only a container's
+    first run can therefore be a separate one. Each user has a console of its own, since a pipe's owner can reopen it
+    to read what others wrote.
     """
 
     def __init__(self, workdir: str) -> None:
         super().__init__(workdir)
         self.disks.append(JUDGE_HOME)
-        self.act_as(JUDGE)
-        self._judge_console = self._open_console()
-        os.mkdir(JUDGE_TREE)
-        os.mkdir(JUDGE_HOME + "/tmp")
-        self.act_as(0)
-
-    def assemble(self) -> None:
-        import _socket
-
-        self._channel, subject_end = (end.detach() for end in _socket.socketpair())
-        orders, self._orders = os.pipe()
-        child.fork(lambda: self._be_subject(orders, subject_end), self._console, [orders, subject_end], SUBJECT)
-        os.close(orders)
-        os.close(subject_end)
+        self.writers[JUDGE_HOME] = JUDGE
+        self._subject: int | None = None
 
     def act_as(self, user: int) -> None:
         os.seteuid(0)
         os.setegid(user)
         os.seteuid(user)
 
-    def start(self, runner: str, params: dict[str, object], env: dict[str, str], events_fd: int) -> int:
+    def prepare(self, is_first: bool) -> None:
+        import _socket
+
+        super().prepare(is_first)
+        if not is_first:
+            return
+        self.act_as(JUDGE)
+        self._judge_console = self._open_console()
+        os.mkdir(JUDGE_TREE)
+        os.mkdir(JUDGE_HOME + "/tmp")
+        self.act_as(0)
+        self._channel, subject_end = (end.detach() for end in _socket.socketpair())
+        orders, self._orders = os.pipe()
+        self._subject = child.fork(
+            lambda: self._be_subject(orders, subject_end), self._console, [orders, subject_end], SUBJECT
+        )
+        os.close(orders)
+        os.close(subject_end)
+
+    def start(self, order: dict[str, Any], events_fd: int) -> int:
+        subject, self._subject = self._subject, None
+        if order["has_judge"]:
+            return self._start_judge(order, events_fd)
+        if subject:
+            os.kill(subject, 9)
+            os.waitpid(subject, 0)
+            self._descriptors += [self._orders, self._channel]
+        job = Job(self.workdir, order["params"], events_fd)
+        return child.start(order["runner"], job, order["env"], self._console, SUBJECT)
+
+    def _start_judge(self, order: dict[str, Any], events_fd: int) -> int:
+        env = order["env"]
         with open(self._orders, "w", encoding="ascii") as orders:
             json.dump(env, orders)
         paths = {**os.environ, **env}.get("PYTHONPATH", "").split(":")
         inside = self.workdir + "/"
         moved = [JUDGE_TREE + path[len(self.workdir) :] if f"{path}/".startswith(inside) else path for path in paths]
         own = {"HOME": JUDGE_HOME, "TMPDIR": JUDGE_HOME + "/tmp", "PYTHONPATH": ":".join(moved)}
-        job = Job(JUDGE_TREE, params, events_fd, self._channel)
-        pid = child.start(runner, job, {**env, **own}, self._judge_console, JUDGE)
+        job = Job(JUDGE_TREE, order["params"], events_fd, self._channel)
+        pid = child.start(order["runner"], job, {**env, **own}, self._judge_console, JUDGE)
         os.close(self._channel)
         return pid
 
     def _be_subject(self, orders_fd: int, channel_fd: int) -> int:
-        __import__("proctor_runner.subject")
+        __import__(_SUBJECT_MODULE)
         with open(orders_fd, "rb") as orders:
             child.enter(self.workdir, json.load(orders))
-        sys.modules["proctor_runner.subject"].serve(channel_fd, self.workdir)
+        sys.modules[_SUBJECT_MODULE].serve(channel_fd, self.workdir)
         return 0

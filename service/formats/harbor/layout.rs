@@ -120,9 +120,9 @@ impl Source {
     }
 }
 
-/// Where the right answer changes a file that is protected by default, such as pyproject.toml, so may a submission.
+/// Where the right answer changes a file that is protected by default, such as conftest.py, so may a submission.
 fn open_to_edits(manifest: &mut Table, start: &Tree, changes: &Changes) -> Result<(), String> {
-    let scope = Scope::new(&Manifest::parse(manifest.to_string().as_bytes())?, start, &Tree::default())?;
+    let scope = Scope::new(&Manifest::parse(manifest.to_string().as_bytes())?, start)?;
     let closed: Vec<_> = changes.keys().filter(|path| scope.access(path) != Access::Writable).collect();
     if !closed.is_empty() {
         let paths = std::iter::once("**").chain(closed.into_iter().map(TreePath::as_str));

@@ -74,7 +74,7 @@ impl Instance {
             "labels": {"repo": self.repo, "base_commit": self.base_commit},
             "sandbox": self.sandbox(options),
         });
-        let scope = Scope::new(&Manifest::parse(toml_of(&manifest)?.as_bytes())?, start, &hidden)?;
+        let scope = Scope::new(&Manifest::parse(toml_of(&manifest)?.as_bytes())?, start)?;
         let opened = fix.keys().filter(|path| scope.access(path) != Access::Writable).map(TreePath::as_str);
         let writable = Vec::from_iter(std::iter::once("**").chain(opened));
         if writable.len() > 1 {

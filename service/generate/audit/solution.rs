@@ -4,7 +4,6 @@ use std::{collections::BTreeSet, ops::RangeInclusive};
 
 use crate::{
     domain::{
-        scope::Access,
         task::Task,
         text,
         tree::{Tree, TreePath},
@@ -43,7 +42,7 @@ pub(super) fn changes<'a>(task: &'a Task, reference: &'a Tree) -> impl Iterator<
 
 /// Whether a file is Python or Rust that an agent may write, and is not a test.
 pub(super) fn is_source(task: &Task, path: &TreePath) -> bool {
-    Language::of(path.as_str()).is_some() && task.scope.access(path) == Access::Writable && !is_test(path)
+    Language::of(path.as_str()).is_some() && task.is_editable(path) && !is_test(path)
 }
 
 pub(super) fn is_test(path: &TreePath) -> bool {

@@ -3,15 +3,14 @@
 use super::{Options, PoolError, folders::Folders, project::Project};
 use crate::{
     domain::{
-        manifest::Verifier,
-        proof::Calibration,
+        calibration::Calibration,
         run::{ContainerSpec, Job, Output, Runner},
         task::Task,
         tree::Tree,
-        verdict::Isolation,
     },
-    execution::{Run, Venue, execute},
+    execution::{Executor, Run, RunContext},
     sandbox::Sandbox,
+    verifier::{self, Purpose},
 };
 
 const ATTEMPT: &str = "generate";
@@ -26,12 +25,12 @@ pub struct Lab<'a> {
 }
 
 impl Lab<'_> {
-    /// Runs these suites, or all, on a workspace. Sealing falls back on `shared`, so what holds here holds there.
+    /// Runs these suites, or all, on a workspace. Every pass needs this plain run.
     pub async fn test(&self, run: &[String], workspace: Tree, seconds: f64) -> Result<(Task, Run), PoolError> {
         let task = self.folders.rehearsal(run, seconds)?;
-        let venue = Venue { task: &task, image_id: &self.image_id, isolation: Isolation::Shared, attempt: ATTEMPT };
+        let context = RunContext { engine: self.sandbox, task: &task, image_id: &self.image_id, attempt: ATTEMPT, log_limit: LOG_LIMIT };
         let calibration = Calibration::of(&task, &task.workspace);
-        let run = execute(self.sandbox, venue, &calibration, workspace, LOG_LIMIT).await?;
+        let run = Executor::new(context).run(&calibration, &workspace, Purpose::Plain).await?;
         Ok((task, run))
     }
 
@@ -39,8 +38,7 @@ impl Lab<'_> {
         let sandbox = self.folders.rehearsal(&[], self.time_limit())?.manifest.sandbox;
         let (image_id, workdir) = (self.image_id.clone(), sandbox.workdir().to_owned());
         let spec = ContainerSpec { image_id, workdir, limits: sandbox.limits(), runner: Runner::Shell };
-        let params = serde_json::json!({"command": command});
-        let job = Job { tree, judge: None, env: sandbox.env, params, log_limit: LOG_LIMIT };
+        let job = Job::shell(&command, tree, sandbox.env, LOG_LIMIT);
         Ok(self.sandbox.run(&spec, job, ATTEMPT).await?)
     }
 
@@ -50,7 +48,6 @@ impl Lab<'_> {
 
     /// The test file or cargo target that a test belongs to, as `run` names it.
     pub fn suite_of<'a>(&self, id: &'a str) -> &'a str {
-        let depth = usize::from(self.project.verifier == Verifier::Cargo);
-        id.match_indices("::").nth(depth).map_or(id, |(at, _)| &id[..at])
+        verifier::of(self.project.verifier).suite(id).unwrap_or(id)
     }
 }

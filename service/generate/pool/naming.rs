@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{candidates::Candidate, project::Project, survey::function_of};
+use super::{candidates::Candidate, project::Project};
+use crate::domain::results::function_of;
 use crate::domain::tree::TreePath;
 
 const MOST_CLUES: usize = 10;

@@ -14,7 +14,7 @@ use crate::{
     domain::{
         pass_rule::Required,
         proof,
-        results::Status,
+        results::{Status, function_of},
         text::{clip, some_of},
         verdict::Reason,
     },
@@ -93,12 +93,6 @@ impl Survey {
     pub fn tests_in(&self, suites: &[String]) -> usize {
         suites.iter().map(|name| self.suites[name].tests).sum()
     }
-}
-
-/// An id without its parameters.
-pub fn function_of(id: &str) -> &str {
-    let name = id.find("::").unwrap_or(0);
-    id[name..].find('[').map_or(id, |at| &id[..name + at])
 }
 
 /// Each test's status, and why some could not be built.

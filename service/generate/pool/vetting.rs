@@ -10,14 +10,14 @@ use super::{
     candidates::Candidate,
     lab::Lab,
     naming::{clues, is_named_after},
-    survey::{Survey, function_of},
+    survey::Survey,
 };
 use crate::domain::{
     digest::Digest,
     manifest::Verifier,
     pass_rule::Required,
     proof::{self, Findings},
-    results::{Status, TestResult},
+    results::{Status, TestResult, function_of},
     text::some_of,
     verdict::Reason,
     words,
@@ -63,7 +63,6 @@ type Failures = BTreeMap<String, TestResult>;
 struct Reference {
     required: Required,
     exclude: Vec<String>,
-    tolerated: BTreeSet<String>,
     /// The seconds after which a mutant is taken to hang.
     patience: f64,
 }
@@ -159,15 +158,14 @@ impl<'a> Vetting<'a> {
         run: &[String],
     ) -> Result<Result<Failures, Flaw>, PoolError> {
         let workspace = candidate.injected(self.lab.project, self.lab.folders.workspace.clone());
-        let mut results = self.lab.test(run, workspace, reference.patience).await?.1.results;
-        results.judge_suspects(&reference.tolerated);
+        let results = self.lab.test(run, workspace, reference.patience).await?.1.results;
         let mut failures = results.tests;
         failures.retain(|id, test| test.status == Status::Failed && reference.required.contains_key(id));
         let is_slip = |test: &TestResult| {
             test.message.as_ref().is_some_and(|message| NOT_BEHAVIOUR.iter().any(|error| message.starts_with(error)))
         };
         Ok(match results.fault {
-            Some(Reason::BuildFailed | Reason::Tampering) => Err(Flaw::Broken),
+            Some(Reason::BuildFailed) => Err(Flaw::Broken),
             Some(_) => Err(Flaw::Unfinished),
             None if failures.is_empty() => Err(Flaw::Survived),
             None if failures.values().any(is_slip) => Err(Flaw::Broken),
@@ -191,11 +189,9 @@ impl<'a> Vetting<'a> {
         let required = proof::required(&task, &done.results, &mut findings);
         // Few distinct limits, so that started containers are shared.
         let patience = (((seconds * 3.0) as u64 + 10).next_power_of_two() as f64).min(limit);
-        let tolerated = done.results.suspects.into_keys().collect();
         Ok(findings.problems.is_empty().then_some(Reference {
             required,
             exclude: task.manifest.exclude,
-            tolerated,
             patience,
         }))
     }

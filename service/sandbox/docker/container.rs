@@ -1,4 +1,4 @@
-//! A trial's container: started with no task material, then given one job.
+//! A trial's container: started with no task material, then given the jobs of one trial.
 
 use std::{
     io,
@@ -13,7 +13,7 @@ use bollard::{
     query_parameters::{AttachContainerOptions, RenameContainerOptions},
 };
 use bytes::Bytes;
-use futures_util::{FutureExt, StreamExt, TryFutureExt, stream::BoxStream};
+use futures_util::{StreamExt, TryFutureExt, stream::BoxStream};
 use tokio::io::AsyncWrite;
 use tokio_util::{io::StreamReader, task::AbortOnDropHandle};
 
@@ -22,13 +22,13 @@ use crate::{
     domain::run::{ContainerSpec, Job, Output},
     sandbox::{
         Ready, SandboxError,
-        protocol::{self, Break, Supervisor},
+        protocol::{self, Break, Supervisor, Unfinished},
     },
 };
 
 /// A shorter run is over before anyone could look for its container.
 const NAMED_AFTER: Duration = Duration::from_secs(1);
-/// A supervisor that has reported exits by itself, and removing it before then costs the engine a kill as well.
+/// A supervisor that is dismissed exits by itself, and removing it before then costs the engine a kill as well.
 const EXITING: Duration = Duration::from_millis(150);
 
 type Reader = StreamReader<BoxStream<'static, io::Result<Bytes>>, Bytes>;
@@ -39,6 +39,7 @@ pub struct Started {
     container: Owned,
     supervisor: Supervisor<Reader, Pin<Box<dyn AsyncWrite + Send>>>,
     complaints: Arc<Mutex<Tail>>,
+    naming: Option<AbortOnDropHandle<()>>,
 }
 
 impl Started {
@@ -70,7 +71,7 @@ impl Started {
         match Supervisor::greet(StreamReader::new(stdout.boxed()), streams.input, spec, idle, &docker.bytecode, None)
             .await
         {
-            Ok(supervisor) => Ok(Self { docker: docker.clone(), container, supervisor, complaints }),
+            Ok(supervisor) => Ok(Self { docker: docker.clone(), container, supervisor, complaints, naming: None }),
             Err(Break::Refused(why)) => Err(SandboxError::Refused(why)),
             Err(cause) => {
                 docker.client.api().await?.ping().await?;
@@ -83,20 +84,31 @@ impl Started {
 
 #[async_trait]
 impl Ready for Started {
-    async fn run(mut self: Box<Self>, job: &Job, attempt: &str) -> Result<Output, SandboxError> {
+    async fn run(&mut self, job: &Job, attempt: &str) -> Result<Output, SandboxError> {
         let api = self.docker.client.api().await?;
-        let _naming =
-            AbortOnDropHandle::new(tokio::spawn(name(api.clone(), self.container.id.clone(), attempt.into())));
+        let naming = || tokio::spawn(name(api.clone(), self.container.id.clone(), attempt.into()));
+        self.naming.get_or_insert_with(|| AbortOnDropHandle::new(naming()));
         let unfinished = match self.supervisor.run(job).await {
-            Ok(output) => {
-                tokio::spawn(tokio::time::sleep(EXITING).map(move |()| drop(self)));
-                return Ok(output);
-            }
+            Ok(output) => return Ok(output),
+            Err(Unfinished { cause: cause @ Break::Disturbed, .. }) => return Err(SandboxError::Failed(cause.to_string())),
             Err(unfinished) => unfinished,
         };
         let said = self.complaints.lock().expect("no holder panics").text();
         let ending = postmortem::ending(api, &self.container.id, &unfinished, &said).await?;
         Ok(Output { ending, ..unfinished.output })
+    }
+
+    async fn reset(&mut self) -> bool {
+        self.supervisor.reset().await
+    }
+
+    fn release(mut self: Box<Self>) {
+        self.naming = None;
+        tokio::spawn(async move {
+            self.supervisor.dismiss().await;
+            tokio::time::sleep(EXITING).await;
+            drop(self);
+        });
     }
 }
 

@@ -1,4 +1,4 @@
-//! A trial's pod: started with no task material, then given one job.
+//! A trial's pod: started with no task material, then given the jobs of one trial.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ use crate::{
     domain::run::{ContainerSpec, Job, Output},
     sandbox::{
         Ready, SandboxError,
-        protocol::{self, Break, Supervisor},
+        protocol::{self, Break, Supervisor, Unfinished},
     },
 };
 
@@ -34,6 +34,7 @@ pub struct Started {
     attached: Attached,
     pod: Owned,
     is_pooled: bool,
+    assigning: Option<AbortOnDropHandle<()>>,
 }
 
 impl Started {
@@ -56,7 +57,7 @@ impl Started {
         })?;
         let (reader, writer) = split(stream);
         match Supervisor::greet(reader, writer, spec, idle, &cluster.bytecode, Some(duties)).await {
-            Ok(supervisor) => Ok(Self { api, supervisor, attached, pod, is_pooled: !idle.is_zero() }),
+            Ok(supervisor) => Ok(Self { api, supervisor, attached, pod, is_pooled: !idle.is_zero(), assigning: None }),
             Err(Break::Refused(why)) => Err(SandboxError::Refused(why)),
             Err(Break::Unconfined(why)) => Err(cluster.distrust(spec, why)),
             Err(cause) => {
@@ -69,16 +70,23 @@ impl Started {
 
 #[async_trait]
 impl Ready for Started {
-    async fn run(mut self: Box<Self>, job: &Job, attempt: &str) -> Result<Output, SandboxError> {
-        let assigning = || tokio::spawn(assign(self.api.clone(), self.pod.name.clone(), attempt.to_owned()));
-        let _assigning = self.is_pooled.then(assigning).map(AbortOnDropHandle::new);
+    async fn run(&mut self, job: &Job, attempt: &str) -> Result<Output, SandboxError> {
+        if self.is_pooled && self.assigning.is_none() {
+            let assigning = tokio::spawn(assign(self.api.clone(), self.pod.name.clone(), attempt.to_owned()));
+            self.assigning = Some(AbortOnDropHandle::new(assigning));
+        }
         let unfinished = match self.supervisor.run(job).await {
             Ok(output) => return Ok(output),
+            Err(Unfinished { cause: cause @ Break::Disturbed, .. }) => return Err(SandboxError::Failed(cause.to_string())),
             Err(unfinished) => unfinished,
         };
         let said = self.attached.said();
         let ending = postmortem::ending(&self.api, &self.pod.name, &unfinished, &said).await?;
         Ok(Output { ending, ..unfinished.output })
+    }
+
+    async fn reset(&mut self) -> bool {
+        self.supervisor.reset().await
     }
 }
 

@@ -51,6 +51,7 @@ pub fn read(reading: Reading) -> Results {
 fn check(case: &Case, end: End, status: i32, data: &[u8]) -> Result<(), Miss> {
     let wrong = |message| (None, message);
     match (end, &case.expected) {
+        (End::Disturbed, _) => Err((Some(Reason::Infrastructure), "the host was too busy to time it".into())),
         (End::Timeout, _) => {
             Err((Some(Reason::Timeout), format!("it took over {} s", case.timeout_seconds.unwrap_or_default())))
         }

@@ -1,50 +1,69 @@
 //! What enters the container: the submission, each case's input, and the hidden files that the task asks for.
 
-use serde_json::json;
+use serde::Serialize;
 
-use super::rows::{self, CASES_FILE, MAX_OUTPUT_BYTES};
+use super::{
+    rows::{self, CASES_FILE, MAX_OUTPUT_BYTES},
+    section::CasesSection,
+};
 use crate::{
     domain::{
-        globs::Globs, manifest_sections::CasesSection, proof::Findings, run::Job, task::Task, text::some_of,
+        globs::Globs,
+        proof::Findings,
+        run::{Job, Runner},
+        task::Task,
+        text::some_of,
         tree::TreePath,
     },
     verifier::Plan,
 };
 
-pub fn job(plan: Plan) -> Job {
-    let (task, absent) = (plan.task, CasesSection::default());
+/// `cases.py` is the other end.
+#[derive(Serialize)]
+struct Params<'a> {
+    build: Option<Vec<String>>,
+    function: Option<(String, String)>,
+    cases: Vec<Input<'a>>,
+    output_limit: usize,
+}
+
+#[derive(Serialize)]
+struct Input<'a> {
+    argv: Option<Vec<String>>,
+    input: &'a str,
+    seconds: Option<f64>,
+}
+
+pub fn job(plan: &Plan) -> Job {
+    let task = plan.task;
     // Sealing has read the rows. If they could not be read now, no case would run and none would pass.
-    let (section, cases) = rows::of(task).unwrap_or((&absent, Vec::new()));
-    let inputs = cases.iter().filter(|case| case.chosen).map(|case| {
-        let argv = section.command.as_ref().map(|command| command.argv(&case.args));
-        json!({"argv": argv, "input": case.input, "seconds": case.timeout_seconds})
+    let (section, cases) = &rows::of(task).unwrap_or_default();
+    let inputs = cases.iter().filter(|case| case.chosen).map(|case| Input {
+        argv: section.command.as_ref().map(|command| command.argv(&case.args)),
+        input: &case.input,
+        seconds: case.timeout_seconds,
     });
-    let params = json!({
-        "nonce": plan.nonce,
-        "build": section.build.as_ref().map(|build| build.argv(&[])),
-        "function": function(task, section),
-        "cases": inputs.collect::<Vec<_>>(),
-        "output_limit": MAX_OUTPUT_BYTES,
-    });
-    let mut tree = task.with_hidden(plan.submitted);
-    for path in withheld(task, section) {
-        tree.remove(path.as_str());
-        // The workspace's file of that name, such as examples or a sample driver, is public.
-        if let Some(public) = task.workspace.get(path.as_str()) {
-            tree.insert(path.clone(), public.clone());
-        }
-    }
-    Job { tree, judge: None, env: task.manifest.sandbox.env.clone(), params, log_limit: plan.log_limit }
+    let params = Params {
+        build: section.build.as_ref().map(|build| build.argv(&[])),
+        function: function(task, section),
+        cases: inputs.collect(),
+        output_limit: MAX_OUTPUT_BYTES,
+    };
+    let (mut tree, mut entering, withheld) =
+        (task.without_hidden(plan.submitted.clone()), task.hidden.clone(), withheld(task, section));
+    entering.retain(|path| withheld.binary_search(&path).is_err());
+    tree.overlay(&entering);
+    plan.job(Runner::Cases, tree, &params)
 }
 
 /// What can be said of a task before anything runs.
-pub fn review(task: &Task) -> Findings {
+pub fn validate(task: &Task) -> Findings {
     let mut findings = Findings::default();
     match rows::of(task) {
         Err(problem) => findings.problems.push(problem),
         Ok((section, _)) => {
             findings.problems.extend(Globs::paths(&section.files).err().map(|cause| format!("`cases.files`: {cause}")));
-            let withheld = withheld(task, section);
+            let withheld = withheld(task, &section);
             let others = task.hidden.paths().filter(|path| path.as_str() != CASES_FILE);
             let (out, inside): (Vec<_>, Vec<_>) = others.partition(|path| withheld.binary_search(path).is_ok());
             let notes = [
@@ -82,8 +101,10 @@ fn withheld<'a>(task: &'a Task, section: &CasesSection) -> Vec<&'a TreePath> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
-    use crate::domain::{proof::Calibration, tree::Tree};
+    use crate::{domain::{calibration::Calibration, tree::Tree}, verifier::Purpose};
 
     fn job_for(section: &str) -> Job {
         let folder = Tree::of(&[
@@ -94,7 +115,8 @@ mod tests {
             ("hidden/make_cases.py", ""),
         ]);
         let (task, calibration) = (&Task::from_folder(&folder).unwrap(), &Calibration::default());
-        job(Plan { task, calibration, submitted: Tree::default(), nonce: "n", log_limit: 1 })
+        let (submitted, purpose) = (&Tree::default(), Purpose::Plain);
+        job(&Plan { task, calibration, submitted, purpose, saves_memory: false, nonce: "n", log_limit: 1 })
     }
 
     #[test]
@@ -106,6 +128,7 @@ mod tests {
             ("command = ['x']\nfiles = ['**']", "driver.py, make_cases.py"),
         ] {
             let Job { tree, params, .. } = job_for(section);
+            let params = json!(params);
             assert_eq!(some_of(tree.paths()), files);
             assert_eq!(params["cases"].as_array().unwrap().len(), 1);
             assert!(!params.to_string().contains("secret"));
@@ -121,7 +144,7 @@ mod tests {
             ("a.b:C.f", "a.b", "C.f"),
             ("./src/a.py::f", "src/a.py", "f"),
         ] {
-            assert_eq!(job_for(&format!("function = '{spelled}'")).params["function"], json!([place, name]));
+            assert_eq!(json!(job_for(&format!("function = '{spelled}'")).params)["function"], json!([place, name]));
         }
     }
 }

@@ -5,6 +5,41 @@ mod grade;
 mod job;
 mod matching;
 mod rows;
+mod section;
 
-pub use grade::read;
-pub use job::{job, review};
+use super::{Plan, Reading, Verifier, needs_reference};
+use crate::domain::{
+    proof::Findings,
+    results::Results,
+    run::Job,
+    task::Task,
+    verdict::{Isolation, Reason},
+};
+
+pub struct Cases;
+
+impl Verifier for Cases {
+    fn keys(&self) -> &'static [&'static str] {
+        &["cases"]
+    }
+
+    fn validate(&self, task: &Task) -> Findings {
+        needs_reference(task, job::validate(task))
+    }
+
+    fn job(&self, plan: &Plan) -> Option<Job> {
+        Some(job::job(plan))
+    }
+
+    fn read(&self, reading: Reading) -> Results {
+        grade::read(reading)
+    }
+
+    fn isolation(&self) -> Isolation {
+        Isolation::Separate
+    }
+
+    fn reason(&self, reason: Reason) -> Reason {
+        if reason == Reason::TestsFailed { Reason::WrongAnswer } else { reason }
+    }
+}

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{datum::Datum, matching::Matching};
+use super::{datum::Datum, matching::Matching, section::CasesSection};
 use crate::domain::{
-    manifest_sections::CasesSection,
     task::Task,
     text::{clip, decode, is_name},
 };
@@ -47,14 +46,14 @@ pub enum Expected {
     Raises(String),
 }
 
-pub fn of(task: &Task) -> Result<(&CasesSection, Vec<Case>), String> {
+pub fn of(task: &Task) -> Result<(CasesSection, Vec<Case>), String> {
     let manifest = &task.manifest;
-    let section = manifest.cases.as_ref().ok_or("task.toml: `[cases]` is missing")?;
+    let section = CasesSection::of(manifest)?;
     Matching::new(section.matching, section.tolerance)
         .and(time_limit(section.timeout_seconds))
         .map_err(|cause| format!("task.toml: [cases]: {cause}"))?;
     let file = task.hidden.get(CASES_FILE).ok_or("hidden/cases.jsonl is missing: it holds one case a line")?;
-    let mut cases = parse(file.content(), section).map_err(|cause| format!("hidden/{CASES_FILE}: {cause}"))?;
+    let mut cases = parse(file.content(), &section).map_err(|cause| format!("hidden/{CASES_FILE}: {cause}"))?;
     for case in &mut cases {
         let names = |name: &String| {
             case.id.strip_prefix(name).is_some_and(|rest| matches!(rest.as_bytes(), [] | [b'[', ..] | [b':', b':', ..]))

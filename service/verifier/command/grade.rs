@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::job::source;
+use super::section::{CommandSection, ResultSource};
 use crate::{
     domain::{
-        manifest_sections::ResultSource,
         results::{Results, Status, TestResult},
         submission::Edit,
         task::Task,
@@ -36,7 +35,7 @@ pub fn read(reading: Reading) -> Results {
             Observed::File { path, data } => files.push((path, data)),
         }
     }
-    let (Some(status), Some(source)) = (exit, source(reading.task)) else { return results };
+    let (Some(status), Ok((_, source))) = (exit, CommandSection::of(&reading.task.manifest)) else { return results };
     if let Some(signal) = signal(status) {
         results.fault = Some(Reason::Crashed);
         results.notes.push(format!("the command was ended by signal {signal}"));
@@ -46,7 +45,11 @@ pub fn read(reading: Reading) -> Results {
         ResultSource::Junit { file } | ResultSource::Reward { file, .. } if files.is_empty() => {
             Err(format!("the command ended with status {status} and left no result at {file}"))
         }
-        ResultSource::Junit { .. } => reports(reading.task, &files),
+        ResultSource::Junit { .. } => {
+            results.exit_status = Some(status);
+            results.notes.extend((status != 0).then(|| format!("the command ended with status {status}")));
+            reports(reading.task, &files)
+        }
         ResultSource::Reward { threshold, .. } => lowest_reward(&files).map(|reward| {
             sole("reward", (reward < threshold).then(|| format!("the reward is {reward}, below {threshold}")))
         }),

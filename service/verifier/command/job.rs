@@ -1,11 +1,16 @@
 //! What is run, and whether an agent could change it.
 
-use serde_json::json;
+use serde::Serialize;
 
+use super::section::{CommandSection, ResultSource};
 use crate::{
     domain::{
-        globs::Globs, manifest_sections::ResultSource, proof::Findings, run::Job, scope::Access, task::Task,
-        text::some_of, tree::TreePath,
+        globs::Globs,
+        proof::Findings,
+        run::{Job, Runner},
+        task::Task,
+        text::some_of,
+        tree::{TreePath, is_test_file},
     },
     verifier::Plan,
 };
@@ -27,30 +32,44 @@ const IMPLIED: &[(&str, &str)] = &[
     ("gradle", "build.gradle.kts"),
 ];
 
-pub fn job(plan: Plan) -> Job {
-    let argv = plan.task.manifest.command.as_ref().map(|section| section.run.argv(&[]));
-    let file = result_file(plan.task);
-    plan.into_job(&[("argv", json!(argv)), ("file", json!(file))])
+/// `command.py` is the other end.
+#[derive(Serialize)]
+struct Params {
+    argv: Vec<String>,
+    file: Option<String>,
 }
 
-pub(super) fn source(task: &Task) -> Option<ResultSource> {
-    task.manifest.command.as_ref()?.source(task.manifest.sandbox.workdir()).ok()
+pub fn job(plan: &Plan) -> Option<Job> {
+    let (run, source) = CommandSection::of(&plan.task.manifest).ok()?;
+    let mut tree = plan.tree(&super::Command);
+    // The runner's exit status covers every test that it finds, so it must find only the task's.
+    if matches!(source, ResultSource::Junit { .. }) && !plan.calibration.answer_has_tests {
+        let is_own = |path: &TreePath| is_test_file(path) && plan.task.is_editable(path);
+        tree.retain(|path| !is_own(path));
+        let mut sealed = plan.task.without_hidden(plan.task.workspace.clone());
+        sealed.retain(is_own);
+        tree.overlay(&sealed);
+    }
+    Some(plan.job(Runner::Command, tree, &Params { argv: run.argv(&[]), file: result_file(source) }))
 }
 
-fn result_file(task: &Task) -> Option<String> {
-    match source(task)? {
+fn result_file(source: ResultSource) -> Option<String> {
+    match source {
         ResultSource::Exit => None,
         ResultSource::Junit { file } | ResultSource::Reward { file, .. } => Some(file),
     }
 }
 
 /// What can be said of a task before anything runs.
-pub fn review(task: &Task) -> Findings {
-    let mut findings = Findings::default();
-    let (Some(section), workdir) = (&task.manifest.command, task.manifest.sandbox.workdir()) else { return findings };
-    let (line, words) = (section.run.text(), section.run.words(workdir));
+pub fn validate(task: &Task) -> Findings {
+    let (mut findings, workdir) = (Findings::default(), task.manifest.sandbox.workdir());
+    let (run, source) = match CommandSection::of(&task.manifest) {
+        Ok(section) => section,
+        Err(problem) => return Findings { problems: vec![problem], ..findings },
+    };
+    let (line, words) = (run.text(), run.words(workdir));
     let is_editable = |name: &&str| {
-        let is_writable = TreePath::new(name).is_ok_and(|path| task.scope.access(&path) == Access::Writable);
+        let is_writable = TreePath::new(name).is_ok_and(|path| task.is_editable(&path));
         task.workspace.contains(name) && is_writable
     };
     let editable = some_of(scripts(&line, &words).into_iter().filter(is_editable));
@@ -65,7 +84,7 @@ pub fn review(task: &Task) -> Findings {
             findings.notes.push(format!("{what}; unless that is the work being graded, list it under `protected`"));
         }
     }
-    let pattern = result_file(task).and_then(|file| Some(file.strip_prefix(workdir)?.strip_prefix('/')?.to_owned()));
+    let pattern = result_file(source).and_then(|file| Some(file.strip_prefix(workdir)?.strip_prefix('/')?.to_owned()));
     if let Ok(globs) = Globs::paths(pattern.as_slice()) {
         let lost = some_of(task.trusted.iter().filter(|path| globs.matches(path.as_str())));
         let note = format!("these files are at the result's place, and are removed before each run: {lost}");
@@ -118,7 +137,7 @@ mod tests {
                 ("workspace/Makefile", ""),
                 ("workspace/run.sh", ""),
             ]);
-            let findings = review(&Task::from_folder(&folder).unwrap());
+            let findings = validate(&Task::from_folder(&folder).unwrap());
             assert_eq!((findings.problems.len(), findings.notes.len()), (problems, notes), "{run}");
         }
     }

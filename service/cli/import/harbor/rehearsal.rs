@@ -43,8 +43,7 @@ pub async fn observe(docker: &Docker, source: &Source) -> Result<Observed, Strin
     let limits = Limits { timeout_seconds: source.solution_seconds, ..source.limits };
     let spec = ContainerSpec { image_id, workdir: workdir.clone(), limits, runner: Runner::Shell };
     let files_after = async |command: &str, tree: Tree, env: BTreeMap<String, String>| {
-        let params = serde_json::json!({"command": format!("{command} && {PACK}")});
-        let job = Job { tree, judge: None, env, params, log_limit: 2000 };
+        let job = Job::shell(&format!("{command} && {PACK}"), tree, env, 2000);
         let output = docker.run(&spec, job, "import").await.map_err(|error| error.to_string())?;
         let how = match output.ending {
             Ending::Exited(0) => return archive::read(&output.events, input::LIMIT).map_err(|error| error.to_string()),

@@ -1,0 +1,21 @@
+"""Runs pytest with the submission inside the test process."""
+
+from __future__ import annotations
+
+from ..events import Events
+from ..job import Job
+from . import loading
+from .imports import Imports
+
+
+def preload() -> None:
+    loading.import_pytest()
+    loading.session()
+
+
+def run(job: Job) -> int:
+    events = Events(job.events_fd, job.params["nonce"])
+    imports = Imports(job.workdir)
+    imports.shut_out_tree()
+    loading.session_or_finish(events).run(imports, job.params, events)
+    events.abandon()

@@ -1,0 +1,121 @@
+//! The runs of one trial or one proof, which share a container for as long as it can be emptied between them.
+
+use std::time::Duration;
+
+use tokio::task::block_in_place;
+
+use crate::{
+    domain::{
+        calibration::Calibration,
+        pass_rule::fault_of,
+        results::Results,
+        run::{ContainerSpec, Ending, Job, Output},
+        task::Task,
+        tree::Tree,
+        verdict::Reason,
+    },
+    sandbox::{Ready, Sandbox, SandboxError},
+    verifier::{self, Plan, Purpose, Reading, Verifier},
+};
+
+pub struct Run {
+    pub results: Results,
+    pub log: Vec<u8>,
+    pub elapsed: Duration,
+    pub ending: Ending,
+}
+
+/// Where a task's code runs.
+#[derive(Clone, Copy)]
+pub struct RunContext<'a> {
+    pub engine: &'a dyn Sandbox,
+    pub task: &'a Task,
+    /// Empty if no code runs.
+    pub image_id: &'a str,
+    /// Names the job and its attempt on the container.
+    pub attempt: &'a str,
+    pub log_limit: usize,
+}
+
+pub struct Executor<'a> {
+    context: RunContext<'a>,
+    container: Option<Box<dyn Ready>>,
+    was_cut_short: bool,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(context: RunContext<'a>) -> Self {
+        Self { context, container: None, was_cut_short: false }
+    }
+
+    pub fn task(&self) -> &'a Task {
+        self.context.task
+    }
+
+    pub fn verifier(&self) -> &'static dyn Verifier {
+        verifier::of(self.task().manifest.verifier)
+    }
+
+    /// Whether any run timed out or was lost, which a frozen worker would also cause.
+    pub fn was_cut_short(&self) -> bool {
+        self.was_cut_short
+    }
+
+    /// `submitted` is the workspace with a submission's edits.
+    pub async fn run(
+        &mut self,
+        calibration: &Calibration,
+        submitted: &Tree,
+        purpose: Purpose<'_>,
+    ) -> Result<Run, SandboxError> {
+        let (RunContext { task, log_limit, .. }, verifier) = (self.context, self.verifier());
+        let nonce = &hex::encode(rand::random::<[u8; 16]>());
+        let plan = Plan { task, calibration, submitted, purpose, saves_memory: false, nonce, log_limit };
+        let mut output = Output { ending: Ending::Exited(0), events: vec![], log: vec![], elapsed: Duration::ZERO };
+        if let Some(job) = verifier.job(&plan) {
+            output = self.run_job(&job).await?;
+            // Parallel builds use more memory, so retry serially before reporting out-of-memory.
+            let serial = || verifier.job(&Plan { saves_memory: true, ..plan }).filter(|other| other.params != job.params);
+            if let Some(serial) = (output.ending == Ending::OutOfMemory).then(serial).flatten() {
+                output = self.run_job(&serial).await?;
+            }
+        }
+        let mut results = block_in_place(|| verifier.read(Reading { task, submitted, output: &output, nonce }));
+        results.fault = fault_of(output.ending).or(results.fault);
+        if results.fault == Some(Reason::Infrastructure) {
+            return Err(SandboxError::Failed("the host was too busy for the run to be judged".to_owned()));
+        }
+        Ok(Run { results, log: output.log, elapsed: output.elapsed, ending: output.ending })
+    }
+
+    async fn run_job(&mut self, job: &Job) -> Result<Output, SandboxError> {
+        let RunContext { engine, task, image_id, attempt, .. } = self.context;
+        let mut reusable = None;
+        if let Some(mut container) = self.container.take() {
+            // A separate run's submission must be forked from a process that has never held a test.
+            match job.judge.is_none() && container.reset().await {
+                true => reusable = Some(container),
+                false => container.release(),
+            }
+        }
+        let (output, container) = match reusable {
+            Some(mut container) => (container.run(job, attempt).await?, container),
+            None => {
+                let (image_id, sandbox) = (image_id.to_owned(), &task.manifest.sandbox);
+                let workdir = sandbox.workdir().to_owned();
+                let spec = ContainerSpec { image_id, workdir, limits: sandbox.limits(), runner: job.runner };
+                engine.run_first(&spec, job, attempt).await?
+            }
+        };
+        self.was_cut_short |= matches!(output.ending, Ending::Timeout | Ending::Lost);
+        // The kernel's count of out-of-memory kills cannot be reset.
+        self.container = matches!(output.ending, Ending::Exited(_)).then_some(container);
+        Ok(output)
+    }
+}
+
+impl Drop for Executor<'_> {
+    fn drop(&mut self) {
+        self.container.take().into_iter().for_each(Ready::release);
+    }
+}

@@ -1,0 +1,12 @@
+//! Running a task's verifier. Sealing, grading, audits and the task generator all come through here.
+
+mod altered;
+mod altering;
+mod existing;
+mod executor;
+mod proof;
+mod trial;
+
+pub use executor::{Executor, Run, RunContext};
+pub use proof::{Proof, prove, recalibrate};
+pub use trial::{Graded, Standard, grade};

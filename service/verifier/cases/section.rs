@@ -1,0 +1,31 @@
+//! `[cases]` in `task.toml`.
+
+use serde::Deserialize;
+
+use crate::{domain::manifest::{Manifest, Match}, verifier::{command_line::CommandLine, section}};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CasesSection {
+    pub build: Option<CommandLine>,
+    pub command: Option<CommandLine>,
+    pub function: Option<String>,
+    /// Globs for the hidden files that enter the container.
+    pub files: Vec<String>,
+    #[serde(rename = "match")]
+    pub matching: Option<Match>,
+    pub tolerance: Option<f64>,
+    #[serde(alias = "timeout")]
+    pub timeout_seconds: Option<f64>,
+}
+
+impl CasesSection {
+    pub fn of(manifest: &Manifest) -> Result<Self, String> {
+        let section: Self = section("cases", &manifest.cases)?;
+        if section.command.is_some() == section.function.is_some() {
+            return Err("task.toml: `[cases]` needs either `command` or `function`".into());
+        }
+        let is_blank = section.build.iter().chain(&section.command).any(|line| line.text().is_empty());
+        if is_blank { Err("task.toml: `[cases]` has an empty command".into()) } else { Ok(section) }
+    }
+}
