@@ -1,5 +1,7 @@
 //! What an agent sends, and the tree that it stands for.
 
+mod environments;
+
 use std::collections::BTreeMap;
 
 use base64::{
@@ -19,6 +21,8 @@ use super::{
     verdict::Reason,
     words,
 };
+
+pub use environments::Environments;
 
 words! {
     Form {
@@ -58,12 +62,22 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     engine.decode(text).or_else(|_| engine.decode(unwrapped())).ok()
 }
 
+/// A submitted archive.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Unpacked {
+    pub tree: Tree,
+    /// Those that were not unpacked, because the archive is past its limit with them.
+    pub skipped: Environments,
+    /// What else was left out.
+    pub repairs: Vec<String>,
+}
+
 /// A change to a task's workspace.
 #[derive(Clone, Debug)]
 pub enum Edit {
     Files(Changes),
     Patch(Bytes),
-    WholeTree(Tree),
+    WholeTree(Unpacked),
     Completion(Bytes),
 }
 
@@ -128,9 +142,12 @@ pub fn resolve(task: &Task, edit: Edit, limit: TreeLimit) -> Resolved {
     let (mut ignored, mut repairs) = (Vec::new(), Vec::new());
     let mut changes = match edit {
         Edit::Files(changes) => with_modes_kept(changes, &task.workspace),
-        Edit::WholeTree(tree) => task.workspace.changes_to(&unwrapped(tree, &task.workspace, &mut repairs)),
+        Edit::WholeTree(archive) => match unwrapped(archive, &task.workspace, &mut repairs) {
+            Ok(tree) => task.workspace.changes_to(&tree),
+            Err(rejection) => return rejection.into(),
+        },
         Edit::Completion(text) => with_modes_kept(completed(task, &text), &task.workspace),
-        Edit::Patch(text) => match patch::apply(&task.workspace, &text, &writable) {
+        Edit::Patch(text) => match patch::apply_submitted(&task.workspace, &text, &writable) {
             Ok(applied) => {
                 (ignored, repairs) = (applied.ignored, applied.repairs);
                 applied.changes
@@ -140,6 +157,9 @@ pub fn resolve(task: &Task, edit: Edit, limit: TreeLimit) -> Resolved {
         },
     };
     changes.retain(|path, file| task.workspace.get(path.as_str()) != file.as_ref());
+    let environments = Environments::made_by(changes.keys(), &task.workspace);
+    changes.retain(|path, _| !environments.hold(path));
+    repairs.extend(environments.note());
     ignored.extend(changes.keys().filter(|path| !writable(path)).cloned());
     ignored.sort();
     ignored.dedup();
@@ -197,14 +217,24 @@ fn completed(task: &Task, text: &[u8]) -> Changes {
 }
 
 /// Archives made from the parent folder, or by a code host, wrap the tree in one more folder.
-fn unwrapped(tree: Tree, workspace: &Tree, repairs: &mut Vec<String>) -> Tree {
+fn unwrapped(archive: Unpacked, workspace: &Tree, repairs: &mut Vec<String>) -> Result<Tree, Rejection> {
+    let Unpacked { tree, skipped, repairs: left_out } = archive;
+    repairs.extend(left_out.into_iter().chain(skipped.note()));
     let known = |tree: &Tree| tree.paths().filter(|path| workspace.contains(path.as_str())).count();
-    match tree.sole_folder().map(|folder| (folder, tree.subtree(folder))) {
+    let (outer, tree) = match tree.sole_folder().map(|folder| (folder, tree.subtree(folder))) {
         Some((folder, inner)) if known(&inner) > known(&tree) => {
             repairs.push(format!("removed the outer folder {folder}/ from the archive"));
-            inner
+            (format!("{folder}/"), inner)
         }
-        _ => tree,
+        _ => (String::new(), tree),
+    };
+    // The archive was unpacked with no knowledge of the workspace, whose own folders count towards the limit.
+    let mut folders = skipped.folders().filter_map(|folder| folder.strip_prefix(&outer));
+    match folders.find(|folder| workspace.below(folder).next().is_some()) {
+        Some(folder) => Err(Rejection::invalid(format!(
+            "the archive is too large with its virtual environments, of which {folder}/ is the task's own"
+        ))),
+        None => Ok(tree),
     }
 }
 
@@ -280,7 +310,8 @@ mod tests {
 
     #[test]
     fn an_archives_outer_folder_is_removed() {
-        let resolved = resolve(&task(""), Edit::WholeTree(Tree::of(&[("repo-main/a.py", "b")])), LIMIT);
+        let archive = Unpacked { tree: Tree::of(&[("repo-main/a.py", "b")]), ..Unpacked::default() };
+        let resolved = resolve(&task(""), Edit::WholeTree(archive), LIMIT);
         assert_eq!((resolved.tree, resolved.repairs.len()), (Ok(Tree::of(&[("a.py", "b")])), 1));
     }
 

@@ -6,8 +6,9 @@ mod zipfile;
 
 use std::io::{self, Cursor, Read, Seek};
 
-use self::collector::Collector;
+use self::collector::{Collector, with_environments};
 use crate::domain::{
+    submission::{Environments, Unpacked},
     text::clip,
     tree::{Tree, TreeLimit},
 };
@@ -39,10 +40,34 @@ pub fn read(bytes: &[u8], limit: TreeLimit) -> Result<Tree, ArchiveError> {
 ///
 /// The archive is unpacked twice. The first pass only measures, so one past the limit is refused in little memory.
 pub fn read_from(mut source: impl Read + Seek, limit: TreeLimit) -> Result<Tree, ArchiveError> {
-    unpack(&mut source, &mut Collector::measuring(limit))?;
-    let mut collector = Collector::keeping(limit);
-    unpack(&mut source, &mut collector)?;
-    Ok(collector.into_tree())
+    measure_then_keep(&mut source, || Collector::measuring(limit)).map(|unpacked| unpacked.tree)
+}
+
+/// Like [`read`], for an agent's working tree: names that are not UTF-8 are left out, and so are virtual environments
+/// where they would take it past the limit.
+pub fn read_submitted(bytes: &[u8], limit: TreeLimit) -> Result<Unpacked, ArchiveError> {
+    let source = &mut Cursor::new(bytes);
+    let too_large = match measure_then_keep(source, || Collector::submitted(limit, Environments::default())) {
+        Err(error @ ArchiveError::TooLarge(_)) => error,
+        result => return result,
+    };
+    // The file that marks an environment may come after all its others, so finding them takes a pass of its own.
+    let mut survey = Collector::submitted(with_environments(limit), Environments::default());
+    if unpack(source, &mut survey).is_err() || survey.environments.is_empty() {
+        return Err(too_large);
+    }
+    let unpacked = measure_then_keep(source, || Collector::submitted(limit, survey.environments.clone()))?;
+    if unpacked.tree.is_empty() { Err(too_large) } else { Ok(unpacked) }
+}
+
+fn measure_then_keep(
+    source: &mut (impl Read + Seek),
+    measuring: impl Fn() -> Collector,
+) -> Result<Unpacked, ArchiveError> {
+    unpack(source, &mut measuring())?;
+    let mut collector = measuring().keeping();
+    unpack(source, &mut collector)?;
+    Ok(collector.finish())
 }
 
 fn unpack(source: &mut (impl Read + Seek), collector: &mut Collector) -> Result<(), ArchiveError> {

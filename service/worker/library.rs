@@ -94,7 +94,9 @@ pub fn read_edit(form: Form, stored: Bytes, limit: TreeLimit) -> Result<Edit, Re
         Form::Files => serde_json::from_slice(&stored).map_err(|error| error.to_string()).and_then(Edit::from_files),
         Form::Patch => Ok(Edit::Patch(stored)),
         Form::Archive if stored.is_empty() => Ok(Edit::Files(Default::default())),
-        Form::Archive => archive::read(&stored, limit).map(Edit::WholeTree).map_err(|error| error.to_string()),
+        Form::Archive => {
+            archive::read_submitted(&stored, limit).map(Edit::WholeTree).map_err(|error| error.to_string())
+        }
         Form::Completion => Ok(Edit::Completion(stored)),
         Form::Answer | Form::Aborted => Err(format!("`{form}` changes no files")),
     };

@@ -189,3 +189,25 @@ fn mutated_patches_never_panic_and_clean_ones_agree_with_git() {
         }
     }
 }
+
+#[test]
+fn text_after_the_last_hunk_is_left_out_as_git_leaves_it() {
+    let texts = [
+        "---\nThe end is now included.\n",
+        "\n---\n\nChanges:\n- one\n  - nested\n",
+        "- fixes the bound\n- adds a test\n",
+        "-----\n",
+        "Notes:\n+ faster\n-> see above\n-- an agent\n",
+        "  Indented words.\n\n- and a point\n",
+        "In place of:\n*** Begin Patch\n<<<<<<< SEARCH\n",
+    ];
+    for case in seeds(4).map(|seed| Case::new(seed, true)) {
+        let patch = case.output("git diff --no-renames HEAD~ HEAD");
+        for text in texts {
+            let whole = [&patch, text.as_bytes()].concat();
+            let (tree, repairs) = case.apply(&whole).unwrap_or_else(|error| panic!("{text}{error}"));
+            assert_eq!(Some(tree), case.git_apply(&whole), "{text}");
+            assert!(repairs.concat().contains("text after the last hunk"), "{text}{repairs:?}");
+        }
+    }
+}

@@ -8,11 +8,13 @@ use std::{
 use super::{
     binary,
     edit::{MOST_LINES, edit},
+    foreign,
     names::{self, Paths},
     parse::{Parser, is_fence},
-    section::{Body, Effort, Repairs, Section, is_blob_id},
+    section::{Body, Effort, Repairs, Section, is_blob_id, shown},
 };
 use crate::domain::{
+    submission::Environments,
     text,
     tree::{Changes, File, FileKind, Tree, TreePath},
 };
@@ -43,6 +45,24 @@ pub enum PatchError {
 /// Edits to paths that fail `keep` are dropped unread. A rename is a deletion and a creation, each kept or dropped
 /// by its own path, so a patch gives what sending the same files would.
 pub fn apply(tree: &Tree, patch: &[u8], keep: &dyn Fn(&TreePath) -> bool) -> Result<Applied, PatchError> {
+    apply_without(tree, patch, keep, |_| Environments::default())
+}
+
+/// Like [`apply`], but the virtual environments that the patch makes are left out, unread.
+pub fn apply_submitted(tree: &Tree, patch: &[u8], keep: &dyn Fn(&TreePath) -> bool) -> Result<Applied, PatchError> {
+    apply_without(tree, patch, keep, |sections| {
+        let exists = |path: &TreePath| tree.contains(path.as_str());
+        let written: Vec<_> = sections.iter().filter_map(|one| names::resolve(one, &exists).ok()?.new).collect();
+        Environments::made_by(&written, tree)
+    })
+}
+
+fn apply_without(
+    tree: &Tree,
+    patch: &[u8],
+    keep: &dyn Fn(&TreePath) -> bool,
+    environments: impl Fn(&[Section]) -> Environments,
+) -> Result<Applied, PatchError> {
     let mut repairs = Repairs::default();
     let mut patch = decode(patch, &mut repairs).map_err(PatchError::Invalid)?;
     let lost_newline = !patch.is_empty() && !patch.ends_with(b"\n");
@@ -61,11 +81,12 @@ pub fn apply(tree: &Tree, patch: &[u8], keep: &dyn Fn(&TreePath) -> bool) -> Res
     }
     let unterminated = lost_newline.then(|| lines.len() - 1);
     let mut parser = Parser { lines: &lines, at: 0, fenced: false, unterminated, tree };
-    let sections = parser.sections(&mut repairs).map_err(PatchError::Invalid)?;
+    let refuse = |cause: String| PatchError::Invalid(foreign::refusal(&lines).unwrap_or(cause));
+    let sections = parser.sections(&mut repairs).map_err(refuse)?;
     if sections.is_empty() {
-        return Err(PatchError::Invalid("it is not a unified diff: it has no `---` and `+++` lines".into()));
+        return Err(refuse("it is not a unified diff: it has no `---` and `+++` lines".into()));
     }
-    Work::new(tree, keep, repairs).run(&sections).map_err(PatchError::Invalid)
+    Work::new(tree, keep, environments(&sections), repairs).run(&sections).map_err(PatchError::Invalid)
 }
 
 /// A patch is bytes, in whatever encodings its files have, unless a byte order mark says that an editor saved it.
@@ -88,6 +109,7 @@ fn restore_last_newline(patch: &mut Vec<u8>) {
 struct Work<'a> {
     tree: &'a Tree,
     keep: &'a dyn Fn(&TreePath) -> bool,
+    environments: Environments,
     changes: Changes,
     /// What the current commit found at the paths it changed. git's copies read from there.
     before: Changes,
@@ -101,9 +123,15 @@ struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    fn new(tree: &'a Tree, keep: &'a dyn Fn(&TreePath) -> bool, repairs: Repairs) -> Self {
+    fn new(
+        tree: &'a Tree,
+        keep: &'a dyn Fn(&TreePath) -> bool,
+        environments: Environments,
+        mut repairs: Repairs,
+    ) -> Self {
+        environments.note().into_iter().for_each(|note| repairs.note_first(note));
         let (changes, before, displaced, ignored) = Default::default();
-        Self { tree, keep, changes, before, displaced, ignored, repairs, effort: Effort::new(), bytes: 0 }
+        Self { tree, keep, environments, changes, before, displaced, ignored, repairs, effort: Effort::new(), bytes: 0 }
     }
 
     fn run(mut self, sections: &[Section]) -> Result<Applied, String> {
@@ -131,6 +159,9 @@ impl<'a> Work<'a> {
     }
 
     fn keeps(&mut self, path: &TreePath) -> bool {
+        if self.environments.hold(path) {
+            return false;
+        }
         let kept = (self.keep)(path);
         self.ignored.extend((!kept).then(|| path.clone()));
         kept
@@ -139,15 +170,26 @@ impl<'a> Work<'a> {
     fn section(&mut self, section: &Section, paths: Paths, title: &str) -> Result<(), String> {
         let Paths { old, new } = paths;
         let in_place = old == new;
-        let leaves = old.as_ref().filter(|old| !in_place && !section.copies && self.keeps(old));
-        let writes = new.as_ref().filter(|new| self.keeps(new));
+        // No tree holds a submodule, so this is no edit, not even one out of scope.
+        let is_file = old.as_ref().is_some_and(|old| self.get(old).is_some());
+        if section.submodule || (in_place && !is_file && shows_submodule(section)) {
+            self.repairs.note(format!("{title}: skipped a submodule"));
+            return Ok(());
+        }
+        let odd_name = names::not_utf8(section);
+        if let Some(name) = odd_name {
+            self.repairs.note(format!("left out a file whose name is not UTF-8: {}", shown(name)));
+        }
+        // A file that is renamed to such a name still leaves its old one.
+        let odd_name = odd_name.is_some();
+        let may_leave = !in_place && !section.copies && (!odd_name || section.to.is_some());
+        let leaves = old.as_ref().filter(|old| may_leave && self.keeps(old));
+        let writes = new.as_ref().filter(|new| !odd_name && self.keeps(new));
         if leaves.is_none() && writes.is_none() {
             return Ok(());
         }
-        let lacks_content = matches!(section.body, Body::BinaryWithoutContent) && new.is_some();
-        if section.submodule || lacks_content {
-            let what = if lacks_content { "a binary section with no content" } else { "a submodule" };
-            self.repairs.note(format!("{title}: skipped {what}"));
+        if matches!(section.body, Body::BinaryWithoutContent) && new.is_some() {
+            self.repairs.note(format!("{title}: skipped a binary section with no content"));
             return Ok(());
         }
 
@@ -256,4 +298,12 @@ impl<'a> Work<'a> {
 fn only_adds(section: &Section) -> bool {
     let Body::Hunks(hunks) = &section.body else { return false };
     matches!(&hunks[..], [only] if only.stated.is_some_and(|stated| (stated.start, stated.old) == (0, 0)))
+}
+
+/// git gives a submodule that is only dirty no `index` line, and so no mode to know it by.
+fn shows_submodule(section: &Section) -> bool {
+    let Body::Hunks(hunks) = &section.body else { return false };
+    let [hunk] = &hunks[..] else { return false };
+    let [old, new, ..] = hunk.lines else { return false };
+    old.starts_with(b"-Subproject commit ") && new.starts_with(b"+Subproject commit ")
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{
     hunk::mark,
     locate::{Finder, Place},
-    section::{Effort, Hunk, Section, bare, is_blob_id},
+    section::{Effort, Hunk, Section, TEXT_LEFT_OUT, bare, is_blob_id},
 };
 
 /// Bounds the memory that a table of lines takes, for a patch and for a file.
@@ -155,7 +155,7 @@ impl<'a> Target<'a> {
                 Failure::Mismatch(cause) => Failure::Mismatch(format!("hunk {number} {cause}")),
                 Failure::Final(cause) => Failure::Final(format!("hunk {number} {cause}")),
             };
-            let (at, mut lines) = self.place(hunk, effort).map_err(named)?;
+            let (at, mut lines) = self.place_with_or_without_text(hunk, effort).map_err(named)?;
             if lines.iter().all(|line| line.mark == b'+') {
                 unanchored = Some(number);
             } else {
@@ -174,6 +174,21 @@ impl<'a> Target<'a> {
         }
         placed.sort_by_key(|hunk| (hunk.range.start, hunk.range.end));
         Ok(self.splice(&placed)?)
+    }
+
+    /// Lines past a hunk's counts belong to it if the file has them, and else are text, as they are to git.
+    fn place_with_or_without_text(
+        &mut self,
+        hunk: &Hunk<'a>,
+        effort: &mut Effort,
+    ) -> Result<(usize, Vec<Line<'a>>), Failure> {
+        match (self.place(hunk, effort), hunk.before_text) {
+            (Err(Failure::Mismatch(_)), Some(length)) => {
+                self.repairs.push(TEXT_LEFT_OUT);
+                self.place(&Hunk { lines: &hunk.lines[..length], unterminated: false, ..*hunk }, effort)
+            }
+            (placed, _) => placed,
+        }
     }
 
     /// The index of the file's line that the hunk starts at, and the hunk's lines.

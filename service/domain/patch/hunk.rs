@@ -18,16 +18,20 @@ pub fn read<'a>(parser: &mut Parser<'a, '_>) -> Result<Hunk<'a>, String> {
         return Err("a merge's combined diff cannot be applied".into());
     }
     let (stated, start) = (ranges(header), parser.at + 1);
-    let counted = stated.and_then(|stated| end_by_counts(parser, start, stated));
+    let counts_met = stated.and_then(|stated| end_by_counts(parser, start, stated));
+    let counted = counts_met.filter(|&end| is_borne_out(parser, end));
     let end = counted.unwrap_or_else(|| end_by_marks(parser, start));
-    refuse_strays(parser, end, counted.is_some())?;
+    let before_text = counts_met.filter(|&met| met < end && only_text_follows(parser, met)).map(|met| met - start);
+    if before_text.is_none() {
+        refuse_strays(parser, end, counted.is_some())?;
+    }
     let open_ended = counted.is_none() && !closes(parser, parser.past_blanks(end));
     let lines = &parser.lines[start..end];
     if lines.iter().all(|line| bare(line).is_empty()) {
         return Err("it has no lines; is the patch cut short?".into());
     }
     parser.at = end;
-    Ok(Hunk { stated, lines, open_ended, unterminated: parser.unterminated == Some(end - 1) })
+    Ok(Hunk { stated, lines, before_text, open_ended, unterminated: parser.unterminated == Some(end - 1) })
 }
 
 fn ranges(header: &[u8]) -> Option<Ranges> {
@@ -53,12 +57,33 @@ fn end_by_counts(parser: &Parser, start: usize, stated: Ranges) -> Option<usize>
         new = new.checked_sub(usize::from(matches!(mark, b' ' | b'+')))?;
         at += 1;
     }
-    at += usize::from(parser.line(at).starts_with(b"\\"));
+    Some(at + usize::from(parser.line(at).starts_with(b"\\")))
+}
+
+/// Whether what follows shows that a hunk ends at `at`, where its counts are met.
+fn is_borne_out(parser: &Parser, at: usize) -> bool {
     let next = parser.past_blanks(at);
     let is_bullet = next > at && is_prose(parser.line(next));
     let ends_in_context = mark(parser.line(at - 1)) == Some(b' ');
     let only_space_left = (next..parser.lines.len()).all(|at| parser.line(at).trim_ascii().is_empty());
-    (ends_hunk(parser, next) || only_space_left || (is_bullet && ends_in_context)).then_some(at)
+    // An added line always fits the file, so the file cannot tell it from a bullet point.
+    let is_plus_bullet = || parser.line(next).starts_with(b"+ ") && only_text_follows(parser, at);
+    ends_hunk(parser, next) || only_space_left || (ends_in_context && (is_bullet || is_plus_bullet()))
+}
+
+/// Whether every line from `at` up to the next part of the patch reads as text, although some start like changes.
+fn only_text_follows(parser: &Parser, at: usize) -> bool {
+    (at..parser.lines.len()).take_while(|&at| !closes(parser, at)).all(|at| reads_as_text(parser, at))
+}
+
+/// Rules, bullet points, signatures and the like. A `-` line with a `+` line after it is a change, however it reads.
+fn reads_as_text(parser: &Parser, at: usize) -> bool {
+    match parser.line(at) {
+        [b'-', ..] if parser.line(at + 1).starts_with(b"+") => false,
+        [b'-' | b'+', b' ', first, ..] => !first.is_ascii_whitespace(),
+        [b'-', b'-' | b'>', ..] => true,
+        line => !matches!(mark(line), Some(b'+' | b'-')),
+    }
 }
 
 fn end_by_marks(parser: &Parser, start: usize) -> usize {
@@ -78,7 +103,7 @@ fn is_header(parser: &Parser, at: usize) -> bool {
 }
 
 /// The `-- ` and git version that close a mail from `git format-patch`.
-fn is_signature(parser: &Parser, at: usize) -> bool {
+pub fn is_signature(parser: &Parser, at: usize) -> bool {
     let next = parser.line(at + 1);
     matches!(parser.line(at), b"-- " | b"--")
         && mark(next).is_none()
@@ -104,11 +129,11 @@ fn is_prose(line: &[u8]) -> bool {
 
 /// Refuses changes that a line with no mark cuts off from their hunk, which would else be dropped as prose.
 fn refuse_strays(parser: &Parser, end: usize, counted: bool) -> Result<(), String> {
-    let after = (end..parser.lines.len()).take_while(|&at| !closes(parser, at)).map(|at| parser.line(at));
+    let after = (end..parser.lines.len()).take_while(|&at| !closes(parser, at));
     // Counts that are borne out leave doubt only about the lines straight after the hunk.
-    let mut suspects =
-        after.take_while(|line| !(counted && line.is_empty())).filter(|line| !(counted && is_prose(line)));
-    if suspects.any(|line| matches!(mark(line), Some(b'+' | b'-'))) {
+    let near = after.take_while(|&at| !(counted && parser.line(at).is_empty()));
+    let mut suspects = near.filter(|&at| !(counted && reads_as_text(parser, at)));
+    if suspects.any(|at| matches!(mark(parser.line(at)), Some(b'+' | b'-'))) {
         return Err(format!("line {} of the patch starts with none of ' ', '+' and '-'", parser.past_blanks(end) + 1));
     }
     Ok(())

@@ -6,6 +6,7 @@
 mod apply;
 mod binary;
 mod edit;
+mod foreign;
 mod hunk;
 mod locate;
 mod names;
@@ -13,5 +14,5 @@ mod parse;
 mod render;
 mod section;
 
-pub use apply::{Applied, PatchError, apply};
+pub use apply::{Applied, PatchError, apply, apply_submitted};
 pub use render::diff;

@@ -48,6 +48,23 @@ pub fn resolve(section: &Section, exists: &dyn Fn(&TreePath) -> bool) -> Result<
     Ok(Paths { old: (!creates).then(|| path.clone()), new: (!deletes).then_some(path) })
 }
 
+/// The name of the file that a section writes or deletes, as the patch spells it, if that is not UTF-8.
+pub fn not_utf8<'a>(section: &Section<'a>) -> Option<&'a [u8]> {
+    let is_odd = |text: &&[u8]| {
+        // A `diff --git` line has two names, each in its own quotes.
+        let quoted = text.windows(2).position(|pair| pair == b"\" ").filter(|_| text.starts_with(b"\""));
+        let first = quoted.and_then(|end| unquote(&text[..=end]));
+        let bytes = unquote(text).or(first).unwrap_or_else(|| text.to_vec());
+        std::str::from_utf8(&bytes).is_err()
+    };
+    let untimed = |label: &'a [u8]| label.split(|&byte| byte == b'\t').next().unwrap_or(label);
+    match (section.to, section.labels) {
+        (Some(to), _) => Some(to).filter(is_odd),
+        (None, Some((old, new))) => [new, old].map(untimed).into_iter().find(is_odd),
+        (None, None) => section.git_line.filter(is_odd),
+    }
+}
+
 /// Whether two lines that look like a file header name a file, and so are not a removed and an added line.
 pub fn are_likely((old, new): (&[u8], &[u8]), tree: &Tree) -> bool {
     let (Ok(old), Ok(new)) = (label(old), label(new)) else { return false };
@@ -121,10 +138,11 @@ fn label(text: &[u8]) -> Result<String, String> {
     name(&text[..end])
 }
 
+/// Bytes that are not UTF-8 become `?`, which keeps the name's length. Nothing is written under such a name.
 fn name(text: &[u8]) -> Result<String, String> {
     let bytes = if text.starts_with(b"\"") { unquote(text) } else { Some(text.to_vec()) };
-    let name = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
-    name.ok_or_else(|| format!("the name {} is badly quoted or not UTF-8", shown(text)))
+    let bytes = bytes.ok_or_else(|| format!("the name {} is badly quoted", shown(text)))?;
+    Ok(bytes.utf8_chunks().flat_map(|chunk| [chunk.valid(), &"???"[..chunk.invalid().len()]]).collect())
 }
 
 /// Reads a name in git's C-style quoting.

@@ -2,7 +2,7 @@
 
 use super::{
     hunk,
-    section::{Body, Repairs, Section, bare, shown},
+    section::{Body, Repairs, Section, TEXT_LEFT_OUT, bare, shown},
 };
 use crate::domain::tree::Tree;
 
@@ -36,10 +36,13 @@ impl<'a> Parser<'a, '_> {
 
     pub fn sections(&mut self, repairs: &mut Repairs) -> Result<Vec<Section<'a>>, String> {
         let (mut sections, mut commit) = (Vec::new(), 0);
+        // Whether text has come since the last section, and whether that is a mail's, which git itself wrote.
+        let (mut has_text, mut in_mail) = (false, false);
         while self.at < self.lines.len() {
             let line = self.line(self.at);
             if line.starts_with(b"diff --git ") || self.labels(self.at).is_some() {
                 sections.push(Section { commit, ..self.section()? });
+                (has_text, in_mail) = (false, false);
                 continue;
             }
             self.at += 1;
@@ -56,7 +59,16 @@ impl<'a> Parser<'a, '_> {
                 repairs.note(format!("skipped a change that has no content: {}", shown(line)));
             } else if starts_commit(line) {
                 commit += 1;
+                in_mail = true;
+            } else if is_submodule_notice(line) {
+                repairs.note(format!("skipped a submodule: {}", shown(line)));
+            } else {
+                in_mail |= !has_text && hunk::is_signature(self, self.at - 1);
+                has_text |= !in_mail && !line.trim_ascii().is_empty();
             }
+        }
+        if has_text {
+            repairs.note(TEXT_LEFT_OUT);
         }
         Ok(sections)
     }
@@ -95,11 +107,16 @@ impl<'a> Parser<'a, '_> {
             return Ok(Body::BinaryWithoutContent);
         }
         if self.line(self.at) == b"GIT binary patch" {
-            // The block that follows this one undoes it, and is passed over like any other text.
-            let start = self.at + 1;
             let ends = |&at: &usize| self.line(at).is_empty() || is_fence(self.line(at));
-            self.at = (start..).find(ends).unwrap_or(start);
-            return Ok(Body::Binary(&self.lines[start..self.at]));
+            let start = self.at + 1;
+            let end = (start..).find(ends).unwrap_or(start);
+            // The block that follows this one undoes it.
+            let next = self.line(end + 1);
+            let has_reverse =
+                self.line(end).is_empty() && (next.starts_with(b"literal ") || next.starts_with(b"delta "));
+            let is_data = |at: &usize| !ends(at) && !self.line(*at).contains(&b' ');
+            self.at = if has_reverse { (end + 2..).find(|at| !is_data(at)).unwrap_or(end) } else { end };
+            return Ok(Body::Binary(&self.lines[start..end]));
         }
         let mut hunks = Vec::new();
         while let Some(next) = Some(self.past_blanks(self.at)).filter(|&at| self.line(at).starts_with(b"@@")) {
@@ -144,6 +161,12 @@ fn extended_header<'a>(line: &'a [u8], section: &mut Section<'a>) -> bool {
 
 fn is_binary_notice(line: &[u8]) -> bool {
     line.starts_with(b"Binary files ") && line.ends_with(b" differ")
+}
+
+/// What `git diff --submodule=log` writes in place of a section.
+fn is_submodule_notice(line: &[u8]) -> bool {
+    let is_range = line.windows(2).any(|pair| pair == b"..") && (line.ends_with(b":") || line.ends_with(b")"));
+    line.starts_with(b"Submodule ") && (line.ends_with(b" content") || is_range)
 }
 
 /// The first line of a commit from `git format-patch` or `git log -p`.

@@ -6,6 +6,8 @@ use sha2::Digest;
 
 use crate::domain::text::clip;
 
+pub const TEXT_LEFT_OUT: &str = "left out the text after the last hunk";
+
 /// What a patch says about one file.
 #[derive(Default)]
 pub struct Section<'a> {
@@ -41,10 +43,13 @@ pub enum Body<'a> {
     BinaryWithoutContent,
 }
 
+#[derive(Clone, Copy)]
 pub struct Hunk<'a> {
     pub stated: Option<Ranges>,
     /// As in the patch, with their marks and line endings.
     pub lines: &'a [&'a [u8]],
+    /// How many of them meet its counts, if the rest may be text that follows the patch. Only the file can tell.
+    pub before_text: Option<usize>,
     /// Nothing after it shows that it is whole.
     pub open_ended: bool,
     /// Its last line had no newline.
@@ -90,6 +95,13 @@ impl Repairs {
         if self.0.insert(repair.clone()) && self.1.len() < Self::LISTED {
             self.1.push(repair);
         }
+    }
+
+    /// For a repair that must be listed however many others there are.
+    pub fn note_first(&mut self, repair: String) {
+        self.0.insert(repair.clone());
+        self.1.insert(0, repair);
+        self.1.truncate(Self::LISTED);
     }
 
     pub fn into_list(mut self) -> Vec<String> {

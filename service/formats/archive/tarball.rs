@@ -53,8 +53,8 @@ impl<R: Read> Read for Meter<'_, R> {
 }
 
 pub fn unpack(stream: impl Read, collector: &mut Collector) -> Result<(), ArchiveError> {
-    let overhead = collector.limit.files.saturating_mul(OVERHEAD_PER_FILE).saturating_add(4 * HEADER_BYTES);
-    let total = collector.limit.bytes.saturating_add(overhead);
+    let overhead = collector.read_limit.files.saturating_mul(OVERHEAD_PER_FILE).saturating_add(4 * HEADER_BYTES);
+    let total = collector.read_limit.bytes.saturating_add(overhead);
     let (position, stop) = (Cell::new(0), Cell::new(HEADER_BYTES));
     let mut archive = tar::Archive::new(Meter { stream, position: &position, stop: &stop, ended: false });
     for entry in archive.entries()? {
@@ -83,7 +83,10 @@ fn collect(entry: &mut Entry<impl Read>, collector: &mut Collector) -> Result<()
     if entry_type.is_pax_global_extensions() {
         return Ok(());
     }
-    let name = utf8(&entry.path_bytes())?;
+    let name = match String::from_utf8(entry.path_bytes().into_owned()) {
+        Ok(name) => name,
+        Err(odd) => return collector.odd_name(odd.as_bytes(), entry.size()),
+    };
     refuse_pax_sparse(entry, &name, collector)?;
     let target = entry.link_name_bytes().unwrap_or_default().into_owned();
     match entry_type {
