@@ -7,6 +7,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::domain::manifest::Match;
 
+/// The most that rounding to binary may excuse beside a whole number. In proportion, it would be 16 beside 7e16.
+const MAX_WHOLE_SLACK: f64 = 1e-3;
+
 /// A way to compare. It reaches into lists and objects; what it does not speak of is compared exactly.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rule {
@@ -85,18 +88,56 @@ fn digits(number: &Number) -> String {
 }
 
 pub(super) fn is_near(expected: &str, given: &str, tolerance: f64) -> bool {
-    let whole = |text: &str| {
-        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-        whole.parse::<i128>().ok().filter(|_| fraction.bytes().all(|digit| digit == b'0'))
-    };
-    if let (Some(expected), Some(given)) = (whole(expected), whole(given)) {
-        return expected.abs_diff(given) <= tolerance as u128;
-    }
-    let finite = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite());
-    let (Some(expected), Some(given)) = (finite(expected), finite(given)) else { return false };
+    let (Some(wanted), Some(given)) = (Decimal::parse(expected), Decimal::parse(given)) else { return false };
     // Decimals are rounded on the way to binary. Without this slack, 1.1 would not be within 0.1 of 1.
-    let slack = f64::EPSILON * expected.abs().max(given.abs()) + f64::EPSILON * tolerance;
-    (expected - given).abs() - slack <= tolerance
+    let slack = f64::EPSILON * wanted.rounded.abs().max(given.rounded.abs()) + f64::EPSILON * tolerance;
+    // Only a float is written with an exponent, and it claims no more digits than a float has.
+    if wanted.fraction == 0.0 && !expected.contains(['e', 'E']) {
+        return wanted.distance(&given) - slack.min(MAX_WHOLE_SLACK) <= tolerance;
+    }
+    (wanted.rounded - given.rounded).abs() - slack <= tolerance
+}
+
+/// A number as it was written, with every digit before the point.
+struct Decimal {
+    rounded: f64,
+    /// With no sign and no leading zero.
+    whole: Vec<u8>,
+    fraction: f64,
+}
+
+impl Decimal {
+    fn parse(text: &str) -> Option<Self> {
+        let rounded: f64 = text.parse().ok()?;
+        let unsigned = text.trim_start_matches(['+', '-']);
+        if rounded.abs() < 0.5 {
+            return Some(Self { rounded, whole: Vec::new(), fraction: rounded.abs() });
+        }
+        // Only an integer in plain digits may be too large for a float. An exponent could ask for endless zeros.
+        if !rounded.is_finite() && !unsigned.bytes().all(|byte| byte.is_ascii_digit()) {
+            return None;
+        }
+        let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
+        let (before, after) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let point = before.len().checked_add_signed(exponent.parse().ok()?)?;
+        let digits = [before, after, &"0".repeat(point.saturating_sub(before.len() + after.len()))].concat();
+        let (whole, fraction) = digits.split_at(point);
+        let fraction = format!("0.{fraction}").parse().ok()?;
+        Some(Self { rounded, whole: whole.trim_start_matches('0').into(), fraction })
+    }
+
+    /// Subtracts first and rounds afterwards, so that large numbers keep their last digits.
+    fn distance(&self, other: &Self) -> f64 {
+        if self.rounded.is_sign_negative() != other.rounded.is_sign_negative() {
+            return self.rounded.abs() + other.rounded.abs();
+        }
+        let digit = |number: &Self, place: usize| {
+            number.whole.len().checked_sub(place + 1).map_or(0.0, |at| f64::from(number.whole[at] - b'0'))
+        };
+        let places = (0..self.whole.len().max(other.whole.len())).rev();
+        let whole = places.fold(0.0, |sum, place| sum * 10.0 + (digit(self, place) - digit(other, place)));
+        (whole + (self.fraction - other.fraction)).abs()
+    }
 }
 
 pub(super) fn normalize(text: &str) -> String {
@@ -127,6 +168,13 @@ mod tests {
             (Numeric(0.1), "1", "[1.1, 0.9]", r#"[1.1000001, true, null, "NaN", "inf", "1e999", [1]]"#),
             (Numeric(0.0), "0", r#"["0.0"]"#, "[1e-300]"),
             (Numeric(1.0), "9007199254740993", "[9007199254740994]", r#"[9007199254740995, "9007199254740991.0"]"#),
+            (
+                Numeric(1e-6),
+                "70000000000000001",
+                r#"["7.0000000000000001e16", "70000000000000000.9999999"]"#,
+                r#"[7e16, "7e+16", "70000000000000001.5", "-70000000000000001"]"#,
+            ),
+            (Numeric(0.0), "1000", r#"[999.9999999999999, "0.01e5"]"#, r#"[999.999, "1e-999999999", "1e999999999"]"#),
             (Numeric(1e308), "1.7e308", "[1e308]", "[-1.7e308]"),
             (Numeric(0.5), r#"[1, "a"]"#, r#"[[1.5, "a"]]"#, r#"[[1, "A"], [1, "a", 1]]"#),
             (Set, r#"[1, "a", [2, 3]]"#, r#"[[[2, 3], "a", 1.0, 1]]"#, r#"[[1, "a"], [1, "a", [3, 2]], "a"]"#),

@@ -67,7 +67,7 @@ impl Matching {
             (Number(expected), Number(given)) => self.same_number(expected, given),
             (Text(a), Text(b)) if self.kind == Some(Match::Normalized) => normalize(a) == normalize(b),
             (List(expected), List(given)) => in_step(expected.iter(), given.iter(), |a, b| self.same(a, b)),
-            (List(expected), Map(_)) if self.kind != Some(Match::Exact) => {
+            (List(expected), Map(_)) if self.kind == Some(Match::Set) => {
                 as_set(given).is_some_and(|given| pair_off(sorted(expected), sorted(given), |a, b| self.same(a, b)))
             }
             (Map(expected), Map(given)) => {
@@ -82,9 +82,7 @@ impl Matching {
 
     fn same_number(self, expected: &str, given: &str) -> bool {
         let (Some(a), Some(b)) = (exact(expected), exact(given)) else { return false };
-        // As floats, two different integers of this size could be equal.
-        let are_huge = is_integer(expected) && is_integer(given) && expected.parse::<i128>().is_err();
-        a == b || (!are_huge && self.tolerance.is_some_and(|tolerance| is_near(expected, given, tolerance)))
+        a == b || self.tolerance.is_some_and(|tolerance| is_near(expected, given, tolerance))
     }
 }
 
@@ -95,6 +93,10 @@ fn is_integer(number: &str) -> bool {
 
 /// A text that is the same for equal numbers. NaN equals itself.
 fn exact(number: &str) -> Option<String> {
+    let number = match number.split_once('.') {
+        Some((whole, zeros)) if is_integer(whole) && zeros.bytes().all(|digit| digit == b'0') => whole,
+        _ => number,
+    };
     if is_integer(number) {
         return Some(match number.trim_start_matches(['-', '+', '0']) {
             "" => "0".to_owned(),
@@ -171,6 +173,9 @@ mod tests {
             (Some(Normalized), None, "Yes\nNo", &["YES no\n"], &["yesno"]),
             (Some(Set), None, "a\nb", &["b\na\n"], &["a", "a\nb\nc"]),
             (None, Some(0.1), "x=(1, 2)", &["x=(1.05,  2e0)"], &["x=(1.2, 2)", "y=(1, 2)", "x=(nan, 2)", "x=(1, 2) 3"]),
+            (None, Some(1e-6), "70000000000000001", &["70000000000000001.0"], &["7e+16", "70000000000000000.0"]),
+            (None, Some(1e-6), "70000000000000000", &["7e+16"], &["70000000000000001.0", "7.000000000000001e+16"]),
+            (None, Some(1e-6), "6.02e23", &["6.0200000000000006e+23"], &["6.03e23"]),
             (None, Some(0.1), "nan inf", &["NaN inf"], &["0 inf", "nan -inf", "nan\ninf"]),
         ] {
             let matching = Matching::new(kind, tolerance).unwrap();
@@ -187,7 +192,10 @@ mod tests {
             (None, None, "[NaN, Infinity, 0]", "[[NaN, Infinity, -0.0]]", "[[0, Infinity, 0], [NaN, -Infinity, 0]]"),
             (None, Some(0.5), &huge, &format!("[{huge}]"), &format!("[{}2]", &huge[1..])),
             (None, Some(0.1), r#"{"a": [1]}"#, r#"[{"a": [1.1]}]"#, r#"[{"a": ["1"]}, {"a": [1], "a": [1]}, {}]"#),
-            (None, None, "[2, 10]", r#"[{"\u0000set": [10, 2]}]"#, r#"[[10, 2], {"\u0000set": [2]}, {}]"#),
+            (None, Some(1e-6), &huge, &format!("[{huge}]"), "[1.1111111111111111e49]"),
+            (None, None, "[2, 10]", "[[2, 10]]", r#"[[10, 2], {"\u0000set": [2, 10]}, {}]"#),
+            (Some(Set), None, "[2, 10]", r#"[{"\u0000set": [10, 2]}]"#, r#"[{"\u0000set": [2]}, {}]"#),
+            (Some(Set), None, r#"{"a": [1, 2]}"#, r#"[{"a": {"\u0000set": [2, 1]}}]"#, r#"[{"a": [2, 1]}]"#),
             (Some(Exact), None, "[1]", "[[1]]", r#"[{"\u0000set": [1]}]"#),
             (Some(Set), None, "[1, [2, 3]]", "[[[2, 3], 1.0, 1]]", "[[1, [3, 2]], [1], 1]"),
         ] {
