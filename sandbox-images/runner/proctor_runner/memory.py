@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 
 ROOT = "/sys/fs/cgroup"
+# A peak this near the kernel's limit counts as reaching it: a pod's limit also covers its other processes.
+NEAR_LIMIT = 0.9
 
 
 class Memory:
@@ -12,18 +14,40 @@ class Memory:
         self._limit = limit
         self._disks = set(disks)
         self._most_mapped = 0
+        self._was_over = False
         if os.path.exists(ROOT + "/memory/memory.stat"):
             folder, events, peak = ROOT + "/memory", "memory.oom_control", "memory.max_usage_in_bytes"
+            kernel_limit = "memory.limit_in_bytes"
             self._keys = (b"total_rss", b"total_shmem", b"total_mapped_file")
         else:
             folder, events, peak = unified_folder(), "memory.events", "memory.peak"
+            kernel_limit = "memory.max"
             self._keys = (b"anon", b"shmem", b"file_mapped")
         self._stat = os.open(folder + "/memory.stat", os.O_RDONLY)
         self._events = os.open(f"{folder}/{events}", os.O_RDONLY)
         self._peak = os.open(f"{folder}/{peak}", os.O_RDONLY) if os.path.exists(f"{folder}/{peak}") else None
+        self._kernel_limit = _number(f"{folder}/{kernel_limit}") or limit
+        # Where cgroup v1 has swap, its limit is on memory and swap together.
+        self._peak_with_swap = folder + "/memory.memsw.max_usage_in_bytes"
+        self._events_before = _counters(self._events)
 
     def exceeded(self) -> bool:
-        """Whether the container is over the limit now, or the kernel has killed one of its processes."""
+        """Whether the container is over the limit now, or the kernel has killed one of its processes at its own."""
+        return self._is_over() or (self._happened(b"oom_kill") and self._reached_own_limit())
+
+    def killed_by_host(self) -> bool:
+        """Whether the kernel has killed a process for want of memory, although the container was within its limits."""
+        return self._happened(b"oom_kill") and not self._is_over() and not self._reached_own_limit()
+
+    def _happened(self, event: bytes) -> bool:
+        return int(_counters(self._events).get(event, 0)) > int(self._events_before.get(event, 0))
+
+    def _reached_own_limit(self) -> bool:
+        # `oom_kill` counts kills for any shortage. Only cgroup v2 has `oom`, for those at the container's own limit.
+        peak = max(0 if self._peak is None else int(os.pread(self._peak, 64, 0)), _number(self._peak_with_swap))
+        return self._was_over or self._happened(b"oom") or peak >= NEAR_LIMIT * self._kernel_limit
+
+    def _is_over(self) -> bool:
         files = self._file_bytes()
         counters = _counters(self._stat)
         private, shared, mapped = (int(counters.get(key, 0)) for key in self._keys)
@@ -31,7 +55,8 @@ class Memory:
         if private + shared > self._limit:
             # The kernel counts shared mappings and tmpfs files together. Either may change while this reads.
             shared = max(shared - max(files, self._file_bytes()), 0)
-        return private + shared > self._limit or int(_counters(self._events).get(b"oom_kill", 0)) > 0
+        self._was_over |= private + shared > self._limit
+        return private + shared > self._limit
 
     def was_exceeded(self, peak_resident: int) -> bool:
         """Whether a process's peak, which may fall between two polls, was over the limit.
@@ -50,6 +75,15 @@ def unified_folder() -> str:
     with open("/proc/self/cgroup", "rb") as groups:
         own = ROOT + groups.read().decode().rpartition("0::")[2].strip()
     return own if os.path.exists(own + "/memory.stat") else ROOT
+
+
+def _number(path: str) -> int:
+    """Zero if the file is absent or says `max`."""
+    try:
+        with open(path, "rb") as file:
+            return int(file.read())
+    except (OSError, ValueError):
+        return 0
 
 
 def _counters(fd: int) -> dict[bytes, bytes]:

@@ -2,7 +2,11 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use bollard::{errors::Error, models::ContainerState, query_parameters::EventsOptions};
+use bollard::{
+    errors::Error,
+    models::{ContainerCpuStats, ContainerState, ContainerStatsResponse},
+    query_parameters::{EventsOptions, StatsOptions},
+};
 use futures_util::StreamExt;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -17,6 +21,10 @@ use crate::{
 
 /// A container's streams close a moment before the engine records its exit.
 const SETTLING: Duration = Duration::from_secs(5);
+/// With less of a CPU than this, a trial cannot use up its time limit in the wall time that it is given.
+const MIN_CPU_SHARE: f64 = 0.2;
+/// The share of its memory limit past which a container may be stalled by reclaiming its own pages.
+const FULL_MEMORY: f64 = 0.9;
 
 /// `said` is what the supervisor wrote to its standard error.
 pub async fn ending(api: &bollard::Docker, name: &str, run: &Unfinished, said: &str) -> Result<Ending, SandboxError> {
@@ -27,9 +35,15 @@ pub async fn ending(api: &bollard::Docker, name: &str, run: &Unfinished, said: &
         state => state?,
     };
     if state.running == Some(true) {
-        // A supervisor that is cut off exits by itself, so one that is still there has been starved by its job.
+        // A supervisor that is cut off exits by itself, so one that is still there has been starved.
         let starved = silent && run.started && state.paused != Some(true) && !was_disturbed(api, name, false).await?;
-        return if starved { Ok(Ending::Timeout) } else { failed("is still there but out of reach") };
+        if !starved {
+            return failed("is still there but out of reach");
+        }
+        return match usage(api, name).await? {
+            Some(usage) if starves_itself(&usage) => Ok(Ending::Timeout),
+            _ => failed("was starved by its host"),
+        };
     }
     match state.exit_code {
         Some(0 | CUT_OFF) => failed("lost its connection"),
@@ -51,6 +65,28 @@ async fn settled_state(api: &bollard::Docker, name: &str, patience: Duration) ->
     }
 }
 
+/// Two readings, about a second apart.
+async fn usage(api: &bollard::Docker, name: &str) -> Result<Option<ContainerStatsResponse>, Error> {
+    let mut readings = api.stats(name, Some(StatsOptions { stream: false, one_shot: false })).boxed();
+    promptly(async { readings.next().await.transpose() }).await
+}
+
+/// A job can keep its supervisor from running only by using up the CPU or the memory that they share.
+fn starves_itself(usage: &ContainerStatsResponse) -> bool {
+    let growth = |read: fn(&ContainerCpuStats) -> Option<u64>| {
+        let [before, after] = [&usage.precpu_stats, &usage.cpu_stats].map(|stats| stats.as_ref().and_then(read));
+        after.unwrap_or(0).saturating_sub(before.unwrap_or(0)) as f64
+    };
+    let host_cpus = usage.cpu_stats.as_ref().and_then(|stats| stats.online_cpus).unwrap_or(1);
+    let interval = growth(|stats| stats.system_cpu_usage) / f64::from(host_cpus);
+    let used = growth(|stats| stats.cpu_usage.as_ref()?.total_usage);
+    let throttled = growth(|stats| stats.throttling_data.as_ref()?.throttled_periods);
+    let memory = usage.memory_stats.as_ref().and_then(|memory| memory.usage.zip(memory.limit));
+    used >= MIN_CPU_SHARE * interval
+        || throttled > 0.0
+        || memory.is_some_and(|(held, limit)| held as f64 >= FULL_MEMORY * limit as f64)
+}
+
 /// Whether someone killed or paused the container, or the engine restarted and so forgot that it `died`.
 ///
 /// The exit status cannot tell: a job can have the kernel kill its supervisor by lowering a resource limit.
@@ -62,5 +98,34 @@ async fn was_disturbed(api: &bollard::Docker, name: &str, died: bool) -> Result<
         Ok(Some(event)) => Ok(event?.action.as_deref() != Some("die")),
         Ok(None) => Ok(true),
         Err(_) => promptly(api.ping()).await.map(|_| died),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_silent_container_is_blamed_only_if_it_is_using_up_what_it_has() {
+        let reading = |host_ms: u64, used_ms: u64, throttled: u64| {
+            json!({
+                "online_cpus": 4,
+                "system_cpu_usage": host_ms * 1_000_000,
+                "cpu_usage": {"total_usage": used_ms * 1_000_000},
+                "throttling_data": {"throttled_periods": throttled},
+            })
+        };
+        for (used_ms, throttled, memory, blamed) in
+            [(900, 0, 10, true), (50, 10, 10, true), (0, 0, 99, true), (50, 0, 10, false), (0, 0, 10, false)]
+        {
+            let usage = json!({
+                "precpu_stats": reading(80_000, 7000, 3),
+                "cpu_stats": reading(84_000, 7000 + used_ms, 3 + throttled),
+                "memory_stats": {"usage": memory, "limit": 100},
+            });
+            assert_eq!(starves_itself(&serde_json::from_value(usage.clone()).unwrap()), blamed, "{usage}");
+        }
     }
 }
