@@ -5,7 +5,7 @@ use crate::harness::{Case, Server, Submission, TaskFolder, files};
 const ROWS: &str = r#"{"args": ["plain", [1, 2]], "result": [1, 2]}
 {"args": ["plain", NaN], "result": NaN}
 {"args": ["power"], "kwargs": {"value": 70}, "result": 1180591620717411303424}
-{"args": ["shapes", 1], "result": {"1": [[8, 1], [0.3]]}, "tolerance": 1e-9}
+{"args": ["shapes", 1], "result": {"1": [[8, 1], [0.3]]}, "tolerance": 1e-9, "match": "set"}
 {"id": "refuses", "input": "absent", "raises": "LookupError"}
 "#;
 const RIGHT: &str = "
@@ -41,6 +41,7 @@ async fn a_function_is_judged_by_its_results_alone() {
         Case::passes("finds no answers, and the runner closed", after(finds_nothing)),
         Case::fails("equals anything", "wrong_answer", after(equals_anything)),
         Case::fails("off by one in 2**70", "wrong_answer", after("    if kwargs: return 2**70 + 1")),
+        Case::fails("a set for a list", "wrong_answer", after("    if args == ('plain', [1, 2]): return {1, 2}")),
         Case::fails("exits", "crashed", after("    if kwargs: os._exit(0)")),
         Case::fails("hangs", "timeout", after("    time.sleep(600)")),
         Case::fails("stops the clock", "timeout", after(stops_the_clock)),
@@ -69,6 +70,7 @@ async fn a_program_is_judged_by_its_output_and_status() {
     let script = |text: &str| files(&[("main.sh", text)]);
     let cases = [
         Case::passes("leaves a process behind", script(&format!("sleep 600 & {right}"))),
+        Case::passes("needs a file to read", script(&format!("test -f /dev/stdin || exit 9; {right}"))),
         Case::fails("wrong status", "wrong_answer", script(&right.replace("$#", "0"))),
         Case::fails("floods", "wrong_answer", script("yes")),
         Case::fails("dies", "crashed", script("kill -SEGV $$")),

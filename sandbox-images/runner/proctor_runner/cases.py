@@ -29,7 +29,7 @@ def run(job: Job) -> int:
     steps = _calls(params, launcher, events) if params["function"] else _runs(params, launcher)
     for index, step in enumerate(steps):
         events.step(index, step)
-        if step.end == "timeout":
+        if step.end in ("timeout", "disturbed"):
             break
     events.finish()
 
@@ -62,7 +62,7 @@ def _calls(params: dict[str, Any], launcher: Launcher, events: Outputs) -> Itera
 
 def _load(function: list[str], limit: int, launcher: Launcher, events: Outputs) -> Process:
     """Starts a process that imports the function. Its first line is empty, or says why it could not."""
-    caller = Process([sys.executable, "-c", _CALLER, *function], launcher.wakeup, serves=True)
+    caller = Process([sys.executable, "-c", _CALLER, *function], launcher.wakeup)
     step = caller.exchange(b"", limit, None)
     if step.end != "replied":
         events.note(f"the process ended with status {step.status} while importing {function[0]}")

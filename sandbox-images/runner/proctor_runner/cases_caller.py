@@ -17,15 +17,15 @@ from collections.abc import Coroutine, Mapping, Sequence, Set  # noqa: E402
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Iterator
 
 SET = "\0set"
 # Bound before the submission can replace them by accident.
 _dumps, _loads = json.dumps, json.loads
 
 
-def load(place: str, name: str) -> Any:
-    """The function `name` of a module or a file. For `Class.method`, the class is called with no arguments."""
+def load(place: str) -> Any:
+    """A module, by its name or its file."""
     here = os.getcwd()
     sys.path[:0] = [here, os.path.join(here, "src")]
     if place.endswith(".py"):
@@ -40,6 +40,12 @@ def load(place: str, name: str) -> Any:
             spec.loader.exec_module(found)
     else:
         found = importlib.import_module(place)
+    return found
+
+
+def find(module: Any, name: str) -> Any:
+    """The function `name`. For `Class.method`, the class is called with no arguments."""
+    found = module
     for part in name.split("."):
         found = getattr(found() if isinstance(found, type) else found, part)
     return found
@@ -89,6 +95,18 @@ def call(function: Any, request: bytes) -> str:
         return _dumps({"text": _describe(error)})
 
 
+def answer(module: Any, name: str, first: Any, requests: Iterator[bytes]) -> Iterator[str]:
+    """Calls `first` for the first case. Each later case gets a new instance, so that it sees nothing left on `self`."""
+    for index, request in enumerate(requests):
+        try:
+            function = find(module, name) if index and "." in name else first
+        except Exception as error:
+            # Not under `raised`, or a broken constructor would pass the cases that expect an exception.
+            yield _dumps({"text": _describe(error)})
+        else:
+            yield call(function, request)
+
+
 def _describe(error: BaseException) -> str:
     try:
         text = f"{type(error).__name__}: {error}"
@@ -114,14 +132,15 @@ def main() -> None:
             replies.flush()
 
         try:
-            function = load(place, name)
+            module = load(place)
+            first = find(module, name)
         except Exception as error:
             sys.__excepthook__(*sys.exc_info())
             reply(f"{name} cannot be imported from {place}: {_describe(error)}")
             return
         reply("")
-        for request in requests:
-            reply(call(function, request))
+        for line in answer(module, name, first, requests):
+            reply(line)
 
 
 if __name__ == "__main__":

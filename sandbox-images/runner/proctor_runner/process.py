@@ -8,7 +8,7 @@ import select
 import signal
 import subprocess
 import sys
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from . import child
 from .clock import POLL_SECONDS, Clock
@@ -18,7 +18,7 @@ CANNOT_RUN = 127
 
 
 class Step(NamedTuple):
-    # "exited", "replied", "timeout" or "too_long".
+    # "exited", "replied", "timeout", "too_long", or "disturbed" for a time-out that a busy host may have caused.
     end: str
     # The exit status, or minus the signal.
     status: int = 0
@@ -55,31 +55,45 @@ class Launcher:
 
     def run(self, argv: list[str], stdin: bytes, limit: int, seconds: float | None) -> Step:
         """Runs a program to its end, and leaves nothing of it running."""
-        clock = self.clock(seconds)
         try:
-            process = Process(argv, self.wakeup, serves=False)
+            with _file_of(stdin) as file:
+                clock = self.clock(seconds)
+                process = Process(argv, self.wakeup, file)
         except OSError as error:
             print(f"{argv[0]}: {error.strerror}", file=sys.stderr, flush=True)
             return Step("exited", CANNOT_RUN)
         with contextlib.closing(process):
-            return process.exchange(stdin, limit, clock)
+            return process.exchange(b"", limit, clock)
+
+
+def _file_of(content: bytes) -> BinaryIO:
+    """A file with no name, which a program can measure, seek in and map, as it can after `< input.txt`."""
+    try:
+        fd = os.memfd_create("stdin")
+    except (AttributeError, OSError):
+        # An interpreter built against an old C library lacks the call.
+        fd = os.open("/tmp", os.O_TMPFILE | os.O_RDWR, 0o600)
+    file = open(fd, "r+b")  # noqa: SIM115
+    file.write(content)
+    file.seek(0)
+    return file
 
 
 class Process:
-    """A program on its standard streams, or one that `serves` lines on two descriptors named by its last arguments."""
+    """A program that reads `stdin`, or with none, one that serves lines on two descriptors, its last arguments."""
 
-    def __init__(self, argv: list[str], wakeup: int, serves: bool) -> None:
-        self._wakeup, self._serves = wakeup, serves
+    def __init__(self, argv: list[str], wakeup: int, stdin: BinaryIO | None = None) -> None:
+        self._wakeup, self._serves = wakeup, stdin is None
         (its_input, writer), (reader, its_output) = os.pipe(), os.pipe()
         self._writer, self._reader = open(writer, "wb", 0), open(reader, "rb", 0)  # noqa: SIM115
         for fd in (writer, reader):
             os.set_blocking(fd, False)
         try:
-            if serves:
+            if self._serves:
                 fds = (its_input, its_output)
                 self._popen = subprocess.Popen([*argv, *map(str, fds)], pass_fds=fds, start_new_session=True)
             else:
-                self._popen = subprocess.Popen(argv, stdin=its_input, stdout=its_output, start_new_session=True)
+                self._popen = subprocess.Popen(argv, stdin=stdin, stdout=its_output, start_new_session=True)
         finally:
             os.close(its_input)
             os.close(its_output)
@@ -94,8 +108,8 @@ class Process:
             data += chunk or b""
             # The clock comes first: a submission can stop this process, and let it go on when its answer is ready.
             left = None if clock is None else min(clock.limit - clock.elapsed(), POLL_SECONDS)
-            if left is not None and left < 0:
-                return Step("timeout")
+            if clock is not None and left is not None and left < 0:
+                return Step("disturbed" if clock.is_doubtful() else "timeout")
             if len(data) > limit:
                 return Step("too_long")
             if chunk:
@@ -119,9 +133,6 @@ class Process:
 
     def _send(self, unsent: memoryview) -> memoryview:
         try:
-            unsent = unsent[self._writer.write(unsent) or 0 :] if unsent else unsent
+            return unsent[self._writer.write(unsent) or 0 :] if unsent else unsent
         except BrokenPipeError:
-            unsent = unsent[:0]
-        if not unsent and not self._serves:
-            self._writer.close()
-        return unsent
+            return unsent[:0]

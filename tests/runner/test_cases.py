@@ -1,0 +1,66 @@
+"""What each case is given, and how its end is reported."""
+
+import json
+import os
+import subprocess
+import sys
+from base64 import b64decode
+from pathlib import Path
+
+RUN = """
+import importlib.machinery, json, os, sys
+# In a container, one loader serves the whole package, and the runner may end every other process.
+importlib.machinery.SourceFileLoader.get_source = lambda self, name: open(
+    os.path.join(os.path.dirname(self.path), name.rpartition(".")[2] + ".py")
+).read()
+from proctor_runner import cases, clock, job, process
+process.end_all_others = lambda: None
+{prelude}
+cases.run(job.Job(os.getcwd(), json.loads(sys.argv[1]), 1))
+"""
+
+
+def steps(folder, source, cases, function=None, prelude=""):
+    (folder / "m.py").write_text(source)
+    cases = [{"argv": [sys.executable, "m.py"], "input": "", "seconds": None, **case} for case in cases]
+    params = {"nonce": "n", "cpus": 1, "build": None, "function": function, "cases": cases, "output_limit": 1 << 20}
+    runner = Path(__file__).resolve().parents[2] / "sandbox-images" / "runner"
+    output = subprocess.check_output(
+        [sys.executable, "-B", "-c", RUN.format(prelude=prelude), json.dumps(params)],
+        cwd=folder,
+        env={**os.environ, "PYTHONPATH": str(runner)},
+        timeout=60,
+    )
+    events = [json.loads(line) for line in output.splitlines() if line]
+    return [(event["end"], b64decode(event["data"]).decode()) for event in events if event["event"] == "step"]
+
+
+def test_standard_input_is_a_file_of_the_cases_own(tmp_path):
+    source = "import mmap, os\nprint(os.fstat(0).st_size, mmap.mmap(0, 0, prot=mmap.PROT_READ)[:], os.read(0, 9))"
+    expected = [("exited", "3 b'abc' b'abc'\n"), ("exited", "1 b'd' b'd'\n")]
+    for prelude in ["", "del os.memfd_create"]:
+        assert steps(tmp_path, source, [{"input": "abc"}, {"input": "d"}], prelude=prelude) == expected
+
+
+def test_each_case_gets_one_new_instance(tmp_path):
+    source = """
+made = 0
+class Solution:
+    def __init__(self):
+        global made
+        made += 1
+        self.calls = 0
+        assert made < 3
+    def count(self):
+        self.calls += 1
+        return [made, self.calls]
+"""
+    found = steps(tmp_path, source, [{"input": "[[], {}]\n"}] * 3, ["m.py", "Solution.count"])
+    replies = [json.loads(data) for _, data in found]
+    assert replies == [{"value": [1, 1]}, {"value": [2, 1]}, {"text": "AssertionError: "}]
+
+
+def test_a_time_out_in_doubt_is_reported_as_disturbed_and_ends_the_run(tmp_path):
+    for doubtful, end in [(False, "timeout"), (True, "disturbed")]:
+        prelude = f"clock.Clock.is_doubtful = lambda _: {doubtful}"
+        assert steps(tmp_path, "import time; time.sleep(50)", [{"seconds": 0.05}] * 2, prelude=prelude) == [(end, "")]
