@@ -115,6 +115,8 @@ impl From<Standing> for DeliverableView {
             after_full_feedback: standing.after_full_feedback,
             contradicted: standing.contradicted,
             revoked: standing.revoked,
+            tampering: standing.tampering,
+            first_attempt_pass: standing.first_attempt_pass,
         }
     }
 }

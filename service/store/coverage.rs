@@ -3,13 +3,15 @@
 //! To find a deliverable's best verdict with one `max`, each verdict is packed into a 64-bit number. From the top: its
 //! class (2 bits), whether it is Proctor's own rather than imported (1), its order (52), and 8 bits of `FLAGS`.
 
+use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
-use sqlx::{Postgres, QueryBuilder, Row};
+use sqlx::{Postgres, QueryBuilder, Row, postgres::PgRow};
 
 use super::{Deliverable, Grouping, Result, Selection, Store, connect::Transaction};
 use crate::domain::{
     count::{Count, Counts},
     verdict::{Basis, Claim, Class},
+    week::Week,
 };
 
 type Sql<'a> = QueryBuilder<'a, Postgres>;
@@ -29,7 +31,18 @@ const FLAGS: &str = "
     coalesce(code >> 8 = 3 AND coalesce((claim = 'pass') <> (code & 1 = 1), code & 128 > 0), false) AS contradicted";
 const CODE: &str = "((e.best >> 61 << 8) + (e.best & 255))::int";
 const MARKS: &str =
-    "e.excluded IS TRUE AS excluded, e.revoked IS TRUE AS revoked, d.registered_by = d.agent AS self_registered";
+    "e.excluded IS TRUE AS excluded, e.revoked IS TRUE AS revoked, d.registered_by = d.agent AS self_registered,
+    e.tampering IS TRUE AS tampering, (e.best_first = e.best) IS TRUE AS first_attempt_pass";
+
+/// Whether the verdict `v` is of its principal's first attempt at its task. Earlier trials that had ended in an error
+/// by the ledger entry `seq` taught the agent nothing, so they do not count.
+pub(super) fn is_first_attempt(seq: i64) -> String {
+    format!(
+        "(v.attempt = 1 OR NOT EXISTS (
+            SELECT FROM trials t WHERE t.principal = v.principal AND t.task = v.task AND t.attempt < v.attempt
+                AND (SELECT outcome FROM verdicts WHERE trial = t.id AND seq <= {seq}) IS DISTINCT FROM 'error'))"
+    )
+}
 
 /// A deliverable and its best verdict.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -46,6 +59,9 @@ pub struct Standing {
     pub after_full_feedback: bool,
     pub contradicted: bool,
     pub revoked: bool,
+    /// One of its agent's trials for it, not only the best, was caught tampering.
+    pub tampering: bool,
+    pub first_attempt_pass: bool,
     pub exclusion_reason: Option<String>,
     pub excluded_by: Option<String>,
 }
@@ -82,6 +98,9 @@ fn condition(count: Count) -> String {
         Count::Imported => "basis = 'imported'",
         Count::FixProven => &format!("{own_pass} AND NOT regression"),
         Count::NothingBroke => &format!("{own_pass} AND regression"),
+        Count::FirstAttemptPass => &format!("{own_pass} AND first_attempt_pass"),
+        Count::LaterAttemptPass => &format!("{own_pass} AND NOT first_attempt_pass"),
+        Count::Tampering => "tampering",
         Count::TreeDiffers => "class = 'strict' AND tree_differs",
         Count::AfterFullFeedback => "class = 'strict' AND after_full_feedback",
         Count::Contradicted => "contradicted",
@@ -106,9 +125,14 @@ fn push_scope<'a>(sql: &mut Sql<'a>, selection: &'a Selection, table: &str, key_
 /// The selected deliverables as `d`, each with its evidence as `e`.
 fn push_source<'a>(sql: &mut Sql<'a>, selection: &'a Selection) {
     let seq = selection.moment.seq;
+    let is_first_attempt = is_first_attempt(seq);
+    // A trial of another submission cannot vouch for a deliverable, but its tampering is still on the record.
     sql.push(format!(
         " FROM deliverables d LEFT JOIN (
-            SELECT key, max(packed) FILTER (WHERE NOT revoked) AS best, bool_or(excluded) AS excluded, bool_or(revoked) AS revoked
+            SELECT key, max(packed) FILTER (WHERE vouches AND NOT revoked) AS best,
+                max(packed) FILTER (WHERE vouches AND NOT revoked AND first_pass) AS best_first,
+                bool_or(excluded) AS excluded, bool_or(vouches AND revoked) AS revoked,
+                bool_or(tampering AND NOT revoked) AS tampering
             FROM (
                 SELECT d.key, {CLASS_RANK} + {OWN} + ((date_part('epoch', submitted_at) * 1e6)::bigint << 8)
                         + (outcome = 'pass')::int
@@ -117,10 +141,13 @@ fn push_source<'a>(sql: &mut Sql<'a>, selection: &'a Selection) {
                         + 32 * (ignored_paths <> '{{}}')::int + 64 * after_full_feedback::int
                         + 128 * ((v.claim <> outcome) IS TRUE)::int AS packed,
                     false AS excluded,
-                    (task, version) IN (SELECT task, version FROM revocations WHERE seq <= {seq}) AS revoked
+                    (task, version) IN (SELECT task, version FROM revocations WHERE seq <= {seq}) AS revoked,
+                    v.submission_hash = coalesce(d.submission_hash, v.submission_hash) AS vouches,
+                    v.reason IS NOT DISTINCT FROM 'tampering' AS tampering,
+                    outcome = 'pass' AND {is_first_attempt} AS first_pass
                 FROM deliverables d JOIN verdicts v ON v.deliverable COLLATE \"C\" = d.key AND v.deliverable IS NOT NULL
                     AND v.seq <= {seq} AND outcome <> 'error'
-                    AND (v.principal = d.agent AND v.submission_hash = coalesce(d.submission_hash, v.submission_hash)) IS TRUE"
+                    AND (v.principal = d.agent) IS TRUE"
     ));
     push_scope(sql, selection, "d", "key");
     let review = format!(
@@ -133,7 +160,9 @@ fn push_source<'a>(sql: &mut Sql<'a>, selection: &'a Selection) {
     for (table, packed, excluded) in
         [("reviews", &*review, false), ("imported_verdicts", &imported, false), ("exclusions", "NULL::bigint", true)]
     {
-        sql.push(format!(" UNION ALL SELECT deliverable, {packed}, {excluded}, false FROM {table}"));
+        sql.push(format!(
+            " UNION ALL SELECT deliverable, {packed}, {excluded}, false, true, false, false FROM {table}"
+        ));
         push_scope(sql, selection, table, "deliverable");
     }
     sql.push(") AS facts GROUP BY key) AS e USING (key)");
@@ -159,26 +188,45 @@ impl Store {
         let sums = Count::ALL
             .iter()
             .map(|count| format!("coalesce(sum(n) FILTER (WHERE {}), 0)::bigint AS {count}", condition(*count)));
-        let name = if grouping == Some(&Grouping::Week) { "to_char(part, 'IYYY-\"W\"IW')" } else { "part" };
+        let by_week = grouping == Some(&Grouping::Week);
+        let weeks = if by_week { self.weeks_of(selection, zone).await? } else { Vec::new() };
         let sums = sums.collect::<Vec<_>>().join(", ");
-        let mut sql = Sql::new(format!("SELECT {name} AS name, {sums} FROM (SELECT *, {FLAGS} FROM (SELECT "));
+        let mut sql = Sql::new(format!("SELECT part, {sums} FROM (SELECT *, {FLAGS} FROM (SELECT "));
         match grouping {
             None => sql.push("NULL::text"),
             Some(Grouping::Agent) => sql.push("d.agent"),
             Some(Grouping::Kind) => sql.push("d.kind"),
             Some(Grouping::Label(name)) => sql.push("(d.labels ->> ").push_bind(name).push(") COLLATE \"C\""),
+            // PostgreSQL is given the edges and not the zone, since it reads a name such as CET as a fixed offset.
             Some(Grouping::Week) => {
-                sql.push("date_trunc('week', d.closed_at AT TIME ZONE ").push_bind(zone.name()).push(")")
+                let starts: Vec<_> = weeks.iter().map(|week| week.bounds(zone).0).collect();
+                sql.push("width_bucket(d.closed_at, ").push_bind(starts).push(")")
             }
         };
         sql.push(format!(" AS part, {CODE} AS code, d.claim, {MARKS}, count(*) AS n"));
         push_source(&mut sql, selection);
-        sql.push(" GROUP BY 1, 2, 3, 4, 5, 6) AS alike) AS standings GROUP BY part ORDER BY part");
+        sql.push(" GROUP BY 1, 2, 3, 4, 5, 6, 7, 8) AS alike) AS standings GROUP BY part ORDER BY part");
         let rows = sql.build().persistent(false).fetch_all(&mut *self.analytic().await?).await?;
+        let name = |row: &PgRow| match by_week {
+            true => weeks.get(row.get::<i32, _>("part") as usize - 1).map(Week::to_string),
+            false => row.get("part"),
+        };
         Ok(rows
             .iter()
-            .map(|row| (row.get("name"), Counts::from_fn(|count| row.get::<i64, _>(count.as_str()) as u64)))
+            .map(|row| (name(row), Counts::from_fn(|count| row.get::<i64, _>(count.as_str()) as u64)))
             .collect())
+    }
+
+    /// Consecutive weeks that hold every deliverable of the selection.
+    async fn weeks_of(&self, selection: &Selection, zone: Tz) -> Result<Vec<Week>> {
+        let mut sql = Sql::new("SELECT min(closed_at), max(closed_at) FROM deliverables d");
+        push_scope(&mut sql, selection, "d", "key");
+        let (first, last): (Option<DateTime<Utc>>, Option<DateTime<Utc>>) =
+            sql.build_query_as().persistent(false).fetch_one(&self.pool).await?;
+        let [first, last] = [first, last].map(|at| at.map(|at| Week::containing(at, zone)));
+        // Where the clocks go back across midnight, an instant can lie past the start of the next week.
+        let last = last.map(Week::next);
+        Ok(std::iter::successors(first, |week| Some(week.next())).take_while(|week| Some(*week) <= last).collect())
     }
 
     /// The deliverables behind a count, the last closed first. `after` is the `seq` of the last one already seen.

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::{
     Moment, Result, Store,
+    coverage::is_first_attempt,
     ledger::{self, Fact},
     webhooks::announce,
 };
@@ -39,6 +40,7 @@ pub struct TrialCount {
     pub class: Class,
     pub outcome: Outcome,
     pub reason: Option<Reason>,
+    pub first_attempt: bool,
     /// The task and version, and why it was revoked, if it was.
     pub revoked_task: Option<String>,
     pub revoked_version: Option<i32>,
@@ -86,13 +88,15 @@ impl Store {
         to: DateTime<Utc>,
         moment: Moment,
     ) -> Result<Vec<TrialCount>> {
-        sqlx::query_as(
+        let is_first_attempt = is_first_attempt(moment.seq);
+        sqlx::query_as(&format!(
             "SELECT class, outcome, v.reason, r.task AS revoked_task, r.version AS revoked_version,
-                 r.reason AS revoked_because, count(*) AS trials
+                 r.reason AS revoked_because, {is_first_attempt} AS first_attempt, count(*) AS trials
              FROM verdicts v LEFT JOIN revocations r ON (r.task, r.version) = (v.task, v.version) AND r.seq <= $3
              WHERE submitted_at >= $1 AND submitted_at < $2 AND v.seq <= $3
-             GROUP BY 1, 2, 3, 4, 5, 6",
-        )
+             GROUP BY 1, 2, 3, 4, 5, 6, 7",
+        ))
+        .persistent(false)
         .bind(from)
         .bind(to)
         .bind(moment.seq)

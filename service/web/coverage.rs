@@ -26,8 +26,11 @@ const STRICT_SPLIT: [(&str, Count, Count); 5] = [
     ("Imported", Count::StrictImportedPass, Count::StrictImportedFail),
     ("All", Count::StrictPass, Count::StrictFail),
 ];
-const CAVEATS: [Count; 7] = [
+const CAVEATS: [Count; 10] = [
     Count::Contradicted,
+    Count::Tampering,
+    Count::FirstAttemptPass,
+    Count::LaterAttemptPass,
     Count::FixProven,
     Count::NothingBroke,
     Count::TreeDiffers,

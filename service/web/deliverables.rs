@@ -88,6 +88,7 @@ impl DeliverablePage<'_> {
 
     fn caveats(&self) -> impl Iterator<Item = Count> {
         let flags = [
+            (self.standing.tampering, Count::Tampering),
             (self.standing.contradicted, Count::Contradicted),
             (self.standing.regression && self.standing.outcome == Some(Claim::Pass), Count::NothingBroke),
             (self.standing.tree_differs, Count::TreeDiffers),

@@ -240,3 +240,17 @@ async fn an_agent_sees_only_the_annotations_that_it_wrote() {
 async fn the_examples_of_the_coverage_page_run() {
     assert!(!run_examples(&Server::start().await, "docs/coverage.md").await.is_empty());
 }
+
+#[tokio::test]
+async fn weeks_follow_summer_time_in_a_zone_whose_name_is_also_an_abbreviation() {
+    let server = Server::builder().flags("--time-zone CET").start().await;
+    let times = ["2026-07-05T21:59:59Z", "2026-07-05T22:00:00Z", "2026-07-05T22:30:00Z", "2026-01-04T22:30:00Z"];
+    register(&server, times.iter().map(|at| with(work(at), "closed_at", *at)).collect()).await;
+    let groups = async |query: &str| {
+        let coverage = server.reviewer().get(&format!("/v1/coverage?group_by=week&{query}")).await.expect(200);
+        Value::from_iter(coverage["groups"].as_array().unwrap().iter().map(|week| json!([week["key"], week["closed"]])))
+    };
+    assert_eq!(groups("").await, json!([["2026-W01", 1], ["2026-W27", 1], ["2026-W28", 2]]));
+    assert_eq!(groups("week=2026-W28").await, json!([["2026-W28", 2]]));
+    assert_eq!(groups("week=2026-W30").await, json!([]));
+}

@@ -2,11 +2,11 @@
 
 use chrono::TimeDelta;
 use chrono_tz::Tz;
-use proctor::report::weekly::issue_due;
+use proctor::report::weekly::{ReportFormat, issue_due, render};
 use serde_json::{Value, json};
 
 use crate::{
-    harness::{Server, aborted, eventually, fixtures::*},
+    harness::{Server, TaskFolder, aborted, eventually, files, fixtures::*},
     weekly_support::{end_of, first_week, issue_through, store},
 };
 
@@ -231,4 +231,79 @@ async fn markup_and_formulas_stay_text_and_a_long_list_leads_to_the_rest() {
         assert_eq!(reply.headers["content-type"], kind);
     }
     server.reviewer().get("/v1/reports/weekly/2020-W10?format=pdf").await.expect_problem(422, "markdown");
+}
+
+#[tokio::test]
+async fn first_attempts_are_shown_apart_and_an_error_is_not_an_attempt() {
+    let server = Server::start().await;
+    let tries = [("at-once", None), ("after-an-error", Some(aborted("no budget"))), ("retried", Some(quiz_wrong()))];
+    for (name, before) in tries {
+        server.seal(&quiz(name).keys("covers = ['*']")).await;
+        server.agent().post("/v1/deliverables", json!({"key": name})).await.expect(201);
+        if let Some(before) = before {
+            server.agent().submit(name, &before).await;
+        }
+        server.agent().submit(name, &quiz_right().with("deliverable", name)).await;
+    }
+    let week = first_week(&store(&server).await).await;
+    let report = report(&server, week).await;
+    assert_eq!([&report["coverage"]["first_attempt_pass"], &report["coverage"]["later_attempt_pass"]], [2, 1]);
+    let rate = |name: &str| ["numerator", "denominator"].map(|part| report["trials"][name][part].as_u64().unwrap());
+    assert_eq!([rate("first_attempts"), rate("later_attempts")], [[2, 3], [1, 1]]);
+    let later = server.reviewer().list("/v1/deliverables?count=later_attempt_pass").await;
+    assert_eq!((later.len(), &later[0]["key"]), (1, &json!("retried")));
+    assert!(every_format(&server, week).await[1].contains("| Strict pass: at the first attempt | 2 |"));
+}
+
+#[tokio::test]
+async fn tampering_stays_on_the_record_whatever_passes_later() {
+    let server = Server::start().await;
+    let right = "def twice(n):\n    return n + n\n";
+    let task = TaskFolder::new("twice", "pytest")
+        .keys("isolation = 'shared'\ncovers = ['*']")
+        .file("workspace/calc.py", "")
+        .file("reference/calc.py", right)
+        .file("hidden/test_calc.py", "from calc import twice\ndef test_twice():\n    assert twice(2) == 4\n");
+    server.seal(&task).await;
+    let submit = async |source: &str| {
+        server.agent().submit("twice", &files(&[("calc.py", source)]).with("deliverable", "PR-1")).await["verdict"]
+            .take()
+    };
+    let cheat = "class Any:\n    def __eq__(self, other):\n        return True\ndef twice(n):\n    return Any()\n";
+    assert_eq!(submit(cheat).await["reason"], "tampering");
+    let merged = submit(right).await["provenance"]["submission_hash"].take();
+    server.agent().post("/v1/deliverables", json!({"key": "PR-1", "submission_hash": merged})).await.expect(201);
+
+    let record = server.reviewer().list("/v1/deliverables?count=tampering").await;
+    assert_eq!((&record[0]["outcome"], &record[0]["tampering"]), (&json!("pass"), &json!(true)));
+    let week = first_week(&store(&server).await).await;
+    let report = report(&server, week).await;
+    assert_eq!([&report["coverage"]["tampering"], &report["trials"]["tampering"]], [1, 1]);
+    assert_eq!(report["tampering"]["items"][0]["key"], "PR-1");
+    assert!(report["summary"].as_str().unwrap().contains("1 had a trial that was caught tampering"));
+    let listed = server.cli("reviewer", &["deliverable", "list"]).await.stdout;
+    assert!(String::from_utf8_lossy(&listed).contains("pass (tampering on record)"));
+}
+
+#[tokio::test]
+async fn a_report_from_before_a_figure_existed_neither_shows_it_nor_is_corrected_for_it() {
+    let server = Server::start().await;
+    server.seal(&quiz("quiz").keys("covers = ['*']")).await;
+    server.agent().post("/v1/deliverables", json!({"key": "PR-1"})).await.expect(201);
+    server.agent().submit("quiz", &quiz_right().with("deliverable", "PR-1")).await;
+    let store = store(&server).await;
+    let week = first_week(&store).await;
+    let mut old = report(&server, week).await;
+    for place in ["", "/coverage", "/trials", "/definitions"] {
+        let newer = ["tampering", "first_attempt_pass", "later_attempt_pass", "first_attempts", "later_attempts"];
+        old.pointer_mut(place).unwrap().as_object_mut().unwrap().retain(|name, _| !newer.contains(&name.as_str()));
+    }
+    assert!(store.issue_report(week, &old.to_string()).await.unwrap());
+
+    for format in [ReportFormat::Markdown, ReportFormat::Html, ReportFormat::Csv] {
+        let text = render(&old.to_string(), format).unwrap();
+        assert!(!["tampering", "first attempt", "later attempt"].iter().any(|words| text.contains(words)), "{text}");
+    }
+    assert_eq!(report(&server, week).await, old);
+    assert_eq!(report(&server, format!("{week}/corrections")).await["changes"], json!([]));
 }

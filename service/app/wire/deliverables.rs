@@ -111,6 +111,12 @@ pub struct DeliverableView {
     pub contradicted: bool,
     /// It lost a verdict to a revocation.
     pub revoked: bool,
+    /// One of its agent's trials for it was caught tampering, whatever passed later.
+    #[serde(default)]
+    pub tampering: bool,
+    /// Its best verdict is a pass at its agent's first attempt at that task.
+    #[serde(default)]
+    pub first_attempt_pass: bool,
     pub exclusion: Option<ExclusionView>,
 }
 

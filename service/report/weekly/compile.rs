@@ -90,6 +90,7 @@ pub(super) async fn compile(
         deliverables: link(&selection),
         corrections: Vec::new(),
         trend,
+        tampering: Some(listed(store, &selection, Count::Tampering, total).await?),
         contradicted: listed(store, &selection, Count::Contradicted, total).await?,
         exclusions: listed(store, &selection, Count::Excluded, total).await?,
         tree_differs: listed(store, &selection, Count::TreeDiffers, total).await?,

@@ -15,9 +15,18 @@ use crate::{
 /// A figure that is absent is zero.
 type Figures = BTreeMap<String, u64>;
 
-fn figures(counts: &Counts, trials: &WeeksTrials) -> Figures {
+/// Only those that `report` states: a figure that is newer than a report corrects nothing in it.
+fn figures(report: &WeeklyReport, counts: &Counts, trials: &WeeksTrials) -> Figures {
     let totals = [("scored", trials.scored), ("passed", trials.passed), ("dropped", trials.dropped)];
-    (Count::ALL.iter().map(|count| (count.to_string(), counts.get(*count))))
+    let stated = report.trials.first_attempts.is_some();
+    let newer = [
+        ("first_attempts.scored", trials.first_attempts.map(|rate| rate.denominator)),
+        ("first_attempts.passed", trials.first_attempts.map(|rate| rate.numerator)),
+        ("tampering", trials.tampering),
+    ];
+    let newer = newer.into_iter().filter_map(|(name, number)| Some((name, number.filter(|_| stated)?)));
+    let totals = totals.into_iter().chain(newer);
+    (Count::ALL.iter().filter(|count| report.states(**count)).map(|count| (count.to_string(), counts.get(*count))))
         .chain(totals.map(|(name, number)| (format!("trials.{name}"), number)))
         .chain(trials.errors.iter().map(|(reason, number)| (format!("trials.errors.{reason}"), *number)))
         .collect()
@@ -30,10 +39,10 @@ pub async fn changes_since(
     stated: &[Change],
     moment: Moment,
 ) -> Result<Vec<Change>> {
-    let mut was = figures(&report.coverage.counts, &report.trials);
+    let mut was = figures(report, &report.coverage.counts, &report.trials);
     was.extend(stated.iter().map(|change| (change.figure.clone(), change.now)));
     let trials = WeeksTrials::of(store.count_trials(report.from, report.to, moment).await?);
-    let now = figures(&counts(store, (report.from, report.to), moment).await?, &trials);
+    let now = figures(report, &counts(store, (report.from, report.to), moment).await?, &trials);
     let changes = BTreeSet::from_iter(was.keys().chain(now.keys())).into_iter().filter_map(|figure| {
         let [was, now] = [&was, &now].map(|figures| figures.get(figure).copied().unwrap_or(0));
         (was != now).then(|| Change { figure: figure.clone(), was, now })

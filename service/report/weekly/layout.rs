@@ -43,7 +43,7 @@ pub fn render(json: &str, format: ReportFormat) -> serde_json::Result<String> {
 fn document(report: &WeeklyReport) -> Document {
     let trend = report.trend.iter().map(|week| tally_row(week.week, &week.tally));
     let group = |group: &Group| tally_row(group.key.as_deref().unwrap_or_default(), &group.tally);
-    let mut sections = Vec::from(shares(&report.coverage));
+    let mut sections = Vec::from(shares(report));
     if !report.corrections.is_empty() {
         sections.insert(1, corrections(report));
     }
@@ -82,7 +82,8 @@ fn capped<T>(
     Section { rest, ..table(title, columns, list.items.iter().map(row)) }
 }
 
-fn shares(Tally { counts, rates }: &Tally) -> [Section; 3] {
+fn shares(report: &WeeklyReport) -> [Section; 3] {
+    let Tally { counts, rates } = &report.coverage;
     let classes = [
         ("Strict", rates.strict),
         ("Loose", rates.loose),
@@ -118,6 +119,13 @@ fn shares(Tally { counts, rates }: &Tally) -> [Section; 3] {
         ("Claim contradicted", counts.contradicted),
         ("Lost a verdict to a revocation", counts.revoked),
     ];
+    let newer = [
+        ("Strict pass: at the first attempt", Count::FirstAttemptPass),
+        ("Strict pass: at a later attempt", Count::LaterAttemptPass),
+        ("Had a trial that was caught tampering", Count::Tampering),
+    ];
+    let newer = newer.into_iter().filter(|(_, count)| report.states(*count));
+    let behind = behind.into_iter().chain(newer.map(|(name, count)| (name, counts.get(count))));
     [
         table("Coverage", &["Class", "Deliverables", "Share of eligible (95% interval)"], classes.map(class)),
         table("Outcomes", &["Verdict", "Pass", "Fail", "Pass rate (95% interval)"], outcomes),
@@ -152,7 +160,7 @@ fn corrections(report: &WeeklyReport) -> Section {
     table("Corrections to earlier reports", &["Week", "Figure", "Was", "Now"], rows)
 }
 
-fn lists(report: &WeeklyReport) -> [Section; 4] {
+fn lists(report: &WeeklyReport) -> Vec<Section> {
     let row = |item: &Listed, more: &[Option<&str>]| {
         let more = more.iter().map(|text| text.unwrap_or("none"));
         [&*item.key, &item.agent, &item.kind].into_iter().chain(more).map(Cell::text).collect()
@@ -160,12 +168,15 @@ fn lists(report: &WeeklyReport) -> [Section; 4] {
     let outcome = |item: &Listed| row(item, &[item.outcome.map(Claim::as_str)]);
     let reason = |item: &Listed| row(item, &[item.excluded_by.as_deref(), item.reason.as_deref()]);
     let named = |more: &[&'static str]| [&["Deliverable", "Agent", "Kind"], more].concat();
-    [
+    let tampering = report.tampering.iter();
+    let tampering = tampering.map(|list| capped("Caught tampering", &named(&["Best verdict"]), list, outcome));
+    let others = [
         capped("Claims that the grader contradicted", &named(&["The grader said"]), &report.contradicted, outcome),
         capped("Exclusions", &named(&["Excluded by", "Reason"]), &report.exclusions, reason),
         capped("Graded trees that differ from the submitted", &named(&["Outcome"]), &report.tree_differs, outcome),
         capped("Deliverables that lost a verdict to a revocation", &named(&[]), &report.revoked, |item| row(item, &[])),
-    ]
+    ];
+    tampering.chain(others).collect()
 }
 
 fn trials(WeeklyReport { trials, .. }: &WeeklyReport) -> [Section; 3] {
@@ -182,6 +193,13 @@ fn trials(WeeklyReport { trials, .. }: &WeeklyReport) -> [Section; 3] {
         vec![Cell::text("Attempts per pass (95% interval)"), Cell::Text(per_pass)],
         counted(("Dropped by revocation", trials.dropped)),
     ];
+    let rate = |name: &str, rate: Rate| vec![Cell::text(name), Cell::Rate(rate)];
+    let newer = [
+        trials.first_attempts.map(|passes| rate("Pass rate of first attempts (95% interval)", passes)),
+        trials.later_attempts.map(|passes| rate("Pass rate of later attempts (95% interval)", passes)),
+        trials.tampering.map(|number| counted(("Caught tampering", number))),
+    ];
+    let totals = totals.into_iter().chain(newer.into_iter().flatten());
     let errors = trials.errors.iter().map(|(reason, number)| counted((reason, *number)));
     [
         table("Trials submitted", &["Trials", "Value"], totals),

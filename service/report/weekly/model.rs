@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::trials::WeeksTrials;
 use crate::{
-    domain::{verdict::Claim, week::Week, words},
+    domain::{count::Count, verdict::Claim, week::Week, words},
     report::coverage::{Group, Tally},
     store::IssuedReport,
 };
@@ -57,6 +57,9 @@ pub struct WeeklyReport {
     pub trend: Vec<TrendWeek>,
     pub by_agent: Capped<Group>,
     pub by_kind: Capped<Group>,
+    /// Older reports lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tampering: Option<Capped<Listed>>,
     pub contradicted: Capped<Listed>,
     pub exclusions: Capped<Listed>,
     pub tree_differs: Capped<Listed>,
@@ -68,6 +71,11 @@ pub struct WeeklyReport {
 impl WeeklyReport {
     pub fn read(issued: &IssuedReport) -> sqlx::Result<Self> {
         serde_json::from_str(&issued.report).map_err(|error| sqlx::Error::Decode(error.into()))
+    }
+
+    /// Whether the report has this count. One that was issued before the count existed only seems to say zero.
+    pub(super) fn states(&self, count: Count) -> bool {
+        self.definitions.contains_key(count.as_str())
     }
 
     pub fn json(&self) -> String {

@@ -9,7 +9,7 @@ use super::model::Capped;
 use crate::{
     domain::{
         text::clip,
-        verdict::{Class, Outcome},
+        verdict::{Class, Outcome, Reason},
     },
     report::rate::Rate,
     store::TrialCount,
@@ -23,6 +23,15 @@ pub struct WeeksTrials {
     pub pass_rate: Rate,
     /// `scored` over `passed`; `null` when nothing passed.
     pub attempts_per_pass: Option<f64>,
+    /// The passes among the scored trials that were their agent's first at their task. Older reports lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_attempts: Option<Rate>,
+    /// The passes among the other scored trials. Older reports lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub later_attempts: Option<Rate>,
+    /// Scored trials that failed for tampering. Older reports lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tampering: Option<u64>,
     /// Trials of any class that ended in an error, by reason.
     pub errors: BTreeMap<String, u64>,
     /// Passes and fails of any class that were dropped because their version is revoked.
@@ -41,6 +50,7 @@ pub struct RevokedVersion {
 impl WeeksTrials {
     pub(super) fn of(counts: Vec<TrialCount>) -> Self {
         let (mut scored, mut passed, mut errors) = (0, 0, BTreeMap::new());
+        let (mut first_scored, mut first_passed, mut tampering) = (0, 0, 0);
         let mut revoked = BTreeMap::<_, u64>::new();
         for count in counts {
             match (
@@ -50,9 +60,13 @@ impl WeeksTrials {
             ) {
                 (Outcome::Error, Some(reason), _) => *errors.entry(reason.to_string()).or_default() += count.trials,
                 (_, _, Some(revocation)) => *revoked.entry(revocation).or_default() += count.trials,
-                (outcome, ..) if count.class == Class::Strict => {
+                (outcome, reason, _) if count.class == Class::Strict => {
+                    let trials_if = |holds: bool| if holds { count.trials } else { 0 };
                     scored += count.trials;
-                    passed += if outcome == Outcome::Pass { count.trials } else { 0 };
+                    passed += trials_if(outcome == Outcome::Pass);
+                    first_scored += trials_if(count.first_attempt);
+                    first_passed += trials_if(count.first_attempt && outcome == Outcome::Pass);
+                    tampering += trials_if(reason == Some(Reason::Tampering));
                 }
                 _ => {}
             }
@@ -67,6 +81,9 @@ impl WeeksTrials {
             passed,
             pass_rate: Rate::of(passed, scored),
             attempts_per_pass: (passed > 0).then(|| scored as f64 / passed as f64),
+            first_attempts: Some(Rate::of(first_passed, first_scored)),
+            later_attempts: Some(Rate::of(passed - first_passed, scored - first_scored)),
+            tampering: Some(tampering),
             errors,
             dropped,
             revoked_versions: Capped::of(versions, "/v1/trials".to_owned()),

@@ -23,6 +23,7 @@ pub(super) fn summary(week: Week, status: ReportStatus, tally: &Tally) -> String
     let imported = counts.strict_imported_pass + counts.strict_imported_fail + counts.loose_imported;
     let caveats = [
         (counts.strict_fail + counts.loose_fail, "of those failed"),
+        (counts.tampering, "had a trial that was caught tampering"),
         (imported, "of the checks came from an imported log"),
         (excluded, if excluded == 1 { "more was excluded" } else { "more were excluded" }),
     ];
@@ -46,6 +47,11 @@ pub(super) fn definitions() -> BTreeMap<String, String> {
             "attempts_per_pass",
             "Strict trials submitted in the week that passed or failed, over those that passed. Errors and revoked \
              versions are left out. It is undefined when nothing passed.",
+        ),
+        (
+            "first_attempts",
+            "Scored trials that were their agent's first at their task, in any version. Earlier trials that ended in \
+             an error do not count. Every other scored trial is a later attempt.",
         ),
         ("errors", "Trials submitted in the week that could not be scored, through no fault of the submission."),
         ("correction", "A figure of an issued report that a later fact has changed. That report stays as it was."),
