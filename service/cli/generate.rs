@@ -23,7 +23,6 @@ use super::{
 };
 use crate::{
     domain::manifest::Verifier,
-    formats::folder,
     generate::pool::{self, Options, Order, Overlap, PoolError, PoolRecord, Step, Stratum},
     sandbox::{Docker, Pool, PoolConfig, Sandbox, SandboxError},
 };
@@ -121,7 +120,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
 }
 
 async fn generate(args: &Args) -> Result<PoolRecord> {
-    let files = folder::read(&args.repo, input::LIMIT).map_err(refusal)?;
+    let files = input::unignored_folder(&args.repo)?;
     let repo = args.repo.canonicalize()?;
     let docker = Docker::connect(&uuid::Uuid::new_v4().to_string()).await?;
     let engine = docker.check().await?;

@@ -11,10 +11,16 @@ use std::{
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::exit::refusal;
+use super::{exit::refusal, output::note};
 use crate::{
-    domain::{text, tree::TreeLimit},
-    formats::records::{self, Row},
+    domain::{
+        text,
+        tree::{Tree, TreeLimit},
+    },
+    formats::{
+        folder,
+        records::{self, Row},
+    },
 };
 
 /// Guards this machine's memory against a wrong path. The server applies its own limits, which are settings.
@@ -40,6 +46,19 @@ pub fn rows(path: &Path) -> Result<Vec<Row>> {
     let rows = records::read(&bytes(path)?);
     let rows = rows.and_then(|rows| if rows.is_empty() { Err("it holds no rows".to_owned()) } else { Ok(rows) });
     rows.map_err(|cause| refusal(format!("{}: {cause}", path.display())))
+}
+
+/// A project's files without those that git ignores, which are named in a note.
+pub fn unignored_folder(dir: &Path) -> Result<Tree> {
+    let (files, ignored) = folder::read_unignored(dir, LIMIT).map_err(refusal)?;
+    note_ignored(&ignored);
+    Ok(files)
+}
+
+pub fn note_ignored(ignored: &[String]) {
+    if !ignored.is_empty() {
+        note(format!("Left out, because git ignores them: {}.", text::some_of(ignored)));
+    }
 }
 
 /// Refuses a place where writing could replace the user's work.

@@ -40,6 +40,9 @@ pub struct Args {
     /// The folder holds only the changed files: delete nothing
     #[arg(long, requires = "folder")]
     overlay: bool,
+    /// Also send the files that git ignores
+    #[arg(long, conflicts_with_all = ["patch", "answer", "completion", "samples", "predictions"])]
+    no_ignore: bool,
     /// A unified diff; - is standard input
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
@@ -136,7 +139,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
     } else if let Some(file) = &args.completion {
         trial.completion = Some(input::text(file)?);
     } else {
-        edits::from_folder(&client, &mut trial, args.folder.as_deref(), args.overlay).await?;
+        edits::from_folder(&client, &mut trial, &args).await?;
     }
     let trial = client.submit(&trial, !args.no_wait).await?;
     let (trial, exit) = if args.no_wait { (trial, Exit::Success) } else { show::wait(&client, trial).await? };

@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::archive::is_litter;
+use super::{archive::is_litter, gitignore::IgnoreRules};
 use crate::domain::tree::{File, FileKind, Tree, TreeLimit, TreePath};
 
 const CACHE_TAG: &[u8; 43] = b"Signature: 8a477f597d28d172789f06886806bc55";
@@ -32,6 +32,22 @@ const TOOL_FOLDERS: &[&str] = &[
 
 /// Reads the files below `dir`, leaving out version control, caches, virtualenvs and build output. Links stay links.
 pub fn read(dir: &Path, limit: TreeLimit) -> Result<Tree> {
+    load(dir, list(dir, limit, None)?.files)
+}
+
+/// As [`read`], but also leaves out what git ignores. Gives the names of those files and folders too.
+pub fn read_unignored(dir: &Path, limit: TreeLimit) -> Result<(Tree, Vec<String>)> {
+    let Listing { files, mut ignored } = list(dir, limit, Some(IgnoreRules::of(dir)?))?;
+    ignored.sort();
+    Ok((load(dir, files)?, ignored))
+}
+
+struct Listing {
+    files: Vec<(TreePath, FileKind)>,
+    ignored: Vec<String>,
+}
+
+fn load(dir: &Path, files: Vec<(TreePath, FileKind)>) -> Result<Tree> {
     let load = |(path, kind): (TreePath, FileKind)| {
         let place = dir.join(path.as_str());
         let content = match kind {
@@ -40,14 +56,15 @@ pub fn read(dir: &Path, limit: TreeLimit) -> Result<Tree> {
         };
         Ok((path, File::new(kind, content.with_context(|| format!("cannot read {}", place.display()))?)))
     };
-    list(dir, limit)?.into_iter().map(load).collect()
+    files.into_iter().map(load).collect()
 }
 
 /// Finds every file before any is read, so that a folder past the limit is refused at once.
-fn list(dir: &Path, limit: TreeLimit) -> Result<Vec<(TreePath, FileKind)>> {
+fn list(dir: &Path, limit: TreeLimit, rules: Option<IgnoreRules>) -> Result<Listing> {
     let (mut found, mut bytes) = (Vec::new(), 0u64);
-    let mut pending = vec![dir.to_owned()];
-    while let Some(folder) = pending.pop() {
+    let mut ignored = Vec::new();
+    let mut pending = vec![(dir.to_owned(), rules)];
+    while let Some((folder, rules)) = pending.pop() {
         let unreadable = || format!("cannot read the folder {}", folder.display());
         for entry in fs::read_dir(&folder).with_context(unreadable)? {
             let entry = entry.with_context(unreadable)?;
@@ -58,9 +75,16 @@ fn list(dir: &Path, limit: TreeLimit) -> Result<Vec<(TreePath, FileKind)>> {
             if name == ".git" || is_litter(&name) || (metadata.is_dir() && is_made_by_a_tool(&place, &name)) {
                 continue;
             }
+            if let Some(rules) = &rules
+                && rules.ignores(&entry.file_name(), metadata.is_dir())?
+            {
+                let slash = if metadata.is_dir() { "/" } else { "" };
+                ignored.push(format!("{}{slash}", place.strip_prefix(dir)?.display()));
+                continue;
+            }
             let kind = match metadata.file_type() {
                 kind if kind.is_dir() => {
-                    pending.push(place);
+                    pending.push((place, rules.as_ref().map(|rules| rules.enter(&entry.file_name())).transpose()?));
                     continue;
                 }
                 kind if kind.is_symlink() => FileKind::Link,
@@ -76,7 +100,7 @@ fn list(dir: &Path, limit: TreeLimit) -> Result<Vec<(TreePath, FileKind)>> {
             ensure!(found.len() as u64 <= limit.files, "{} holds more than {} files", dir.display(), limit.files);
         }
     }
-    Ok(found)
+    Ok(Listing { files: found, ignored })
 }
 
 fn is_made_by_a_tool(folder: &Path, name: &str) -> bool {

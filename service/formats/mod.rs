@@ -8,6 +8,7 @@ pub mod evalplus;
 pub mod exercism;
 pub mod export;
 pub mod folder;
+pub mod gitignore;
 mod gzip;
 pub mod harbor;
 pub mod humaneval;

@@ -1,5 +1,7 @@
 //! The command line, run as a user runs it.
 
+mod ignored_files;
+
 use std::{
     fs,
     os::unix::fs::{PermissionsExt, symlink},

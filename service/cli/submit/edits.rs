@@ -5,6 +5,7 @@ use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 use anyhow::Result;
 use base64::{Engine, engine::general_purpose::STANDARD};
 
+use super::Args;
 use crate::{
     app::wire::NewTrial,
     cli::{
@@ -20,12 +21,13 @@ use crate::{
         submission::{FileEdit, FileEdits},
         task::MANIFEST,
         text::some_of,
-        tree::{Changes, File, FileKind, Tree},
+        tree::{Changes, File, FileKind, Tree, TreePath},
     },
-    formats::{archive, folder},
+    formats::{archive, folder, gitignore::IgnoreRules},
 };
 
-pub async fn from_folder(client: &Client, trial: &mut NewTrial, given: Option<&Path>, overlay: bool) -> Result<()> {
+pub async fn from_folder(client: &Client, trial: &mut NewTrial, args: &Args) -> Result<()> {
+    let given = args.folder.as_deref();
     let (checkout, dir) = match (Checkout::at(given.unwrap_or(".".as_ref()))?, given) {
         (Some((checkout, workspace)), _) => (Some(checkout), workspace),
         (None, Some(dir)) => (None, dir.to_owned()),
@@ -38,9 +40,12 @@ pub async fn from_folder(client: &Client, trial: &mut NewTrial, given: Option<&P
     if !outside.is_empty() {
         note(format!("Only {} is submitted, and not what lies beside it: {outside}.", dir.display()));
     }
-    let work = folder::read(&dir, input::LIMIT).map_err(refusal)?;
+    let (work, mut ignored) = match args.no_ignore {
+        true => (folder::read(&dir, input::LIMIT).map_err(refusal)?, Vec::new()),
+        false => folder::read_unignored(&dir, input::LIMIT).map_err(refusal)?,
+    };
     let start = start_state(client, trial).await?;
-    if let Some(checkout) = checkout.filter(|checkout| checkout.start_state != start.digest()) {
+    if let Some(checkout) = checkout.as_ref().filter(|checkout| checkout.start_state != start.digest()) {
         return Err(refusal(format!(
             "the workspace has changed since version {} was checked out; run `proctor task checkout {} NEW_DIR` and \
              bring your edits there",
@@ -48,12 +53,25 @@ pub async fn from_folder(client: &Client, trial: &mut NewTrial, given: Option<&P
             quoted(&checkout.task)
         )));
     }
-    if work.contains(MANIFEST) && !start.contains(MANIFEST) && work.below("hidden").next().is_some() {
+    // Authors keep `hidden/` out of git, so it may not have been read.
+    if work.contains(MANIFEST) && !start.contains(MANIFEST) && dir.join("hidden").is_dir() {
         return Err(refusal("that is a task's own folder; to try one of its answers, submit DIR/reference --overlay"));
     }
     let mut changes = start.changes_to(&work);
-    changes.retain(|_, change| change.is_some() || !overlay);
     restore_unread(&mut changes, &dir, &start)?;
+    changes.retain(|_, change| change.is_some() || !args.overlay);
+    if !args.no_ignore {
+        let unchanged = undo_ignored(&mut changes, &work, &dir, checkout.is_some()).map_err(refusal)?;
+        ignored.retain(|name| !start.contains(name));
+        // Of a folder that the workspace has files in, only the new files are left out.
+        for name in ignored.iter_mut().filter(|name| start.below(name.trim_end_matches('/')).next().is_some()) {
+            *name = format!("any new file in {name}");
+        }
+        input::note_ignored(&ignored);
+        if !unchanged.is_empty() {
+            note(format!("Left as the task has them, because git ignores them: {}.", some_of(unchanged)));
+        }
+    }
     let deleted: Vec<_> = changes.iter().filter(|(_, change)| change.is_none()).map(|(path, _)| path).collect();
     if !deleted.is_empty() {
         note(format!("The submission deletes {}. With --overlay it would not.", some_of(deleted)));
@@ -88,7 +106,26 @@ async fn start_state(client: &Client, trial: &mut NewTrial) -> Result<Tree> {
     client.workspace(&task).await
 }
 
-/// Reading a folder passes over caches and build output. A start state may hold such files, and they are not deleted.
+/// Drops the changes to the workspace's files that git ignores, and names those files. A clone lacks them though nobody
+/// deleted them, or holds its owner's own. In a checkout they came from the task, so an edit to one is work.
+fn undo_ignored(changes: &mut Changes, work: &Tree, dir: &Path, is_checkout: bool) -> Result<Vec<TreePath>> {
+    let rules = IgnoreRules::of(dir)?;
+    let mut undone = Vec::new();
+    for (path, change) in changes.iter().filter(|(path, _)| !work.contains(path.as_str())) {
+        let is_work = is_checkout && change.is_some();
+        // A file cannot stay where the work has a folder, nor below what is now a file.
+        let is_displaced =
+            work.below(path.as_str()).next().is_some() || path.folders().any(|above| work.contains(above));
+        if !is_work && !is_displaced && rules.ignores_file(Path::new(path.as_str()))? {
+            undone.push(path.clone());
+        }
+    }
+    undone.iter().for_each(|path| drop(changes.remove(path)));
+    Ok(undone)
+}
+
+/// Reading a folder passes over caches, build output and what git ignores. A start state may hold such files, and they
+/// are not deleted.
 fn restore_unread(changes: &mut Changes, dir: &Path, start: &Tree) -> Result<()> {
     let missing: Vec<_> = changes.iter().filter(|(_, change)| change.is_none()).map(|(path, _)| path.clone()).collect();
     for path in missing {
