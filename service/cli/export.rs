@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io,
+    io::{self, IsTerminal},
     path::{Path, PathBuf},
 };
 
@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 use super::{
     context::Context,
     exit::{Exit, refusal},
-    output::quoted,
+    output::{Escaping, quoted},
 };
 
 #[derive(clap::Args)]
@@ -25,6 +25,10 @@ pub struct Args {
 pub async fn run(args: Args, context: &Context) -> Result<Exit> {
     let client = context.client()?;
     let Some(path) = args.file.filter(|path| path != "-") else {
+        // The export is signed byte for byte, so it is escaped only where it is read and not kept.
+        if io::stdout().is_terminal() {
+            return client.export(&mut Escaping::new(io::stdout(), true)).await.map(|_| Exit::Success);
+        }
         return client.export(&mut io::stdout()).await.map(|_| Exit::Success);
     };
     let name = path.display().to_string();

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{client::Declined, exit::Exit};
-use crate::domain::run::Limits;
+use crate::domain::{run::Limits, text::is_bidi_control};
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Output {
@@ -53,8 +53,7 @@ pub fn note(text: impl AsRef<str>) {
 fn escaped(text: &str, escape: impl Fn(u32) -> String) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || (c.is_control() && !matches!(c, '\n' | '\t')) {
+        if is_bidi_control(c) || (c.is_control() && !matches!(c, '\n' | '\t')) {
             safe.push_str(&escape(c.into()));
         } else {
             safe.push(c);
@@ -70,6 +69,46 @@ pub fn escaped_json(json: &str) -> String {
 
 fn harmless(text: &str) -> String {
     escaped(&text.replace("\r\n", "\n"), |unit| format!("\\u{{{unit:x}}}"))
+}
+
+/// Escapes a stream line by line, so that no character is cut in two. Dropping it writes an unfinished line.
+pub struct Escaping<W: Write> {
+    inner: W,
+    escape: fn(&str) -> String,
+    unfinished: Vec<u8>,
+}
+
+impl<W: Write> Escaping<W> {
+    pub fn new(inner: W, json: bool) -> Self {
+        Self { inner, escape: if json { escaped_json } else { harmless }, unfinished: Vec::new() }
+    }
+
+    fn write_unfinished(&mut self) -> io::Result<()> {
+        let text = (self.escape)(&String::from_utf8_lossy(&std::mem::take(&mut self.unfinished)));
+        self.inner.write_all(text.as_bytes())
+    }
+}
+
+impl<W: Write> Write for Escaping<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let (lines, rest) = bytes.split_at(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1));
+        if !lines.is_empty() {
+            self.unfinished.extend(lines);
+            self.write_unfinished()?;
+        }
+        self.unfinished.extend(rest);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.inner.flush()
+    }
+}
+
+impl<W: Write> Drop for Escaping<W> {
+    fn drop(&mut self) {
+        self.write_unfinished().ok();
+    }
 }
 
 /// Text that cannot pose as a further line of output.
@@ -139,6 +178,15 @@ mod tests {
     #[test]
     fn control_characters_are_shown_and_not_obeyed() {
         assert_eq!(harmless("a\x1b[2J\r\u{9b}\u{202e}\r\n\t값"), "a\\u{1b}[2J\\u{d}\\u{9b}\\u{202e}\n\t값");
+    }
+
+    #[test]
+    fn a_stream_is_escaped_even_where_a_write_ends_inside_a_character() {
+        let mut written = Vec::new();
+        let mut stream = Escaping::new(&mut written, true);
+        "\"a\u{200f}\"\n\"값\u{61c}\"".bytes().for_each(|byte| stream.write_all(&[byte]).unwrap());
+        drop(stream);
+        assert_eq!(String::from_utf8(written).unwrap(), "\"a\\u200f\"\n\"값\\u061c\"");
     }
 
     #[test]

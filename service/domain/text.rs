@@ -1,5 +1,7 @@
 //! Small helpers for text that people and submissions supply.
 
+use unicode_normalization::UnicodeNormalization;
+
 /// Decodes a text file as editors save it: UTF-8 with or without a byte order mark, or UTF-16 with one.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
@@ -36,6 +38,16 @@ pub fn suggest(message: &str) -> String {
 /// Whether `text` can name something: short, on one line, and with no space at either end.
 pub fn is_name(text: &str) -> bool {
     (1..=200).contains(&text.chars().count()) && text.trim() == text && !text.contains(char::is_control)
+}
+
+/// What the spellings of one name share: not its case, spacing, Unicode form or a closing full stop.
+pub fn fold_spelling(name: &str) -> String {
+    name.trim_end_matches('.').nfkc().filter(|c| !c.is_whitespace()).flat_map(char::to_lowercase).collect()
+}
+
+/// Whether `c` is one of Unicode's `Bidi_Control` characters, which change the order in which text is shown.
+pub fn is_bidi_control(c: char) -> bool {
+    matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Whether any key or string holds a NUL, which PostgreSQL cannot store as text.

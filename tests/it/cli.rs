@@ -241,6 +241,15 @@ async fn a_sample_that_is_not_graded_is_an_error_and_never_a_fail() {
 }
 
 #[tokio::test]
+async fn bidirectional_controls_are_printed_as_escapes() {
+    let desk = Desk::with_server().await;
+    let controls = "\u{61c}\u{200e}\u{200f}\u{202e}\u{2067}";
+    desk.text("agent", &format!("deliverable add PR-{controls}1"), 0).await;
+    mentions(&desk.text("reviewer", "deliverable list", 0).await, &[r"PR-\u{61c}\u{200e}\u{200f}\u{202e}\u{2067}1"]);
+    mentions(&desk.text("reviewer", "deliverable list --json", 0).await, &[r"PR-\u061c\u200e\u200f\u202e\u20671"]);
+}
+
+#[tokio::test]
 async fn a_token_works_until_it_is_revoked() {
     let desk = Desk::with_server().await;
     let made = desk.json("admin", "token create ci --role author,reviewer", 0).await;
