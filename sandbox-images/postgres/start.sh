@@ -1,8 +1,16 @@
 # Runs PostgreSQL on the folder mounted at /data, with the password mounted at /password.
 set -eu
 
-# The server runs as the folder's owner, who can then move or delete the files. It refuses to be root.
-[ "$(stat -c %u /data)" != 0 ] || chown postgres: /data
+# The server runs as the folder's owner, who can then move or delete the files. It refuses to be root, and on the host
+# the number of this image's `postgres` is some other account's. So a folder of either goes to whoever runs Proctor and
+# wrote the password, or if that is root, to a number that Debian and systemd give to no account.
+case $(stat -c %u /data) in
+0 | "$(id -u postgres)")
+    owner=$(stat -c %u:%g /password)
+    [ "${owner%:*}" != 0 ] || owner=65531:65531
+    chown "$owner" /data
+    ;;
+esac
 uid=$(stat -c %u /data)
 gid=$(stat -c %g /data)
 getent passwd "$uid" >/dev/null || echo "owner:x:$uid:$gid::/data:/bin/sh" >>/etc/passwd

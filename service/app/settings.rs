@@ -68,6 +68,9 @@ pub struct Settings {
     /// How long running jobs may go on after SIGTERM, before they return to the queue
     #[arg(long, env = "PROCTOR_DRAIN_SECONDS", default_value_t = 20, value_name = "S", help_heading = "Worker")]
     pub drain_seconds: u32,
+    /// How long an image that this installation built is kept, if no sealed version needs it
+    #[arg(long, env = "PROCTOR_KEEP_UNUSED_IMAGES_DAYS", default_value_t = 1.0, value_name = "DAYS", help_heading = "Worker", value_parser = positive)]
+    pub keep_unused_images_days: f64,
 }
 
 #[derive(Clone, Debug, Args)]
@@ -142,6 +145,10 @@ impl Settings {
 
     pub fn queued_bytes(&self) -> i64 {
         mebibytes(self.max_queued_mb) as i64
+    }
+
+    pub fn unused_image_age(&self) -> Duration {
+        Duration::try_from_secs_f64(self.keep_unused_images_days * 86_400.0).unwrap_or(Duration::MAX)
     }
 
     pub fn worker(&self) -> WorkerConfig {

@@ -22,6 +22,10 @@ pub struct EngineArgs {
     /// The container runtime for trials, such as runsc; on Kubernetes, a RuntimeClass [default: the engine's]
     #[arg(long, env = "PROCTOR_RUNTIME", value_name = "NAME", help_heading = "Worker")]
     runtime: Option<String>,
+    /// The engine's network for tasks' setup lines and Dockerfiles; `host` lets them reach the host's loopback
+    /// [default: the engine's bridge]
+    #[arg(long, env = "PROCTOR_BUILD_NETWORK", value_name = "NAME", help_heading = "Worker")]
+    build_network: Option<String>,
     /// Where task images are kept for other hosts: https://[USER:PASSWORD@]HOST/REPOSITORY
     #[arg(long, env = "PROCTOR_REGISTRY", hide_env_values = true, value_name = "URL", help_heading = "Worker")]
     registry: Option<String>,
@@ -39,11 +43,23 @@ pub struct EngineArgs {
     kube_probe_address: Option<SocketAddr>,
 }
 
+fn given(setting: &Option<String>) -> Option<String> {
+    setting.clone().filter(|value| !value.is_empty())
+}
+
+pub fn registry(url: &Option<String>) -> Result<Option<Registry>> {
+    given(url).map(|url| url.parse::<Registry>()).transpose().map_err(refusal)
+}
+
 impl EngineArgs {
+    /// The engine that builds images, whichever runs the trials.
+    pub async fn builder(&self, installation: &str) -> Result<Docker> {
+        let docker = Docker::connect(installation).await?;
+        Ok(docker.with_registry(registry(&self.registry)?).with_build_network(given(&self.build_network)))
+    }
+
     pub async fn connect(&self, installation: &str) -> Result<Arc<dyn Sandbox>> {
-        let given = |setting: &Option<String>| setting.clone().filter(|value| !value.is_empty());
-        let registry = given(&self.registry).map(|url| url.parse::<Registry>()).transpose().map_err(refusal)?;
-        let docker = Docker::connect(installation).await?.with_registry(registry.clone());
+        let docker = self.builder(installation).await?;
         match self.engine {
             Engine::Docker => Ok(Arc::new(docker.with_runtime(given(&self.runtime)))),
             #[cfg(feature = "kubernetes")]
@@ -54,7 +70,7 @@ impl EngineArgs {
                 let cluster = Cluster {
                     namespace: self.kube_namespace.clone(),
                     runtime_class: given(&self.runtime),
-                    registry: registry
+                    registry: registry(&self.registry)?
                         .ok_or_else(|| refusal("Kubernetes needs --registry, where its nodes pull task images"))?,
                     probe: self.kube_probe_address.or_else(own),
                 };

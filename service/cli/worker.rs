@@ -1,9 +1,12 @@
 //! `proctor worker`: a worker alone, and the start of the one inside `proctor serve`.
 
+mod image_collector;
+
 use anyhow::Result;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use self::image_collector::ImageCollector;
 use super::{engine::EngineArgs, exit::refusal, logging, stopping::StopSignals};
 use crate::{
     app::settings::Settings,
@@ -56,10 +59,14 @@ pub struct Working {
 
 impl Working {
     pub async fn start(store: &Store, signals: Signals, settings: &Settings, engine: &EngineArgs) -> Result<Self> {
-        let sandbox = engine.connect(&store.installation.id.to_string()).await?;
+        let installation = store.installation.id.to_string();
+        let sandbox = engine.connect(&installation).await?;
+        let docker = engine.builder(&installation).await?;
+        let collector = ImageCollector { store: store.clone(), docker, min_age: settings.unused_image_age() };
         let grader = Grader::new(store.clone(), sandbox, settings.worker());
         let (name, drain, abandon) = (grader.name().to_owned(), CancellationToken::new(), CancellationToken::new());
         let task = tokio::spawn(worker::work(grader, signals, drain.clone(), abandon.clone()));
+        tokio::spawn(drain.clone().run_until_cancelled_owned(collector.run()));
         Ok(Self { name, drain, abandon, task })
     }
 

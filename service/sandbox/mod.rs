@@ -13,7 +13,7 @@ mod registry;
 mod runtime;
 
 pub use backend::{BaseImage, Engine, Progress, Ready, Recipe, Sandbox, SandboxError};
-pub use docker::{Docker, PrivatePostgres, engine_address};
+pub use docker::{BuiltImage, Docker, PrivatePostgres, engine_address};
 #[cfg(feature = "kubernetes")]
 pub use kubernetes::{Cluster, Kubernetes};
 pub use package::runner_version;

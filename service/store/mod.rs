@@ -16,6 +16,7 @@ mod fact_rows;
 mod gates;
 mod generations;
 mod grants;
+mod images;
 mod jobs;
 mod ledger;
 mod load;

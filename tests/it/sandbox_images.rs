@@ -1,5 +1,8 @@
 //! Task images: what setup leaves, and bases that Proctor did not make.
 
+mod collection;
+mod network;
+
 use proctor::{
     domain::{
         run::{Job, Runner},
@@ -9,9 +12,30 @@ use proctor::{
 };
 use serde_json::json;
 
-use crate::sandbox_support::{Rig, engine, job, log, named, recipe};
+use crate::{
+    backup_support::texts,
+    harness::{Server, docker},
+    sandbox_support::{Rig, engine, job, log, named, recipe},
+};
 
 const INSTALL: &str = "python -m pip install -q --no-build-isolation --no-index";
+
+/// The ids of the images and layers that a server has built, in order.
+async fn images_of(server: &Server) -> Vec<String> {
+    let installation = texts(&server.database_url(), "SELECT id::text FROM installation").await.remove(0);
+    let filter = format!("--filter=label=proctor.made-by={installation}");
+    let mut ids = docker(&["images", "--all", "--quiet", "--no-trunc", &filter]).unwrap();
+    ids.sort();
+    ids.dedup();
+    ids
+}
+
+async fn remove_images_of(server: &Server) {
+    for id in images_of(server).await {
+        // A layer goes with the last image that is built on it.
+        let _ = docker(&["rmi", "--force", &id]);
+    }
+}
 
 async fn dockerfile(text: &str, files: &[(&str, &str)]) -> BaseImage {
     let python = Rig::new().await.spec.image_id;
@@ -135,6 +159,10 @@ ENTRYPOINT [\"false\"]";
     assert_eq!(said, ".:\nnote\n\n/.proctor:\npython\nseed\nnote\nword\nresolves");
     let config = engine().await.inspect_image(&rig.spec.image_id).await.unwrap().config.unwrap();
     assert_eq!(config.volumes.unwrap_or_default(), [""; 0]);
+    // The Dockerfile's image and its flat copy can be collected, but not while this one is needed.
+    let sources = config.labels.unwrap().remove("proctor.sources").unwrap();
+    let format = r#"--format={{len (index .Config.Labels "proctor.made-by") | lt 0}}"#;
+    assert_eq!(docker(&[vec!["inspect", format], sources.split(' ').collect()].concat()).unwrap(), ["true"; 2]);
     rig.finish().await;
 }
 
@@ -146,7 +174,7 @@ async fn two_who_ask_for_one_image_at_once_get_the_same() {
     assert_eq!(image, other.spec.image_id);
     one.finish().await;
     other.finish().await;
-    engine().await.remove_image(&image, None::<bollard::query_parameters::RemoveImageOptions>, None).await.unwrap();
+    docker(&["rmi", "--force", &image]).unwrap();
 }
 
 #[tokio::test]
@@ -169,7 +197,7 @@ async fn the_built_in_images_are_made() {
         rig.finish().await;
         said
     };
-    let server = crate::harness::Server::start().await;
+    let server = Server::start().await;
     let (python, rust) = tokio::join!(says("python", "python -m pytest --version"), says("rust", "cargo --version"));
     assert!(python.starts_with("pytest ") && rust.starts_with("cargo "), "{python}, {rust}");
     server.with_token(None).get("/readyz").await.expect(200);

@@ -1,11 +1,17 @@
 //! The PostgreSQL that the service runs for itself.
 
-use std::{os::unix::fs::PermissionsExt, path::Path};
+use std::{
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    path::Path,
+};
 
 use proctor::sandbox::{PrivatePostgres, Sandbox};
 use sqlx::{Connection, Executor, PgConnection};
 
-use crate::sandbox_support::{Rig, engine, eventually, labelled};
+use crate::{
+    harness::docker,
+    sandbox_support::{Rig, engine, eventually, labelled},
+};
 
 async fn containers(data_dir: &Path) -> Vec<String> {
     labelled(&format!("proctor.database={}", data_dir.display())).await
@@ -13,6 +19,15 @@ async fn containers(data_dir: &Path) -> Vec<String> {
 
 async fn ask(url: &str, query: &str) -> sqlx::Result<String> {
     sqlx::query_scalar(query).fetch_one(&mut PgConnection::connect(url).await?).await
+}
+
+/// The files belong to whoever runs Proctor, or for root to nobody who has an account.
+#[track_caller]
+fn assert_owned_by_no_stranger(data_dir: &Path) {
+    let own = rustix::process::geteuid().as_raw();
+    for path in ["database", "database/cluster/PG_VERSION"] {
+        assert_eq!(data_dir.join(path).metadata().unwrap().uid(), if own == 0 { 65531 } else { own }, "{path}");
+    }
 }
 
 #[tokio::test]
@@ -23,6 +38,7 @@ async fn data_survives_a_crash_a_killed_service_a_move_and_a_restart() {
         async |data_dir: &Path| PrivatePostgres::start(&rig.docker, data_dir, &|line| eprintln!("{line}")).await;
 
     let server = start(&first).await.unwrap();
+    assert_owned_by_no_stranger(&first);
     let mut connection = PgConnection::connect(&server.url()).await.unwrap();
     connection.execute("CREATE TABLE kept AS SELECT 'é' AS word").await.unwrap();
     let settings = "SELECT pg_encoding_to_char(encoding) || datcollate FROM pg_database WHERE datname = 'proctor'";
@@ -44,6 +60,9 @@ async fn data_survives_a_crash_a_killed_service_a_move_and_a_restart() {
     engine.kill_container(&id, None).await.unwrap();
     eventually("the server is back", async || ask(&nearest, "SELECT word FROM kept").await.is_ok()).await;
 
+    // Version 0.1.0, run by root, gave the files to the image's own user.
+    docker(&["exec", &id, "chown", "-R", "postgres:", "/data"]).unwrap();
+
     // Dropped without a stop, its container runs on, as after SIGKILL.
     drop(server);
     std::fs::rename(&first, &moved).unwrap();
@@ -51,6 +70,7 @@ async fn data_survives_a_crash_a_killed_service_a_move_and_a_restart() {
         let server = start(&moved).await.unwrap();
         assert_eq!(ask(&server.url(), "SELECT word FROM kept").await.unwrap(), "é");
         server.stop().await;
+        assert_owned_by_no_stranger(&moved);
         assert_eq!([containers(&first).await, containers(&moved).await].concat(), [""; 0]);
         assert!(!moved.join("database/cluster/postmaster.pid").exists(), "the shutdown was not clean");
         std::fs::remove_file(moved.join("database-password")).unwrap();

@@ -1,4 +1,4 @@
-//! A container in which an image is worked on, as root and with the host's network. It sees no hidden material.
+//! A container in which an image is worked on, as root and on the build network. It sees no hidden material.
 
 use std::{collections::HashMap, io, sync::Mutex};
 
@@ -37,10 +37,11 @@ pub struct Done {
 impl Bench {
     /// Creates the container without starting it. `env` stays in an image committed from it.
     pub async fn create(docker: &Docker, image: &str, env: Vec<String>) -> Result<Self, SandboxError> {
+        let network_mode = Some(docker.build_network.name().to_owned());
         let body = ContainerCreateBody {
             user: Some("0:0".to_owned()),
             env: Some(env),
-            host_config: Some(HostConfig { network_mode: Some("host".to_owned()), ..Default::default() }),
+            host_config: Some(HostConfig { network_mode, ..Default::default() }),
             ..hardening::attached(image, ["/bin/sh", "-c", "read line"].map(str::to_owned).into())
         };
         let container = docker.containers.create(body, "setup", 2 * TIME_LIMIT).await?;

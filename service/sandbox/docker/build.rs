@@ -9,7 +9,7 @@ use bollard::{
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, TryStreamExt};
 
-use super::{client::Client, host, image::Image};
+use super::{client::Client, host, image::Image, network::BuildNetwork};
 use crate::{
     domain::{text::clip, tree::Tree},
     sandbox::{Progress, SandboxError, archive},
@@ -50,12 +50,13 @@ pub async fn once(
     Image::get(client, tag).await
 }
 
-/// Builds the Dockerfile at `file` in `context`, on the host's network.
+/// Builds the Dockerfile at `file` in `context`.
 pub async fn dockerfile(
     client: &Client,
     tag: &str,
     (context, file): (&Tree, &str),
     arguments: HashMap<String, String>,
+    network: &BuildNetwork,
     progress: Progress<'_>,
 ) -> Result<(), SandboxError> {
     let options = BuildImageOptions {
@@ -63,7 +64,7 @@ pub async fn dockerfile(
         t: Some(tag.to_owned()),
         forcerm: true,
         rm: true,
-        networkmode: Some("host".to_owned()),
+        networkmode: Some(network.name().to_owned()),
         buildargs: Some(host::proxy_variables().into_iter().chain(arguments).collect()),
         ..Default::default()
     };
@@ -82,9 +83,11 @@ pub async fn dockerfile(
     };
     let late = || Err(SandboxError::Failed(format!("it took more than {} minutes", TIME_LIMIT.as_secs() / 60)));
     match tokio::time::timeout(TIME_LIMIT, building).await.unwrap_or_else(|_| late()) {
-        Err(SandboxError::Failed(why)) => {
-            Err(SandboxError::Refused(format!("the Dockerfile did not build: {why}\n{}", tail.text())))
-        }
+        Err(SandboxError::Failed(why)) => Err(SandboxError::Refused(format!(
+            "the Dockerfile did not build: {why}\n{}{}",
+            tail.text(),
+            network.proxy_hint()
+        ))),
         other => other,
     }
 }
@@ -108,13 +111,15 @@ pub async fn pulled(client: &Client, name: &str, progress: Progress<'_>) -> Resu
     once(client, name, progress, pull).await
 }
 
-/// Makes an image of one layer from a tar archive of a file system.
+/// Makes an image of one layer from a tar archive of a file system. `changes` are Dockerfile instructions.
 pub async fn import(
     client: &Client,
     tag: &str,
+    changes: Vec<String>,
     tar: impl Stream<Item = io::Result<Bytes>> + Send + 'static,
 ) -> Result<(), SandboxError> {
-    let options = CreateImageOptions { from_src: Some("-".into()), repo: Some(tag.into()), ..Default::default() };
+    let options =
+        CreateImageOptions { from_src: Some("-".into()), repo: Some(tag.into()), changes, ..Default::default() };
     let api = client.patient_api().await?;
     Ok(api.create_image(Some(options), Some(body_try_stream(tar)), None).try_for_each(|_| async { Ok(()) }).await?)
 }

@@ -10,6 +10,7 @@ use super::{
     client::Client,
     host,
     image::Image,
+    network::BuildNetwork,
 };
 use crate::{
     domain::tree::{File, TreePath},
@@ -30,8 +31,10 @@ pub async fn image(client: &Client, name: &str, progress: Progress<'_>) -> Resul
         let arguments = HashMap::from([("BASE".to_owned(), base(client, progress).await?.to_owned())]);
         let bundle = File::regular(host::ca_bundle().unwrap_or_default());
         context.insert(TreePath::new("ca.pem").expect("a valid path"), bundle);
+        // These recipes are Proctor's own and run nothing of a task's, so they may use a proxy on the host's loopback.
+        let network = BuildNetwork::host();
         // A built-in recipe that fails is no fault of the task that asked for it.
-        build::dockerfile(client, &tag, (&context, "Dockerfile"), arguments, progress).await.map_err(
+        build::dockerfile(client, &tag, (&context, "Dockerfile"), arguments, &network, progress).await.map_err(
             |error| match error {
                 SandboxError::Refused(why) => SandboxError::Failed(format!("the {name} image: {why}")),
                 other => other,
@@ -71,6 +74,7 @@ async fn bootstrap(client: &Client, why_not_pulled: &str, progress: Progress<'_>
     build::import(
         client,
         OWN_BASE,
+        Vec::new(),
         ReaderStream::with_capacity(tokio::fs::File::open(tar).await.map_err(failed)?, 1 << 16),
     )
     .await

@@ -12,14 +12,15 @@ use tokio::time::{Instant, timeout_at};
 use super::{
     Docker,
     bench::{Bench, Done},
-    build::{self, TIME_LIMIT},
-    builtin, foreign, host,
+    build::TIME_LIMIT,
+    builtin,
+    cache::{Kind, SOURCES_LABEL},
+    foreign, host,
     image::Image,
     sharing,
 };
 use crate::{
     domain::{
-        digest::Digest,
         text::clip,
         tree::{File, Tree, TreePath},
     },
@@ -74,7 +75,7 @@ async fn derived(
 ) -> Result<Image, SandboxError> {
     let mut tools = package::folder("prepare");
     let key = json!([base.id, base.env, recipe.setup, recipe.env, recipe.workdir, workspace.digest(), tools.digest()]);
-    let tag = format!("proctor-task:{:.24}", Digest::of(key.to_string()));
+    let tag = docker.cache_tag(Kind::Task, key);
     let make = async {
         progress("preparing the task's image");
         let mut env: BTreeMap<&str, &str> = base.env.iter().filter_map(|pair| pair.split_once('=')).collect();
@@ -99,7 +100,10 @@ async fn derived(
             bench.step("noting the time", &["touch", &format!("{TOOLS}/laid")]).await?;
             borrowed.insert("PROCTOR_RUSTC_CACHE".into(), RUSTC_CACHE.into());
         }
-        run_setup(&bench, recipe, &assignments(&borrowed), progress).await?;
+        run_setup(&bench, recipe, &assignments(&borrowed), progress).await.map_err(|error| match error {
+            SandboxError::Refused(why) => SandboxError::Refused(why + docker.build_network.proxy_hint()),
+            other => other,
+        })?;
 
         let mut python = interpreter(docker, &bench, progress).await?;
         let script = format!("{TOOLS}/finish.py");
@@ -112,10 +116,11 @@ async fn derived(
             python[0] = format!("{SEED}/{}", inside.display());
         }
         let labels = [(PYTHON_LABEL, json!(python)), (PROJECT_LABEL, json!(finished.holds_project))];
-        let labels = HashMap::from(labels.map(|(name, value)| (name.to_owned(), value.to_string())));
+        let mut labels = HashMap::from(labels.map(|(name, value)| (name.to_owned(), value.to_string())));
+        labels.extend([docker.maker_label(), (SOURCES_LABEL.to_owned(), base.sources.join(" "))]);
         bench.commit(&tag, assignments(&env), labels).await
     };
-    build::once(&docker.client, &tag, progress, make).await
+    docker.cached(&tag, progress, make).await
 }
 
 fn assignments<K: AsRef<str>, V: AsRef<str>>(env: impl IntoIterator<Item = (K, V)>) -> Vec<String> {

@@ -2,10 +2,14 @@
 
 use std::collections::HashMap;
 
+use serde_json::json;
+
 use super::{
     Docker,
     bench::Bench,
-    build, host,
+    build,
+    cache::Kind,
+    host,
     image::{Image, Startup},
 };
 use crate::{
@@ -39,49 +43,62 @@ pub async fn named(docker: &Docker, name: &str, progress: Progress<'_>) -> Resul
 
 pub async fn built(docker: &Docker, text: &str, context: &Tree, progress: Progress<'_>) -> Result<Image, SandboxError> {
     let client = &docker.client;
-    let tag = format!("proctor-dockerfile:{:.24}", Digest::of_parts([text.as_bytes(), &context.digest().0]));
+    let tag = docker.cache_tag(Kind::Dockerfile, json!([text, context.digest()]));
     let make = async {
         progress("building the task's Dockerfile");
-        let mut text = text.to_owned();
+        // Each stage begins with the label, so that the layers of a build that fails can be found and removed too.
+        let mut preamble = docker.maker_instruction() + "\n";
         if let Some(bundle) = host::ca_bundle() {
             // In an image and not in the context, where `COPY .` would pick it up.
             let (source, files) = (format!("proctor-trust:{:.12}", Digest::of(&bundle)), one_file(BUNDLE, bundle));
-            build::once(client, &source, progress, build::import(client, &source, archive::tar(&files, ""))).await?;
-            text = trusting(&text, &source);
+            build::once(
+                client,
+                &source,
+                progress,
+                build::import(client, &source, Vec::new(), archive::tar(&files, "")),
+            )
+            .await?;
+            preamble += &trusting(&source);
         }
         let mut context = context.clone();
-        context.overlay(&one_file(DOCKERFILE, text.into_bytes()));
+        context.overlay(&one_file(DOCKERFILE, after_each_from(text, &preamble).into_bytes()));
         // The engine keeps a Dockerfile that is ignored out of `COPY .` too.
         let ignored = context.get(".dockerignore").map(|file| file.content().to_vec()).unwrap_or_default();
         let ignored = [&ignored[..], b".dockerignore", DOCKERFILE.as_bytes()].join(&b'\n');
         context.overlay(&one_file(".dockerignore", ignored));
-        build::dockerfile(client, &tag, (&context, DOCKERFILE), HashMap::new(), progress).await
+        build::dockerfile(client, &tag, (&context, DOCKERFILE), HashMap::new(), &docker.build_network, progress).await
     };
-    flattened(docker, build::once(client, &tag, progress, make).await?, progress).await
+    flattened(docker, docker.cached(&tag, progress, make).await?, progress).await
 }
 
 /// The same files as one layer, without the host's certificates and without volumes.
 ///
 /// A volume would be a writable disk with no limit, and what setup wrote there would be lost.
 async fn flattened(docker: &Docker, image: Image, progress: Progress<'_>) -> Result<Image, SandboxError> {
-    let tag = format!("proctor-flat:{:.24}", Digest::of(&image.id));
+    let tag = docker.cache_tag(Kind::Flat, json!(image.id));
     let make = async {
         progress("copying the image into one layer");
         let bench = Bench::create(docker, &image.id, Vec::new()).await?;
         bench.upload("/", archive::tar(&one_file(BUNDLE, Vec::new()), "")).await?;
-        build::import(&docker.client, &tag, bench.export()).await
+        build::import(&docker.client, &tag, vec![docker.maker_instruction()], bench.export()).await
     };
-    let flat = build::once(&docker.client, &tag, progress, make).await?;
-    Ok(Image { env: image.env, startup: image.startup, ..flat })
+    let flat = docker.cached(&tag, progress, make).await?;
+    let sources = vec![image.id, flat.id.clone()];
+    Ok(Image { env: image.env, startup: image.startup, sources, ..flat })
 }
 
 fn one_file(path: &str, content: Vec<u8>) -> Tree {
     [(TreePath::new(path).expect("a valid path"), File::regular(content))].into_iter().collect()
 }
 
-/// Gives each stage of a Dockerfile the certificates in the image `source`.
-fn trusting(dockerfile: &str, source: &str) -> String {
+/// The instructions that give a stage the certificates in the image `source`.
+fn trusting(source: &str) -> String {
     let arguments = host::CA_VARIABLES.map(|name| format!("{name}=/{BUNDLE}")).join(" ");
+    format!("COPY --from={source} /{BUNDLE} /{BUNDLE}\nARG {arguments}\n")
+}
+
+/// Begins each stage of a Dockerfile with `instructions`.
+fn after_each_from(dockerfile: &str, instructions: &str) -> String {
     let (mut result, mut continued, mut in_from) = (String::new(), false, false);
     for line in dockerfile.trim_start_matches('\u{feff}').lines() {
         result.extend([line, "\n"]);
@@ -91,7 +108,7 @@ fn trusting(dockerfile: &str, source: &str) -> String {
         }
         continued = line.trim_end().ends_with('\\');
         if in_from && !continued {
-            result += &format!("COPY --from={source} /{BUNDLE} /{BUNDLE}\nARG {arguments}\n");
+            result += instructions;
         }
     }
     result
@@ -103,7 +120,8 @@ mod tests {
 
     #[test]
     fn certificates_follow_each_whole_from_instruction_and_nothing_else() {
-        let text = trusting("from a \\\r\n  AS one\r\nRUN python -c '\\\nfrom x import y'\nFROM b", "trust");
+        let text =
+            after_each_from("from a \\\r\n  AS one\r\nRUN python -c '\\\nfrom x import y'\nFROM b", &trusting("trust"));
         let lines: Vec<_> = text.lines().collect();
         let before: Vec<_> = lines.windows(2).filter(|pair| pair[1].starts_with("COPY")).map(|pair| pair[0]).collect();
         assert_eq!(before, ["  AS one", "FROM b"]);

@@ -8,10 +8,13 @@ use crate::sandbox::{SandboxError, runtime::Runtime};
 #[derive(Clone, Debug)]
 pub struct Image {
     pub id: String,
+    pub tags: Vec<String>,
     pub env: Vec<String>,
     pub labels: HashMap<String, String>,
     pub has_volumes: bool,
     pub startup: Startup,
+    /// The ids of the images that were built on the way to this one, if this process has just looked them up.
+    pub sources: Vec<String>,
 }
 
 /// How an image's author means it to start. Trials use neither.
@@ -36,6 +39,8 @@ impl Image {
         let config = found.config.unwrap_or_default();
         Ok(found.id.map(|id| Self {
             id,
+            tags: found.repo_tags.unwrap_or_default(),
+            sources: Vec::new(),
             env: config.env.unwrap_or_default(),
             labels: config.labels.unwrap_or_default(),
             has_volumes: config.volumes.is_some_and(|volumes| !volumes.is_empty()),

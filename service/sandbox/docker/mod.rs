@@ -3,6 +3,7 @@
 mod bench;
 mod build;
 mod builtin;
+mod cache;
 mod checkout;
 mod client;
 mod container;
@@ -11,6 +12,7 @@ mod foreign;
 mod hardening;
 mod host;
 mod image;
+mod network;
 mod postgres;
 mod postmortem;
 mod removal;
@@ -18,6 +20,7 @@ mod sandbox;
 mod sharing;
 mod transfer;
 
+pub use cache::BuiltImage;
 pub use host::engine_address;
 pub use postgres::PrivatePostgres;
 pub use sandbox::Docker;

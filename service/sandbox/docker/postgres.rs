@@ -69,7 +69,8 @@ impl PrivatePostgres {
             port: 0,
         };
         progress("starting the private PostgreSQL");
-        server.remove_leftovers().await?;
+        remove_containers_on(&server.client, &server.data_dir).await?;
+        retire(&server.client, &server.name).await?;
         if let Err(error) = server.first_start().await {
             let _ = server.client.remove(&server.name).await;
             return Err(error);
@@ -107,12 +108,19 @@ impl PrivatePostgres {
         Ok(port.map(|port| url(&password, port)))
     }
 
+    /// Stops the server that a killed process left running on this folder.
+    pub(crate) async fn stop_abandoned(docker: &Docker, data_dir: &Path) -> Result<(), SandboxError> {
+        let unusable = |error: io::Error| SandboxError::Refused(format!("{}: {error}", data_dir.display()));
+        let _lock = lock(data_dir).map_err(unusable)?;
+        remove_containers_on(&docker.client, &data_dir.canonicalize().map_err(unusable)?.to_string_lossy()).await
+    }
+
     /// Shuts the server down cleanly and removes its container. The data stays.
     pub async fn stop(&self) {
         let Some(watchdog) = self.watchdog.lock().await.take() else { return };
         watchdog.abort();
         let _ = watchdog.await;
-        if let Err(error) = self.server.retire(&self.server.name).await {
+        if let Err(error) = retire(&self.server.client, &self.server.name).await {
             tracing::warn!(%error, "the private PostgreSQL could not be stopped");
         }
         let _ = self.lock.unlock();
@@ -122,22 +130,6 @@ impl PrivatePostgres {
 impl Server {
     fn url(&self) -> String {
         url(&self.password, self.port)
-    }
-
-    async fn remove_leftovers(&self) -> Result<(), SandboxError> {
-        let found = containers_on(&self.client, &self.data_dir).await?;
-        for container in found.into_iter().filter_map(|container| container.id).chain([self.name.clone()]) {
-            self.retire(&container).await?;
-        }
-        Ok(())
-    }
-
-    async fn retire(&self, container: &str) -> Result<(), SandboxError> {
-        let options = StopContainerOptions { t: Some(60), signal: None };
-        match self.client.api().await?.stop_container(container, Some(options)).await {
-            Err(error) if status(&error).is_none() => Err(error.into()),
-            _ => self.client.remove(container).await,
-        }
     }
 
     async fn first_start(&mut self) -> Result<(), SandboxError> {
@@ -170,6 +162,10 @@ impl Server {
     async fn keep_running(self: Arc<Self>) {
         loop {
             sleep(Duration::from_secs(1)).await;
+            // With its volume unmounted, a restart would make an empty database in the mount point.
+            if !PrivatePostgres::exists_in(Path::new(&self.data_dir)) {
+                continue;
+            }
             if let Err(error) = self.ensure_running().await {
                 tracing::warn!(%error, "the private PostgreSQL cannot be checked or restarted");
                 sleep(Duration::from_secs(2)).await;
@@ -249,6 +245,21 @@ async fn containers_on(client: &Client, data_dir: &str) -> Result<Vec<ContainerS
     let filters = HashMap::from([("label".to_owned(), vec![format!("{FOLDER_LABEL}={data_dir}")])]);
     let options = ListContainersOptions { all: true, filters: Some(filters), ..Default::default() };
     Ok(client.api().await?.list_containers(Some(options)).await?)
+}
+
+async fn remove_containers_on(client: &Client, data_dir: &str) -> Result<(), SandboxError> {
+    for container in containers_on(client, data_dir).await?.into_iter().filter_map(|container| container.id) {
+        retire(client, &container).await?;
+    }
+    Ok(())
+}
+
+async fn retire(client: &Client, container: &str) -> Result<(), SandboxError> {
+    let options = StopContainerOptions { t: Some(60), signal: None };
+    match client.api().await?.stop_container(container, Some(options)).await {
+        Err(error) if status(&error).is_none() => Err(error.into()),
+        _ => client.remove(container).await,
+    }
 }
 
 /// Makes the folders, and keeps a second server from replacing this one's container.

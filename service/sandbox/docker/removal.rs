@@ -43,6 +43,10 @@ impl Containers {
         Self { client, installation: installation.to_owned(), closing: Default::default(), tasks: Default::default() }
     }
 
+    pub fn installation(&self) -> &str {
+        &self.installation
+    }
+
     pub async fn create(
         &self,
         mut body: ContainerCreateBody,

@@ -11,6 +11,7 @@ use super::{
     client::{Client, promptly},
     container::Started,
     derive, host,
+    network::BuildNetwork,
     removal::Containers,
     sharing,
 };
@@ -27,6 +28,7 @@ pub struct Docker {
     pub(super) bytecode: Arc<Bytecode>,
     pub(super) registry: Option<Registry>,
     pub(super) oci_runtime: Option<String>,
+    pub(super) build_network: BuildNetwork,
     cpus: Arc<OnceCell<f64>>,
     runtimes: Arc<Cache<String, Runtime>>,
 }
@@ -47,6 +49,7 @@ impl Docker {
             bytecode: Arc::default(),
             registry: None,
             oci_runtime: None,
+            build_network: BuildNetwork::from_environment(),
             cpus: Arc::default(),
             runtimes: Arc::new(Cache::new(32)),
         })
@@ -60,6 +63,11 @@ impl Docker {
     /// Runs trials under one of the engine's runtimes other than its default.
     pub fn with_runtime(self, oci_runtime: Option<String>) -> Self {
         Self { oci_runtime, ..self }
+    }
+
+    /// Runs `setup` lines and Dockerfiles on this network of the engine's, such as `host`.
+    pub fn with_build_network(self, name: Option<String>) -> Self {
+        Self { build_network: name.map_or(self.build_network, BuildNetwork::named), ..self }
     }
 
     /// The engine's CPU count. No container starts before one check of the engine has passed.

@@ -17,6 +17,7 @@ pub async fn obtain(docker: &Docker, id: &str) -> Result<Image, SandboxError> {
             CreateImageOptions { from_image: Some(registry.locate(id).await?.reference), ..Default::default() };
         let api = client.patient_api().await?;
         api.create_image(Some(options), None, credentials(registry)).try_for_each(|_| async { Ok(()) }).await?;
+        return docker.pin_if_anothers(Image::get(client, id).await?).await;
     }
     Image::get(client, id).await
 }
