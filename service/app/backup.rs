@@ -1,7 +1,9 @@
-//! Backing up an installation and restoring it. Neither goes through a server, so the files' modes say who may.
+//! Backing up an installation, restoring it and getting back into it. None goes through a server, so the files' modes say who may.
 
+mod admin_token;
 mod files;
 mod images;
+mod leftovers;
 mod restore;
 mod save;
 
@@ -12,8 +14,13 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 use uuid::Uuid;
 
-pub use self::{restore::restore, save::save};
-use crate::{domain::chain::Link, formats::backup::Manifest, store};
+pub use self::{admin_token::admin_token, leftovers::remove_leftovers, restore::restore, save::save};
+use crate::{
+    domain::chain::Link,
+    formats::backup::Manifest,
+    sandbox::{PrivatePostgres, Progress},
+    store,
+};
 
 /// Where an installation is.
 pub struct Place {
@@ -59,6 +66,23 @@ pub struct Refused(String);
 
 fn refused(message: impl Display) -> anyhow::Error {
     Refused(format!("{message:#}")).into()
+}
+
+/// The database's address, and the private server if it had to be started for this.
+async fn database(place: &Place, progress: Progress<'_>) -> Result<(String, Option<PrivatePostgres>)> {
+    let Place { data_dir, database_url, .. } = place;
+    if let Some(url) = database_url {
+        return Ok((url.clone(), None));
+    }
+    if !PrivatePostgres::exists_in(data_dir) {
+        return Err(refused(format!("{} holds no private database: set DATABASE_URL", data_dir.display())));
+    }
+    let docker = images::engine().await?;
+    if let Some(url) = PrivatePostgres::running_in(&docker, data_dir).await? {
+        return Ok((url, None));
+    }
+    let private = PrivatePostgres::start(&docker, data_dir, progress).await?;
+    Ok((private.nearest_url().await, Some(private)))
 }
 
 fn require_known_schema(holder: &str, version: i64) -> Result<()> {

@@ -1,4 +1,4 @@
-//! `proctor backup` and `proctor restore`.
+//! `proctor backup`, `proctor restore` and `proctor token recover`.
 
 use std::path::{Path, PathBuf};
 
@@ -18,7 +18,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-struct Installation {
+pub struct Installation {
     #[command(flatten)]
     keys: KeyPlace,
     /// The server's PostgreSQL, if it is not the private one
@@ -73,6 +73,13 @@ pub async fn restore(RestoreArgs { file, no_images, installation }: RestoreArgs,
         note("No container engine answered, so it is not known which of the tasks' images are missing.");
     }
     report(&summary, "Restored", &file, context)
+}
+
+pub async fn recover_token(installation: Installation, context: &Context) -> Result<Exit> {
+    let made = backup::admin_token(&installation.into(), &|step: &str| note(step)).await;
+    let token = made.map_err(|error| explained(error, "cannot make a token".to_owned()))?;
+    note(format!("Made token {} for {}. It is shown only once.", token.id, token.principal));
+    context.out.result(&token, || token.token.clone().unwrap_or_default()).map(|()| Exit::Success)
 }
 
 fn explained(error: anyhow::Error, what: String) -> anyhow::Error {

@@ -166,6 +166,8 @@ enum TokenCommand {
     List,
     /// Revoke a token
     Revoke(token::revoke::Args),
+    /// Make an admin's token with no token, from the server's data folder or database
+    Recover(backup::Installation),
 }
 
 async fn run(command: Command, context: &Context) -> Result<Exit> {
@@ -213,6 +215,7 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Token(TokenCommand::Create(args)) => token::create::run(args, context).await,
         Command::Token(TokenCommand::List) => token::list::run(context).await,
         Command::Token(TokenCommand::Revoke(args)) => token::revoke::run(args, context).await,
+        Command::Token(TokenCommand::Recover(args)) => backup::recover_token(args, context).await,
         Command::Gate(command) => gate::run(command, context).await,
         Command::Doctor(args) => doctor::run(args, context).await,
         Command::Completions(args) => completions::run(args, context),

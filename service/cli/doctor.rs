@@ -1,6 +1,7 @@
 //! `proctor doctor`. It only inspects: nothing is started, changed or repaired.
 
 mod exposure;
+mod images;
 mod services;
 
 use std::path::PathBuf;
@@ -8,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{context::Context, exit::Exit, output::Fields};
+use super::{context::Context, engine, exit::Exit, output::Fields};
 use crate::app::settings::default_data_dir;
 
 #[derive(clap::Args)]
@@ -19,6 +20,9 @@ pub struct Args {
     /// The account that local agents run as; the check fails if it can reach a token or the engine
     #[arg(long, value_name = "USER")]
     agent_user: Option<String>,
+    /// The workers' registry, which may hold the images that the engine lacks
+    #[arg(long, env = "PROCTOR_REGISTRY", hide_env_values = true, value_name = "URL")]
+    registry: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -50,9 +54,14 @@ impl Check {
 pub async fn run(args: Args, context: &Context) -> Result<Exit> {
     let data_dir = args.data_dir.unwrap_or_else(default_data_dir);
     let machine = exposure::Machine::read(args.agent_user.as_deref())?;
-    let (engine, database, server) =
-        tokio::join!(services::engine(), services::database(&data_dir), services::server(&context.url));
-    let checks = [engine, database, server?, machine.secrets(&data_dir), machine.socket()];
+    let registry = engine::registry(&args.registry)?;
+    let (engine, database, images, server) = tokio::join!(
+        services::engine(),
+        services::database(&data_dir),
+        images::check(&data_dir, registry.as_ref()),
+        services::server(&context.url)
+    );
+    let checks = [engine, database, server?, machine.secrets(&data_dir), machine.socket(), images];
     context.out.result(&checks, || {
         let describe = |check: &Check| {
             let heading = format!("{}: {:?}", check.name, check.status).to_lowercase();

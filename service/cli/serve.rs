@@ -1,5 +1,7 @@
 //! `proctor serve`: the API and a worker in one process.
 
+pub(super) mod data_folder;
+
 use std::{
     fs::DirBuilder,
     os::unix::fs::DirBuilderExt,
@@ -15,7 +17,7 @@ use super::{engine::EngineArgs, logging, output::note, stopping::StopSignals, wo
 use crate::{
     api,
     app::{
-        App, Notary,
+        App, Notary, backup,
         settings::{DEFAULT_ADDRESS, Settings, default_data_dir},
     },
     sandbox::{Docker, PrivatePostgres},
@@ -122,6 +124,7 @@ async fn start_on(args: ServeArgs, engine: &EngineArgs) -> anyhow::Result<Runnin
         .mode(0o700)
         .create(dir)
         .with_context(|| format!("cannot make {}", dir.display()))?;
+    backup::remove_leftovers(dir, &|step: &str| note(step)).await;
     let listener =
         TcpListener::bind(&args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
     let (url, private) = match args.database_url.clone().filter(|url| !url.is_empty()) {
@@ -142,6 +145,7 @@ async fn start_on(args: ServeArgs, engine: &EngineArgs) -> anyhow::Result<Runnin
 }
 
 async fn private_database(dir: &Path) -> anyhow::Result<PrivatePostgres> {
+    data_folder::require_private_database(dir)?;
     let progress = |step: &str| note(step);
     let started = async { PrivatePostgres::start(&Docker::connect("database").await?, dir, &progress).await };
     started.await.context("cannot start the private database (DATABASE_URL names another to use)")
@@ -154,6 +158,7 @@ async fn launch(
     database_url: &str,
 ) -> anyhow::Result<Running> {
     let store = Store::open(database_url).await?;
+    data_folder::require_installation(&args.data_dir, store.installation.id)?;
     let (signals, stop_api) = (store.signals(), CancellationToken::new());
     let notary = Notary::open(&store, &args.data_dir, args.signing_key.as_deref()).await?;
     let app = App::new(store.clone(), signals.clone(), notary, args.settings.clone(), stop_api.clone());

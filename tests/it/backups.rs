@@ -1,5 +1,7 @@
 //! Backing up, wiping and restoring.
 
+mod leftovers;
+
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use serde_json::{Value, json};
@@ -156,6 +158,34 @@ async fn the_kept_backup_restores_under_the_schemas_owner() {
     }
     let right = answer(json!({"1+1": 2, "1/0": null}));
     assert_eq!(server.agent().submit("sums", &right).await["attempt"], 6);
+    server.expect_verify(&["--checkpoint", &server.path("kept.json")], 0, "is verified").await;
+}
+
+#[tokio::test]
+async fn the_backup_of_schema_13_restores_and_verifies() {
+    // Written by version 0.1.0 from a private database, with throw-away keys.
+    let backup = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/schema-13.backup");
+    let mut server = Server::start().await;
+    let url = server.database_url();
+    server.stop().await;
+    wipe(&server, Some(&url)).await;
+    assert_eq!(run(&server, Some(&url), &["restore", backup], 0, "").await["schema_version"], 13);
+    fs::copy(server.path("checkpoint.json"), server.path("kept.json")).unwrap();
+    start_restored(&mut server).await;
+
+    let trials = server.reviewer().list("/v1/trials?task=sums").await;
+    let verdicts =
+        trials.iter().rev().map(|trial| ["outcome", "passed", "required"].map(|name| &trial["verdict"][name]));
+    assert_eq!(json!(verdicts.collect::<Vec<_>>()), json!([["fail", 2, 3], ["pass", 3, 3]]));
+    for trial in &trials {
+        let id = trial["id"].as_str().unwrap();
+        server.expect_cli(&["trial", "replay", id], 0, "replayed").await;
+        let signed = server.reviewer().get(&format!("/v1/trials/{id}/attestation")).await.text();
+        server.expect_verify(&[&server.save("verdict", signed)], 0, "sums@1").await;
+    }
+    assert_eq!(counts(&server.reviewer().get(WINDOW).await.expect(200)), json!([2, 1, 1, 0, 0, 0]));
+    let trial = server.agent().submit("sums", &answer(json!({"1+1": 2, "2+2": 4, "1/0": null}))).await;
+    assert_eq!(json!([trial["attempt"], trial["verdict"]["outcome"]]), json!([3, "pass"]));
     server.expect_verify(&["--checkpoint", &server.path("kept.json")], 0, "is verified").await;
 }
 

@@ -1,5 +1,6 @@
 //! The command line, run as a user runs it.
 
+mod data_folder;
 mod ignored_files;
 
 use std::{

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use super::{
     Place, Summary,
     files::{self, Files},
-    images, refused, require_known_schema, unless,
+    images, leftovers, refused, require_known_schema, unless,
 };
 use crate::{
     app::key_files,
@@ -32,6 +32,7 @@ pub async fn restore(
     progress: Progress<'_>,
 ) -> Result<Summary> {
     let (dir, mut stop) = (&place.data_dir, std::pin::pin!(stop));
+    leftovers::remove_leftovers(dir, progress).await;
     require_empty(dir, None)?;
     unless(&mut stop, check(path)).await?;
     let (manifest, mut files, reader) = open(path)?;
@@ -44,7 +45,7 @@ pub async fn restore(
     // All is made in a folder that no server reads, and that goes away if anything fails.
     let unwritable = |error| refused(format!("cannot write to {}: {error}", dir.display()));
     DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(unwritable)?;
-    let staging = tempfile::Builder::new().prefix(".unfinished-").tempdir_in(dir).map_err(unwritable)?;
+    let (staging, _in_use) = leftovers::staging_folder(dir).map_err(unwritable)?;
     files.lay(staging.path())?;
     let (url, private) = match &place.database_url {
         Some(url) => (url.clone(), None),
@@ -64,8 +65,11 @@ pub async fn restore(
     }
     committed?;
 
-    let staging = staging.keep();
-    publish(&staging, dir).with_context(|| format!("only the files in {} are yet to be moved", staging.display()))?;
+    // The database is committed, so these files must not be taken for a leftover if this process is killed.
+    let (staging, whole) = (staging.keep(), dir.join(".restored"));
+    let unmoved = |folder: &Path| format!("only the files in {} are yet to be moved", folder.display());
+    fs::rename(&staging, &whole).with_context(|| unmoved(&staging))?;
+    publish(&whole, dir).with_context(|| unmoved(&whole))?;
     if let Some((path, key)) = own_key {
         files::create(path, key.to_pem().as_bytes(), 0o600)
             .with_context(|| format!("only {} is yet to be written", path.display()))?;

@@ -5,11 +5,11 @@ use std::{fs::File, path::Path};
 use anyhow::{Context, Result};
 use futures_util::TryStreamExt;
 
-use super::{Place, Summary, files::Files, images, refused, require_known_schema, unless};
+use super::{Place, Summary, database, files::Files, images, leftovers, refused, require_known_schema, unless};
 use crate::{
     app::key_files::folder_of,
     formats::backup::{Contents, FORMAT, Manifest, Section, Writer},
-    sandbox::{PrivatePostgres, Progress},
+    sandbox::Progress,
     store::Dump,
 };
 
@@ -24,8 +24,8 @@ pub async fn save(
         return Err(refused(format!("{} exists, and a backup never replaces a file", path.display())));
     }
     let unwritable = |error| refused(format!("cannot write {}: {error}", path.display()));
-    // A temporary file has mode 0600.
-    let staged = tempfile::Builder::new().prefix(".unfinished-").tempfile_in(folder_of(path)).map_err(unwritable)?;
+    leftovers::remove_leftovers(folder_of(path), progress).await;
+    let staged = leftovers::staging_file(folder_of(path)).map_err(unwritable)?;
     // The files come before the snapshot, so that the checkpoint is never ahead of the ledger.
     let files = Files::gather(place)?;
     let (url, started) = database(place, progress).await?;
@@ -39,23 +39,6 @@ pub async fn save(
     // A folder that may be written but not read cannot be synced.
     File::open(folder_of(path)).and_then(|folder| folder.sync_all()).ok();
     Ok(summary)
-}
-
-/// The database's address, and the private server if it had to be started for this.
-async fn database(place: &Place, progress: Progress<'_>) -> Result<(String, Option<PrivatePostgres>)> {
-    let Place { data_dir, database_url, .. } = place;
-    if let Some(url) = database_url {
-        return Ok((url.clone(), None));
-    }
-    if !PrivatePostgres::exists_in(data_dir) {
-        return Err(refused(format!("{} holds no private database: set DATABASE_URL", data_dir.display())));
-    }
-    let docker = images::engine().await?;
-    if let Some(url) = PrivatePostgres::running_in(&docker, data_dir).await? {
-        return Ok((url, None));
-    }
-    let private = PrivatePostgres::start(&docker, data_dir, progress).await?;
-    Ok((private.nearest_url().await, Some(private)))
 }
 
 async fn write(url: &str, files: &Files, out: &File, with_images: bool, progress: Progress<'_>) -> Result<Summary> {

@@ -15,7 +15,7 @@ use super::{
     Health::{Failed, Warning},
 };
 use crate::{
-    cli::client::Client,
+    cli::{client::Client, serve::data_folder},
     sandbox::{Docker, Sandbox, SandboxError},
 };
 
@@ -61,6 +61,9 @@ pub async fn database(data_dir: &Path) -> Check {
 }
 
 fn private_database(data_dir: &Path) -> Check {
+    if let Err(error) = data_folder::require_private_database(data_dir) {
+        return Check::bad("database", Failed, error, "no server starts on this folder until that is put right");
+    }
     let state = match File::open(data_dir.join("database.lock")).map(|lock| lock.try_lock_shared()) {
         Ok(Ok(())) => "stopped; `proctor serve` starts it",
         Ok(Err(TryLockError::WouldBlock)) => "in use by a running server",
