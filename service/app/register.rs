@@ -1,28 +1,29 @@
 //! Registering deliverables, one by one or from an older log. A request is recorded whole or not at all.
 
+mod import;
+
 use std::collections::hash_map::Entry as Slot;
 
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{
     App, Caller, Error, Fault, Result,
-    error::{check_name, check_text},
+    error::check_name,
     submit::check_labels,
-    wire::{ImportOptions, NewDeliverable, Registered},
+    wire::{NewDeliverable, Registered},
 };
 use crate::{
-    domain::{digest::Digest, role::Role, time, verdict::Class},
-    formats::old_ledger::{self, Entry},
-    store::{Deliverable, Exclusion, ImportedVerdict, Registration},
+    domain::{digest::Digest, time},
+    store::{Deliverable, Registration},
 };
 
 /// How far an agent's clock may be from the database's for its `closed_at` to mean now.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
 
 /// A deliverable on its way in.
-struct Candidate {
+struct Candidate<P> {
     /// Names it in an error: a line, or a place in a list.
-    place: String,
+    place: P,
     deliverable: Deliverable,
     /// A repeat that left the time to the service is still the same deliverable.
     closed_now: bool,
@@ -45,9 +46,14 @@ impl App {
         });
         let candidates = candidates.collect::<Result<Vec<_>>>()?;
         let mut registration = self.store.registration().await?;
-        let registered = add(&mut registration, candidates).await?;
+        let mut conflicts = Vec::new();
+        let (new, already_registered) = find_new(&mut registration, candidates, &mut conflicts).await?;
+        if let Some((place, error)) = conflicts.into_iter().next() {
+            return Err(at(&place)(error));
+        }
+        registration.add_deliverables(&new).await?;
         registration.commit().await?;
-        Ok(registered)
+        Ok(Registered { deliverables: new.len(), already_registered, ..Registered::default() })
     }
 
     fn closing_time(&self, caller: &Caller, given: Option<&str>, now: DateTime<Utc>) -> Result<DateTime<Utc>> {
@@ -59,46 +65,6 @@ impl App {
             }
             _ => Ok(now),
         }
-    }
-
-    /// Imports a CSV or JSON Lines file of work that was closed and judged elsewhere.
-    pub async fn import_ledger(&self, caller: &Caller, file: Vec<u8>, options: ImportOptions) -> Result<Registered> {
-        caller.require(&[Role::Reviewer])?;
-        let zone = options.time_zone.map(|name| name.parse()).transpose();
-        let zone = zone.map_err(|_| Error::invalid("time_zone", "give a zone's name, such as Europe/Berlin"))?;
-        let (zone, limit) = (zone.unwrap_or(self.settings.time_zone), self.settings.body_limit());
-        let entries = tokio::task::spawn_blocking(move || old_ledger::read(&file, limit, zone, options.date_order));
-        let entries = entries.await?.map_err(|cause| Fault::Invalid.because(cause))?;
-        if entries.is_empty() {
-            return Err(Fault::Invalid.because("the file holds no rows"));
-        }
-        let (mut candidates, mut verdicts, mut exclusions) = (Vec::new(), Vec::new(), Vec::new());
-        for entry in entries {
-            let place = format!("line {}: ", entry.line);
-            verdicts.extend(attested(caller, &entry).map_err(at(&place))?);
-            exclusions.extend(excluded(caller, &entry).map_err(at(&place))?);
-            let Entry { key, agent, kind, claim, submission_hash, labels, closed_at, .. } = entry;
-            let new = NewDeliverable {
-                key,
-                agent: Some(agent),
-                kind,
-                claim,
-                submission_hash,
-                labels: Some(labels),
-                closed_at: None,
-            };
-            candidates.push(Candidate {
-                deliverable: checked(caller, new, closed_at).map_err(at(&place))?,
-                place,
-                closed_now: false,
-            });
-        }
-        let mut registration = self.store.registration().await?;
-        let mut registered = add(&mut registration, candidates).await?;
-        registered.verdicts = registration.add_verdicts(verdicts).await?;
-        registered.exclusions = registration.add_exclusions(exclusions).await?;
-        registration.commit().await?;
-        Ok(registered)
     }
 }
 
@@ -131,8 +97,13 @@ fn checked(caller: &Caller, new: NewDeliverable, closed_at: DateTime<Utc>) -> Re
     })
 }
 
-/// Adds the new keys. A key may come again only with the same content, so that a retry is safe.
-async fn add(registration: &mut Registration, candidates: Vec<Candidate>) -> Result<Registered> {
+/// The new deliverables, and how many were on record. A key may come again only with the same content, so that a retry
+/// is safe.
+async fn find_new<P>(
+    registration: &mut Registration,
+    candidates: Vec<Candidate<P>>,
+    conflicts: &mut Vec<(P, Error)>,
+) -> Result<(Vec<Deliverable>, usize)> {
     let keys: Vec<&str> = candidates.iter().map(|candidate| candidate.deliverable.key.as_str()).collect();
     let mut known = registration.on_record(&keys).await?;
     let (already_registered, mut new) = (known.len(), Vec::new());
@@ -156,44 +127,9 @@ async fn add(registration: &mut Registration, candidates: Vec<Candidate>) -> Res
             ("labels", deliverable.labels.iter().all(|(name, value)| first.labels.get(name) == Some(value))),
         ];
         if let Some((field, _)) = agreements.into_iter().find(|(_, agrees)| !agrees) {
-            let detail =
-                format!("{place}{} is already registered with another `{field}`; a key is used once", first.key);
-            return Err(Fault::Conflict.because(detail).at("key"));
+            let detail = format!("{} is already registered with another `{field}`; a key is used once", first.key);
+            conflicts.push((place, Fault::Conflict.because(detail).at("key")));
         }
     }
-    registration.add_deliverables(&new).await?;
-    Ok(Registered { deliverables: new.len(), already_registered, ..Registered::default() })
-}
-
-fn attested(caller: &Caller, entry: &Entry) -> Result<Option<ImportedVerdict>> {
-    let Some((class, outcome)) = entry.verdict else { return Ok(None) };
-    if class != Class::SelfReported {
-        caller.require_other_than(&entry.agent)?;
-    }
-    entry.judge.as_deref().map(|judge| check_name("judge", judge)).transpose()?;
-    entry.comment.as_deref().map(|comment| check_text("comment", comment)).transpose()?;
-    let content = serde_json::json!([entry.key, class, outcome, entry.judge, entry.judged_at, entry.comment]);
-    Ok(Some(ImportedVerdict {
-        id: Digest::of(content.to_string()).to_string(),
-        deliverable: entry.key.clone(),
-        closed_at: entry.closed_at,
-        class,
-        outcome,
-        judge: entry.judge.clone(),
-        judged_at: entry.judged_at,
-        comment: entry.comment.clone(),
-        attested_by: caller.name().to_owned(),
-    }))
-}
-
-fn excluded(caller: &Caller, entry: &Entry) -> Result<Option<Exclusion>> {
-    let Some(reason) = entry.excluded.clone() else { return Ok(None) };
-    caller.require_other_than(&entry.agent)?;
-    check_text("excluded", &reason)?;
-    Ok(Some(Exclusion {
-        deliverable: entry.key.clone(),
-        closed_at: entry.closed_at,
-        reason,
-        excluded_by: caller.name().to_owned(),
-    }))
+    Ok((new, already_registered))
 }

@@ -42,11 +42,12 @@ pub fn start_of(day: NaiveDate, zone: Tz) -> DateTime<Utc> {
 pub fn parse(text: &str, zone: Tz, order: Option<DateOrder>) -> Result<DateTime<Utc>, String> {
     let text = text.trim();
     let unknown = || format!("{:?} is not a time; write it like 2026-10-01T09:30:00Z or 2026-10-01", clip(text, 60));
+    let reordered = year_moved_forward(text);
     let at = match (text.parse::<i64>(), text.len()) {
         (Ok(seconds), 9 | 10) => DateTime::from_timestamp(seconds, 0),
         (Ok(milliseconds), 12 | 13) => DateTime::from_timestamp_millis(milliseconds),
-        _ => match (DateTime::parse_from_rfc2822(text), date(text, order)?) {
-            (Ok(at), _) => Some(at.to_utc()),
+        _ => match (with_offset(text), date(reordered.as_deref().unwrap_or(text), order)?) {
+            (Some(at), _) => Some(at),
             (_, Some((day, rest))) => on_day(day, rest.trim_start_matches(['T', 't', ',', ' ']), zone)?,
             _ => None,
         },
@@ -54,6 +55,51 @@ pub fn parse(text: &str, zone: Tz, order: Option<DateOrder>) -> Result<DateTime<
     at.filter(|at| YEARS.contains(&at.year()) && at.timestamp_subsec_nanos() < 1_000_000_000)
         .map(|at| at.trunc_subsecs(6))
         .ok_or_else(unknown)
+}
+
+/// As [`parse`], for a spreadsheet's cell, which may also hold the number that Excel keeps for a date.
+pub fn parse_cell(text: &str, zone: Tz, order: Option<DateOrder>) -> Result<DateTime<Utc>, String> {
+    match excel_serial(text) {
+        Some(local) if local.time() == NaiveTime::MIN => Ok(start_of(local.date(), zone)),
+        Some(local) => in_zone(local, zone),
+        None => parse(text, zone, order),
+    }
+}
+
+/// Days since 30 December 1899, to the second. Only the years 2000 to 2099 count, so that few other numbers pass.
+pub fn excel_serial(text: &str) -> Option<NaiveDateTime> {
+    let text = text.trim().replace(',', ".");
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    let days = text.parse::<f64>().ok().filter(|days| is_plain && (36_526.0..73_051.0).contains(days))?;
+    let epoch = NaiveDate::from_ymd_opt(1899, 12, 30)?.and_time(NaiveTime::MIN);
+    Some(epoch + TimeDelta::seconds((days * 86_400.0).round() as i64))
+}
+
+/// An e-mail's date, or git's `--date=raw`.
+fn with_offset(text: &str) -> Option<DateTime<Utc>> {
+    let raw = || DateTime::parse_from_str(text, "%s %z").ok().filter(|_| matches!(text.find(' '), Some(9 | 10)));
+    DateTime::parse_from_rfc2822(text).ok().or_else(raw).map(|at| at.to_utc())
+}
+
+/// git and `date` write the year after the time, as in `Tue Oct 13 15:30:00 2026 +0200`.
+fn year_moved_forward(text: &str) -> Option<String> {
+    let is_year = |word: &str| word.len() == 4 && word.bytes().all(|byte| byte.is_ascii_digit());
+    let [weekday, month, day, time, ref rest @ ..] = text.split_whitespace().collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let (year, offset) = match *rest {
+        [year] => (year, ""),
+        [year, offset] if is_year(year) => (year, offset),
+        [offset, year] => (year, offset),
+        _ => return None,
+    };
+    let day = NaiveDate::parse_from_str(&format!("{weekday} {month} {day} {year}"), "%a %b %d %Y").ok()?;
+    Some(format!("{day} {time} {offset}"))
+}
+
+fn in_zone(local: NaiveDateTime, zone: Tz) -> Result<DateTime<Utc>, String> {
+    let single = zone.from_local_datetime(&local).single().map(|at| at.to_utc());
+    single.ok_or(format!("the clocks in {zone} skip or repeat {local}; add its offset, such as +01:00"))
 }
 
 /// The numbers of a date such as 31/12/2026 or 31.12.26, and what follows it.
@@ -101,11 +147,7 @@ fn on_day(day: NaiveDate, text: &str, zone: Tz) -> Result<Option<DateTime<Utc>>,
     };
     let local = NaiveDateTime::new(day, time);
     let offset = match offset.trim().trim_start_matches("UTC").trim_start_matches("GMT") {
-        _ if offset.trim().is_empty() => {
-            let single = zone.from_local_datetime(&local).single().map(|at| Some(at.to_utc()));
-            return single
-                .ok_or(format!("the clocks in {zone} skip or repeat {local}; add its offset, such as +01:00"));
-        }
+        _ if offset.trim().is_empty() => return in_zone(local, zone).map(Some),
         "" | "Z" | "z" => "+00".to_owned(),
         // A query string turns a plus into a space.
         unsigned if offset.starts_with(' ') && unsigned.starts_with(|c: char| c.is_ascii_digit()) => {
@@ -129,7 +171,8 @@ mod tests {
         let spellings = "2026-10-13T13:30:00Z|2026-10-13 15:30|2026-10-13T15:30:00+02:00|2026-10-13T15:30:00 02:00|\
             2026-10-13 13:30:00.000 UTC|2026-10-13 08:30:00-05|2026/10/13 15:30:00|13.10.2026 15:30|10/13/2026 3:30 PM|\
             13/10/26 15:30|13 Oct 2026 15:30|October 13, 2026, 3:30:00 pm|13-Oct-26 15:30|1791898200|1791898200000|\
-            Tue, 13 Oct 2026 13:30:00 GMT|20261013T133000Z";
+            Tue, 13 Oct 2026 13:30:00 GMT|20261013T133000Z|Tue Oct 13 15:30:00 2026 +0200|2026-10-13 15:30:00 +0200|\
+            1791898200 +0200|Tue Oct 13 15:30:00 2026|Tue Oct 13 13:30:00 UTC 2026";
         for text in spellings.split('|') {
             assert_eq!(in_berlin(text).as_deref(), Ok("2026-10-13T13:30:00+00:00"), "{text}");
         }
@@ -143,9 +186,19 @@ mod tests {
             ("2026-02-30", "not a time"),
             ("2026-10-13 15:30 EST", "not a time"),
             ("46308", "not a time"),
+            ("Mon Oct 13 15:30:00 2026 +0200", "not a time"),
+            ("Tue Oct 13 15:30:00 CST 2026", "not a time"),
         ] {
             assert!(in_berlin(text).is_err_and(|error| error.contains(cause)), "{text}");
         }
+    }
+
+    #[test]
+    fn a_cell_may_hold_excels_number_for_a_local_time() {
+        let cell = |text| parse_cell(text, Tz::Europe__Berlin, None).map(|at| at.to_rfc3339());
+        assert_eq!(cell("46308").unwrap(), "2026-10-12T22:00:00+00:00");
+        assert_eq!(cell("46308,6458333333").unwrap(), "2026-10-13T13:30:00+00:00");
+        assert!(["2026", "46.308", "4.6e4", "99999"].into_iter().all(|text| cell(text).is_err()));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::records::Row;
+use super::records::{Row, Table};
 
 /// How far down a file its header may be, below titles and notes.
 const HEADER_WITHIN_ROWS: usize = 20;
@@ -38,7 +38,7 @@ pub fn column_name(heading: &str) -> String {
 /// Reads the rows below the header, which is the first row with one of the `known` columns among others.
 ///
 /// Each row is an object of its non-empty cells by heading. The separator may be a comma, semicolon, tab or bar.
-pub fn read(text: &str, known: &[&str]) -> Result<Vec<Row>, String> {
+pub fn read(text: &str, known: &[&str]) -> Result<Table, String> {
     let records = |separator| {
         ::csv::ReaderBuilder::new()
             .delimiter(separator)
@@ -54,7 +54,9 @@ pub fn read(text: &str, known: &[&str]) -> Result<Vec<Row>, String> {
         let mut rest = records(separator);
         Some((rest.by_ref().take(HEADER_WITHIN_ROWS).flatten().find(is_header)?, rest))
     });
-    let (header, rest) = found.ok_or_else(|| format!("it has no header row with a `{}` column", known[0]))?;
+    let (header, rest) = found.ok_or_else(|| {
+        format!("it has no header row with a `{}` column; if that has another name, give it with `--column`", known[0])
+    })?;
     let names: Vec<String> = header.iter().map(column_name).collect();
     if let Some((_, twice)) =
         names.iter().enumerate().find(|(at, name)| !name.is_empty() && names[..*at].contains(name))
@@ -62,7 +64,8 @@ pub fn read(text: &str, known: &[&str]) -> Result<Vec<Row>, String> {
         return Err(format!("the header names the column `{twice}` twice"));
     }
     let (mut rows, mut line, mut counted) = (Vec::new(), 1, 0);
-    for record in rest {
+    let mut bad_lines = Vec::new();
+    'records: for record in rest {
         let record = record.map_err(|error| error.to_string())?;
         // The reader's position is before any blank lines that it skipped.
         let skipped = record.position().map_or(counted, |position| position.byte() as usize);
@@ -72,7 +75,10 @@ pub fn read(text: &str, known: &[&str]) -> Result<Vec<Row>, String> {
         let mut cells = Map::new();
         for (at, cell) in record.iter().map(str::trim).enumerate().filter(|(_, cell)| !cell.is_empty()) {
             let heading = header.get(at).map(str::trim).filter(|heading| !heading.is_empty());
-            let heading = heading.ok_or_else(|| format!("line {line}: cell {} is under no heading", at + 1))?;
+            let Some(heading) = heading else {
+                bad_lines.push((line, format!("cell {} is under no heading", at + 1)));
+                continue 'records;
+            };
             cells.insert(heading.to_owned(), cell.into());
         }
         if !cells.is_empty() && record != header {
@@ -81,7 +87,7 @@ pub fn read(text: &str, known: &[&str]) -> Result<Vec<Row>, String> {
     }
     match text.matches('"').count() % 2 == 1 && rows.last().is_some_and(|last| last.value.to_string().contains("\\n")) {
         true => Err(format!("line {line}: a quotation mark is never closed")),
-        false => Ok(rows),
+        false => Ok(Table { rows, bad_lines }),
     }
 }
 
@@ -99,13 +105,16 @@ mod tests {
 
     #[test]
     fn titles_blank_rows_and_semicolons_are_read_past() {
-        let rows = read("Work, closed\r\n\r\nKey;Closed At\r\n;\r\n\r\n a ;\"x;y\"\r\n", &["key"]).unwrap();
+        let rows = read("Work, closed\r\n\r\nKey;Closed At\r\n;\r\n\r\n a ;\"x;y\"\r\n", &["key"]).unwrap().rows;
         assert_eq!(rows, [Row { line: 6, value: json!({"Key": "a", "Closed At": "x;y"}) }]);
     }
 
     #[test]
     fn a_row_that_would_lose_data_is_named() {
-        assert_eq!(read("key,a\n1,2,3\n", &["key"]).unwrap_err(), "line 2: cell 3 is under no heading");
+        assert_eq!(
+            read("key,a\n1,2,3\n", &["key"]).and_then(Table::whole).unwrap_err(),
+            "line 2: cell 3 is under no heading"
+        );
         assert_eq!(read("key,a\n1,\"2\n3,4\n", &["key"]).unwrap_err(), "line 2: a quotation mark is never closed");
     }
 }

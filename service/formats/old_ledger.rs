@@ -1,41 +1,55 @@
-//! Work that was closed and judged before Proctor, as CSV or JSON Lines: a row for each deliverable or verdict.
+//! Work that was closed and judged before Proctor, as CSV or JSON: a row for each deliverable or verdict.
 
-use std::collections::BTreeMap;
+mod columns;
+mod github;
+mod row;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    fmt,
+};
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
-use serde_json::Value;
 
-use super::{
-    csv::column_name,
-    records::{self, Row},
-};
+use self::columns::Columns;
+use super::records::{self, Row, Table};
 use crate::domain::{
-    text::clip,
+    text::{clip, fold_spelling, some_of},
     time::{self, DateOrder},
     verdict::{Claim, Class},
 };
 
-const KEY_COLUMNS: [&str; 2] = ["key", "deliverable"];
-const COLUMNS: [&str; 13] = [
-    "key",
-    "deliverable",
-    "agent",
-    "kind",
-    "closed_at",
-    "claim",
-    "submission_hash",
-    "class",
-    "outcome",
-    "judge",
-    "judged_at",
-    "comment",
-    "excluded",
-];
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The zone of times with no offset.
+    pub zone: Tz,
+    pub date_order: Option<DateOrder>,
+    /// The column that holds each field, where that is not the field's own name. An empty one leaves the field unread.
+    pub columns: BTreeMap<String, String>,
+    /// The class of a verdict whose row gives none.
+    pub class: Option<Class>,
+}
+
+/// Where a row is, from 1. `gh` and `jq -c` write a whole array on one line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    Line(usize),
+    Item(usize),
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line(number) => write!(f, "line {number}"),
+            Self::Item(number) => write!(f, "item {number}"),
+        }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
-    pub line: usize,
+    pub place: Place,
     pub key: String,
     pub agent: String,
     pub kind: Option<String>,
@@ -52,97 +66,87 @@ pub struct Entry {
     pub excluded: Option<String>,
 }
 
-/// Every row, or an error that names the first bad line. Times with no offset are in `zone`.
-pub fn read(bytes: &[u8], most_bytes: u64, zone: Tz, order: Option<DateOrder>) -> Result<Vec<Entry>, String> {
-    let rows = records::read_table(bytes, most_bytes, &KEY_COLUMNS)?;
-    let rows = rows.into_iter().map(Cells::of).collect::<Result<Vec<_>, _>>()?;
-    let times = rows.iter().flat_map(|cells| ["closed_at", "judged_at"].map(|name| cells.known.get(name))).flatten();
-    let order = order.or(times.into_iter().find_map(|text| DateOrder::shown_by(text)));
-    let entry = |cells: Cells| {
-        let line = cells.line;
-        cells.entry(zone, order).map_err(|cause| format!("line {line}: {cause}"))
-    };
-    rows.into_iter().map(entry).collect()
+#[derive(Debug, Default)]
+pub struct OldLedger {
+    pub entries: Vec<Entry>,
+    /// Each row that cannot be read, with the cause.
+    pub bad_rows: Vec<(Place, String)>,
+    /// What was assumed, in sentences.
+    pub notes: Vec<String>,
 }
 
-struct Cells {
-    line: usize,
-    known: BTreeMap<String, String>,
-    labels: BTreeMap<String, String>,
-}
+/// An error is a fault of the whole file.
+pub fn read(bytes: &[u8], max_bytes: u64, options: &Options) -> Result<OldLedger, String> {
+    let columns = Columns::new(&options.columns)?;
+    let Table { rows, bad_lines } = records::read_table(bytes, max_bytes, &columns.header_names())?;
+    columns.require_present(&rows)?;
+    let mut ledger = OldLedger::default();
+    ledger.bad_rows.extend(bad_lines.into_iter().map(|(line, cause)| (Place::Line(line), cause)));
 
-fn text_of(value: Value) -> Option<String> {
-    match value {
-        Value::Null => None,
-        Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
-        other => Some(other.to_string()),
-    }
-}
-
-impl Cells {
-    fn of(Row { line, value }: Row) -> Result<Self, String> {
-        let Value::Object(fields) = value else { return Err(format!("line {line}: a row is a JSON object")) };
-        let mut cells = Self { line, known: BTreeMap::new(), labels: BTreeMap::new() };
-        for (heading, text) in fields.into_iter().filter_map(|(heading, value)| Some((heading, text_of(value)?))) {
-            let name = column_name(&heading);
-            if COLUMNS.contains(&name.as_str()) {
-                cells.known.insert(name, text);
-            } else if let Some(Value::Object(labels)) = serde_json::from_str(&text).ok().filter(|_| name == "labels") {
-                cells.labels.extend(labels.into_iter().filter_map(|(name, value)| Some((name, text_of(value)?))));
-            } else {
-                cells.labels.insert(heading.strip_prefix("label.").unwrap_or(&heading).to_owned(), text);
-            }
+    let share_lines = rows.windows(2).any(|pair| pair[0].line == pair[1].line);
+    let mut sorted = Vec::new();
+    for (index, Row { line, value }) in rows.into_iter().enumerate() {
+        let place = if share_lines { Place::Item(index + 1) } else { Place::Line(line) };
+        match columns.sort(value) {
+            Ok(cells) => sorted.push((place, cells)),
+            Err(cause) => ledger.bad_rows.push((place, cause)),
         }
-        Ok(cells)
     }
-
-    fn entry(mut self, zone: Tz, order: Option<DateOrder>) -> Result<Entry, String> {
-        let mut take = |name: &str| self.known.remove(name);
-        let missing = |name: &str| format!("`{name}` is missing");
-        let in_field = |name: &'static str| move |cause: String| format!("`{name}`: {}", clip(&cause, 300));
-        let time = |name, text: Option<String>| {
-            text.map(|text| time::parse(&text, zone, order).map_err(in_field(name))).transpose()
-        };
-        let outcome =
-            |name, text: Option<String>| text.map(|text| pass_or_fail(&text).map_err(in_field(name))).transpose();
-        let class =
-            take("class").map(|text| text.to_lowercase()).filter(|word| !matches!(&**word, "none" | "unverified"));
-        let class =
-            class.map(|word| word.trim_end_matches("_only").parse::<Class>().map_err(in_field("class"))).transpose()?;
-        let verdict = match (class, outcome("outcome", take("outcome"))?) {
-            (Some(_), None) => return Err("`class` is given, so `outcome` must be pass or fail".to_owned()),
-            (None, Some(_)) => return Err("`outcome` is given, so `class` must be strict, loose or self".to_owned()),
-            (class, outcome) => class.zip(outcome),
-        };
-        let excluded = take("excluded").filter(|text| !matches!(&*text.to_lowercase(), "false" | "no" | "0"));
-        if excluded.as_ref().is_some_and(|text| matches!(&*text.to_lowercase(), "true" | "yes" | "1" | "x")) {
-            return Err("`excluded` holds the reason for an exclusion".to_owned());
+    let all_cells = || sorted.iter().map(|(_, cells)| cells);
+    columns.require_no_lost_verdicts(all_cells())?;
+    let times =
+        || all_cells().flat_map(|cells| ["closed_at", "judged_at"].map(|name| cells.fields.get(name))).flatten();
+    let order = options.date_order.or_else(|| times().find_map(|text| DateOrder::shown_by(text)));
+    if all_cells().any(|cells| cells.is_pull_request) {
+        ledger.notes.push(github::NOTE.to_owned());
+    }
+    if let Some((text, day)) = times().find_map(|text| Some((text, time::excel_serial(text)?))) {
+        ledger.notes.push(format!("Numbers are read as dates in Excel's 1900 system, so {text} is {day}."));
+    }
+    let mut agents = HashMap::new();
+    for (place, cells) in sorted {
+        match row::read(place, cells, options, order).and_then(|entry| require_one_spelling(entry, &mut agents)) {
+            Ok(entry) => ledger.entries.push(entry),
+            Err(cause) => ledger.bad_rows.push((place, cause)),
         }
-        let mut entry = Entry {
-            line: self.line,
-            key: take("key").or_else(|| take("deliverable")).ok_or_else(|| missing("key"))?,
-            agent: take("agent").ok_or_else(|| missing("agent"))?,
-            kind: take("kind"),
-            closed_at: time("closed_at", take("closed_at"))?.ok_or_else(|| missing("closed_at"))?,
-            claim: outcome("claim", take("claim"))?,
-            submission_hash: take("submission_hash"),
-            verdict,
-            judge: verdict.and_then(|_| take("judge")),
-            judged_at: time("judged_at", verdict.and_then(|_| take("judged_at")))?,
-            comment: verdict.and_then(|_| take("comment")),
-            excluded,
-            labels: self.labels,
-        };
-        // With no verdict to describe, these are still worth keeping.
-        entry.labels.extend(self.known);
-        Ok(entry)
     }
+    ledger.bad_rows.sort();
+    Ok(ledger)
 }
 
-fn pass_or_fail(text: &str) -> Result<Claim, String> {
-    match text.to_lowercase().as_str() {
-        "passed" | "true" | "yes" => Ok(Claim::Pass),
-        "failed" | "false" | "no" => Ok(Claim::Fail),
-        word => word.parse(),
+/// `Builder` beside `builder` would be two agents in every report, for good.
+fn require_one_spelling(entry: Entry, agents: &mut HashMap<String, (String, Place)>) -> Result<Entry, String> {
+    let (first, place) =
+        agents.entry(fold_spelling(&entry.agent)).or_insert_with(|| (entry.agent.clone(), entry.place));
+    if *first == entry.agent {
+        return Ok(entry);
+    }
+    let (own, first) = (clip(&entry.agent, 60), clip(first, 60));
+    Err(format!("the agent {own:?} looks like another spelling of {first:?} in {place}; spell them alike"))
+}
+
+impl OldLedger {
+    /// What the file was taken to say, in sentences, for a check before it becomes permanent.
+    pub fn summary(&self) -> Vec<String> {
+        let entries = || self.entries.iter();
+        let mut verdicts = BTreeMap::new();
+        for verdict in entries().filter_map(|entry| entry.verdict) {
+            *verdicts.entry(verdict).or_insert(0) += 1;
+        }
+        let verdicts = verdicts.iter().map(|((class, outcome), rows)| format!("{rows} {class} {outcome}"));
+        let agents: BTreeSet<_> = entries().map(|entry| &entry.agent).collect();
+        let labels: BTreeSet<_> = entries().flat_map(|entry| entry.labels.keys()).collect();
+        let reasons: BTreeSet<_> = entries().filter_map(|entry| entry.excluded.as_ref()).collect();
+        let times = || entries().map(|entry| entry.closed_at);
+        let closed = times().min().zip(times().max()).map(|(first, last)| format!("{first} to {last}"));
+        let lists = [
+            ("Keys", some_of(entries().map(|entry| &entry.key).collect::<BTreeSet<_>>())),
+            ("Agents", some_of(agents)),
+            ("Closed", closed.unwrap_or_default()),
+            ("Verdicts", some_of(verdicts)),
+            ("Reasons for exclusion", some_of(reasons.iter().map(|reason| format!("{:?}", clip(reason, 60))))),
+            ("Kept as labels", some_of(labels)),
+        ];
+        lists.map(|(name, list)| format!("{name}: {}.", if list.is_empty() { "none" } else { &list })).into()
     }
 }

@@ -21,6 +21,20 @@ pub struct Row {
     pub value: Value,
 }
 
+#[derive(Debug, Default)]
+pub struct Table {
+    pub rows: Vec<Row>,
+    /// The lines that hold no sound row, with the causes.
+    pub bad_lines: Vec<(usize, String)>,
+}
+
+impl Table {
+    /// The error names the first bad line.
+    pub fn whole(self) -> Result<Vec<Row>, String> {
+        self.bad_lines.first().map_or(Ok(self.rows), |(line, cause)| Err(format!("line {line}: {cause}")))
+    }
+}
+
 impl Row {
     /// The error names the line and the field.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
@@ -41,9 +55,12 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Row>, String> {
 }
 
 /// As `read`, but the file may also be CSV whose header has one of the `known` columns.
-pub fn read_table(bytes: &[u8], most_bytes: u64, known: &[&str]) -> Result<Vec<Row>, String> {
+pub fn read_table(bytes: &[u8], most_bytes: u64, known: &[impl AsRef<str>]) -> Result<Table, String> {
     let text = text_of(&unpacked(bytes, most_bytes)?)?;
-    if text.trim_start().starts_with(['{', '[']) { json_rows(&text) } else { super::csv::read(&text, known) }
+    match text.trim_start().starts_with(['{', '[']) {
+        true => Ok(Table { rows: json_rows(&text)?, ..Table::default() }),
+        false => super::csv::read(&text, &known.iter().map(AsRef::as_ref).collect::<Vec<_>>()),
+    }
 }
 
 fn unpacked(bytes: &[u8], most_bytes: u64) -> Result<Cow<'_, [u8]>, String> {

@@ -3,12 +3,13 @@
 mod columns;
 mod labels;
 mod row;
+mod spellings;
 
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 
-use self::columns::Columns;
+use self::{columns::Columns, spellings::Spellings};
 use super::{csv::column_name, records};
 use crate::domain::{
     record::Record,
@@ -65,12 +66,13 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<TrialLog, String> {
         options.columns.values().filter(|name| !name.is_empty()).map(|name| column_name(name)).collect();
     let known: Vec<&str> =
         columns::TASK.iter().chain(columns::ARM).copied().chain(mapped.iter().map(String::as_str)).collect();
-    let rows = records::read_table(bytes, MOST_BYTES, &known)?;
+    let rows = records::read_table(bytes, MOST_BYTES, &known)?.whole()?;
     let rows = rows.into_iter().map(columns::flatten).collect::<Result<Vec<_>, _>>()?;
     if rows.is_empty() {
         return Err("it holds no rows".to_owned());
     }
     let columns = Columns::find(&rows, options)?;
+    let mut spellings = Spellings::default();
     let (mut trials, mut spare, mut revoked, mut blank) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (line, cells) in rows {
         let (fields, rest) = columns.split(cells);
@@ -81,6 +83,7 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<TrialLog, String> {
             revoked.push(line);
             continue;
         }
+        spellings.add(line, &trial)?;
         if is_blank {
             blank.push(line);
             match options.missing {
@@ -99,6 +102,7 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<TrialLog, String> {
     }
     labels::add(&mut trials, &spare, &options.labels);
     let mut notes = columns.guesses;
+    notes.extend(spellings.note());
     if !revoked.is_empty() {
         notes.push(format!("Left out because the task's version is revoked: lines {}.", some_of(revoked)));
     }

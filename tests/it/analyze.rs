@@ -69,6 +69,12 @@ fn errors_and_blanks_are_not_failures() {
 }
 
 #[test]
+fn tasks_that_differ_only_in_case_are_pointed_out() {
+    let log = read("task,arm,passed\nt1,old,yes\nT1,new,no\n", Missing::Refuse).unwrap();
+    assert!(log.notes[0].contains("`t1` and `T1`"), "{:?}", log.notes);
+}
+
+#[test]
 fn columns_that_group_tasks_become_labels() {
     let text = "task,arm,passed,module,note,distance,scores.Recall\na,x,1,m,p,far,-0.5\nb,x,1,m,q,,\nc,x,1,n,r,,\nd,x,1,n,s,,\n";
     let first = read(text, Missing::Refuse).unwrap().trials.remove(0);
@@ -99,6 +105,8 @@ fn bad_input_is_refused_with_its_place() {
         ("", "task,arm,passed\na,Old,yes\n", "the file has Old"),
         ("", "{\"task\": \"a\"}\n3\n", "line 2: a row must be"),
         ("", "[]", "no rows"),
+        ("", "task,arm,passed\na,old,yes\na,new,no\nb,OLD,no\n", "line 4: the arm `OLD` looks like another spelling"),
+        ("", "task,arm,passed,phase\na,old,yes,week 1\nb,old,no,Week1\n", "of `week 1` on line 2"),
         (" --column pased=arm", "task,arm,passed\na,old,yes\n", "did you mean `passed`"),
         (" --budget token=5", "task,arm,passed\na,old,yes\n", "unknown field `token`"),
         (" --out log", "task,arm,passed\na,old,yes\n", "name another"),

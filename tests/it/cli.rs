@@ -2,6 +2,7 @@
 
 mod data_folder;
 mod ignored_files;
+mod import_ledger;
 
 use std::{
     fs,
