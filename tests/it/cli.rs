@@ -1,5 +1,9 @@
 //! The command line, run as a user runs it.
 
+mod data_folder;
+mod ignored_files;
+mod import_ledger;
+
 use std::{
     fs,
     os::unix::fs::{PermissionsExt, symlink},
@@ -236,6 +240,15 @@ async fn a_sample_that_is_not_graded_is_an_error_and_never_a_fail() {
     let tally = desk.json("agent", "submit --samples two.jsonl --jobs 1 --results out.jsonl", 3).await;
     assert_eq!([&tally["passed"], &tally["failed"], &tally["errors"], &tally["error_rows"][0]["line"]], [1, 0, 1, 2]);
     mentions(desk.read("out.jsonl").lines().nth(1).unwrap(), &[r#""passed":null"#]);
+}
+
+#[tokio::test]
+async fn bidirectional_controls_are_printed_as_escapes() {
+    let desk = Desk::with_server().await;
+    let controls = "\u{61c}\u{200e}\u{200f}\u{202e}\u{2067}";
+    desk.text("agent", &format!("deliverable add PR-{controls}1"), 0).await;
+    mentions(&desk.text("reviewer", "deliverable list", 0).await, &[r"PR-\u{61c}\u{200e}\u{200f}\u{202e}\u{2067}1"]);
+    mentions(&desk.text("reviewer", "deliverable list --json", 0).await, &[r"PR-\u061c\u200e\u200f\u202e\u20671"]);
 }
 
 #[tokio::test]
