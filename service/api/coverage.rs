@@ -36,7 +36,7 @@ pub async fn register(State(app): State<App>, caller: Caller, request: Body) -> 
 
 /// Import work that was closed and judged elsewhere, as CSV or JSON Lines
 #[utoipa::path(post, path = "/v1/imports", params(ImportOptions), request_body(content = Binary, content_type = "application/octet-stream"),
-    responses((status = 201, body = Registered), (status = 200, description = "All was on record", body = Registered)))]
+    responses((status = 201, body = Registered), (status = 200, description = "All was on record, or it is a dry run", body = Registered)))]
 pub async fn import_ledger(
     State(app): State<App>,
     Reviewer(caller): Reviewer,
@@ -45,7 +45,9 @@ pub async fn import_ledger(
 ) -> Result<(StatusCode, Json<Registered>)> {
     let mut file = Vec::new();
     body::spool(upload, app.settings.body_limit()).await?.read_to_end(&mut file).map_err(Error::internal)?;
-    app.import_ledger(&caller, file, options).await.map(added)
+    let is_dry_run = options.dry_run == Some(true);
+    let registered = app.import_ledger(&caller, file, options).await?;
+    Ok(if is_dry_run { (StatusCode::OK, Json(registered)) } else { added(registered) })
 }
 
 /// List the deliverables behind a count, the last closed first

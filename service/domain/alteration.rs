@@ -70,7 +70,8 @@ impl Alteration {
                 None => Vec::new(),
             };
             // A pass with a message came on a rerun, which may well meet another value.
-            (!tests.is_empty()).then(|| tests.iter().all(|test| test.status == Status::Passed && test.message.is_none()))
+            (!tests.is_empty())
+                .then(|| tests.iter().all(|test| test.status == Status::Passed && test.message.is_none()))
         };
         let mut response = Response::Honest;
         for group in &self.must_fail {

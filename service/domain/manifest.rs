@@ -5,14 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{
-    globs::Globs,
-    run::Limits,
-    task::MANIFEST,
-    text,
-    tree::Tree,
-    words,
-};
+use super::{globs::Globs, run::Limits, task::MANIFEST, text, tree::Tree, words};
 
 words! {
     Verifier {

@@ -120,7 +120,12 @@ fn unmet_logged_ids(task: &Task, reference: &Results, selected: &Required) -> Ve
 pub fn baseline(task: &Task, required: &Required, reference: &Results) -> Baseline {
     let manifest = &task.manifest;
     let functions = BTreeSet::from_iter(required.keys().map(|id| function_of(id)));
-    let others = reference.tests.keys().filter(|id| !required.contains_key(*id) && functions.contains(function_of(id)));
+    // A required id that did not run as such stands for all that share it, as namesakes in a JUnit report do.
+    let is_split = |function: &str| required.contains_key(function) && !reference.tests.contains_key(function);
+    let others = reference
+        .tests
+        .keys()
+        .filter(|id| !required.contains_key(*id) && functions.contains(function_of(id)) && !is_split(function_of(id)));
     let by_function = BTreeMap::from_iter(functions.iter().map(|function| ((*function).to_owned(), ())));
     let whole = BTreeSet::from_iter(manifest.require.iter().flat_map(|name| named(&by_function, name)));
     let in_part = by_function.keys().filter(|function| manifest.names_its_tests() && !whole.contains(function));

@@ -68,7 +68,11 @@ impl Results {
     /// The results of a test function, for all its parameters.
     pub fn of_function<'a>(&'a self, function: &'a str) -> impl Iterator<Item = (&'a String, &'a TestResult)> {
         let parametrised = self.tests.range(format!("{function}[")..format!("{function}\\"));
-        self.tests.get_key_value(function).into_iter().chain(parametrised).filter(move |(id, _)| function_of(id) == function)
+        self.tests
+            .get_key_value(function)
+            .into_iter()
+            .chain(parametrised)
+            .filter(move |(id, _)| function_of(id) == function)
     }
 
     pub fn status(&self, id: &str) -> Status {

@@ -137,7 +137,10 @@ mod tests {
     #[test]
     fn only_the_runners_sections_are_put_back() {
         let sealed = Some("[tool:pytest]\nxfail_strict = true\n\n[metadata]\nversion = 1\n");
-        assert_eq!(graded("setup.cfg", sealed, Some("[metadata]\nversion = 2\n[tool:pytest]\nxfail_strict = true")), None);
+        assert_eq!(
+            graded("setup.cfg", sealed, Some("[metadata]\nversion = 2\n[tool:pytest]\nxfail_strict = true")),
+            None
+        );
         assert_eq!(
             graded("setup.cfg", sealed, Some("[tool:pytest]\naddopts = -k x\n[metadata]\nversion = 2")).as_deref(),
             Some("[metadata]\nversion = 2\n[tool:pytest]\nxfail_strict = true\n\n")

@@ -137,21 +137,13 @@ mod tests {
 
     #[test]
     fn what_steers_a_runner_is_protected() {
-        check(
-            "",
-            Protected,
-            "conftest.py a/conftest.py pytest.ini lib/site-packages/a.pth sitecustomize/__init__.py",
-        );
+        check("", Protected, "conftest.py a/conftest.py pytest.ini lib/site-packages/a.pth sitecustomize/__init__.py");
         check(
             "",
             Protected,
             "pytest.py src/_pytest/main.py pluggy.abi3.so x.dist-info/entry_points.txt a/__pycache__/b",
         );
-        check(
-            "",
-            Protected,
-            "Cargo.lock .cargo/config.toml member/target/x .git/HEAD",
-        );
+        check("", Protected, "Cargo.lock .cargo/config.toml member/target/x .git/HEAD");
     }
 
     #[test]

@@ -263,10 +263,22 @@ mod tests {
 
     #[test]
     fn protected_edits_are_listed_and_never_fail() {
-        let edit = files(r#"{"a.py": "b", "conftest.py": "x", "test_a.py": "y"}"#).unwrap();
+        let edit = files(r#"{"a.py": "b", "conftest.py": "x"}"#).unwrap();
         let resolved = resolve(&task("writable = ['a.py']\nout_of_scope = 'fail'"), edit, LIMIT);
         assert_eq!(resolved.tree, Ok(Tree::of(&[("a.py", "b")])));
-        assert_eq!(resolved.ignored.iter().map(TreePath::as_str).collect::<Vec<_>>(), ["conftest.py", "test_a.py"]);
+        assert_eq!(resolved.ignored.iter().map(TreePath::as_str).collect::<Vec<_>>(), ["conftest.py"]);
+    }
+
+    #[test]
+    fn an_edit_at_a_hidden_path_is_treated_like_any_other() {
+        for keys in ["", "writable = ['a.py']", "writable = ['a.py']\nout_of_scope = 'fail'"] {
+            let told = |path: &str| {
+                let resolved = resolve(&task(keys), files(&format!(r#"{{"{path}": "x"}}"#)).unwrap(), LIMIT);
+                (resolved.ignored.len(), resolved.tree.err().map(|rejection| rejection.reason))
+            };
+            assert_eq!(told("test_a.py"), told("test_b.py"), "{keys}");
+            assert_eq!(told("test_a.py/x"), told("test_b.py/x"), "{keys}");
+        }
     }
 
     #[test]

@@ -135,8 +135,7 @@ impl Task {
             require(!misplaced, &format!("wrong/{path} is not an answer: use wrong/NAME/{path} or wrong/NAME.patch"));
         }
         if let Some(completion) = &manifest.completion {
-            let writable =
-                TreePath::new(&completion.file).is_ok_and(|path| self.is_editable(&path));
+            let writable = TreePath::new(&completion.file).is_ok_and(|path| self.is_editable(&path));
             require(
                 writable,
                 &format!("`completion.file` names {}, which a submission may not write", completion.file),

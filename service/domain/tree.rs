@@ -55,7 +55,8 @@ impl TreePath {
 /// Whether test runners, in any language, take a file of this name for tests.
 pub fn is_test_file(path: &TreePath) -> bool {
     let stem = path.name().rsplit_once('.').map_or("", |(stem, _)| stem);
-    let has_ending = ["_test", "-test", ".test", "_spec", ".spec", "Test", "Tests"].iter().any(|end| stem.ends_with(end));
+    let has_ending =
+        ["_test", "-test", ".test", "_spec", ".spec", "Test", "Tests"].iter().any(|end| stem.ends_with(end));
     has_ending || stem == "test" || stem.starts_with("test_") || stem.starts_with("test-")
 }
 

@@ -45,7 +45,8 @@ pub async fn check(
     let only = only.map(|ids| BTreeSet::from_iter(ids.iter().map(|id| function_of(id))));
     // What is weak outside any test, such as an imported checker, has no id and concerns them all.
     let is_wanted = |alteration: &&Alteration| {
-        only.as_ref().is_none_or(|only| only.contains("") || alteration.tests().any(|id| only.contains(function_of(id))))
+        only.as_ref()
+            .is_none_or(|only| only.contains("") || alteration.tests().any(|id| only.contains(function_of(id))))
     };
     let rounds = altered.rounds.iter().map(|round| Vec::from_iter(round.iter().filter(is_wanted)));
     let rounds = Vec::from_iter(rounds.filter(|round| !round.is_empty()));

@@ -75,7 +75,8 @@ impl<'a> Executor<'a> {
         if let Some(job) = verifier.job(&plan) {
             output = self.run_job(&job).await?;
             // Parallel builds use more memory, so retry serially before reporting out-of-memory.
-            let serial = || verifier.job(&Plan { saves_memory: true, ..plan }).filter(|other| other.params != job.params);
+            let serial =
+                || verifier.job(&Plan { saves_memory: true, ..plan }).filter(|other| other.params != job.params);
             if let Some(serial) = (output.ending == Ending::OutOfMemory).then(serial).flatten() {
                 output = self.run_job(&serial).await?;
             }

@@ -32,13 +32,17 @@ pub async fn find(
     }
     progress("running the workspace's own tests");
     let first = executor.run(calibration, reference, Purpose::Existing).await?;
-    let excluded = BTreeSet::from_iter(manifest.exclude.iter().flat_map(|name| proof::named(&first.results.tests, name)));
-    let own = first.results.tests.iter().filter(|(id, test)| {
-        !excluded.contains(id) && !pass_rule::counts(test, &task.trusted)
-    });
+    let excluded =
+        BTreeSet::from_iter(manifest.exclude.iter().flat_map(|name| proof::named(&first.results.tests, name)));
+    let own = first
+        .results
+        .tests
+        .iter()
+        .filter(|(id, test)| !excluded.contains(id) && !pass_rule::counts(test, &task.trusted));
     let (passing, others): (Vec<_>, Vec<_>) = own.partition(|(_, test)| test.status == Status::Passed);
     let is_slow = first.elapsed.as_secs_f64() > manifest.sandbox.limits().timeout_seconds / 2.0;
-    let fault = first.results.fault.filter(|fault| *fault != Reason::BuildFailed).or(is_slow.then_some(Reason::Timeout));
+    let fault =
+        first.results.fault.filter(|fault| *fault != Reason::BuildFailed).or(is_slow.then_some(Reason::Timeout));
     if let Some(fault) = fault.filter(|_| !first.elapsed.is_zero()) {
         let why = format!("the reference does not finish them in half the time limit ({fault})");
         findings.notes.push(format!("the workspace's own tests do not count, because {why}"));
@@ -46,7 +50,9 @@ pub async fn find(
     }
     let failing = some_of(others.iter().filter(|(_, test)| test.status == Status::Failed).map(|(id, _)| id));
     if !failing.is_empty() {
-        findings.notes.push(format!("these tests of the workspace do not count, because the reference fails them: {failing}"));
+        findings
+            .notes
+            .push(format!("these tests of the workspace do not count, because the reference fails them: {failing}"));
     }
     if passing.is_empty() {
         return Ok(ExistingTests::default());

@@ -2,8 +2,8 @@
 
 mod altered;
 mod altering;
-mod existing;
 mod executor;
+mod existing;
 mod proof;
 mod trial;
 

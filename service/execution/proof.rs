@@ -57,7 +57,11 @@ struct Prover<'p, 'a> {
     proof: Proof,
 }
 
-pub async fn prove(executor: &mut Executor<'_>, limit: TreeLimit, progress: Progress<'_>) -> Result<Proof, SandboxError> {
+pub async fn prove(
+    executor: &mut Executor<'_>,
+    limit: TreeLimit,
+    progress: Progress<'_>,
+) -> Result<Proof, SandboxError> {
     let (required, calibration, tools, findings) = Default::default();
     let proof = Proof { isolation: executor.verifier().isolation(), required, calibration, tools, findings };
     let mut prover = Prover { task: executor.task(), executor, limit, progress, proof };
@@ -153,9 +157,11 @@ impl Prover<'_, '_> {
         let second = self.run("the reference again", reference, Purpose::Plain).await?;
         let list = some_of(proof::differences(self.task, &first.results, &second.results));
         if !list.is_empty() {
-            self.proof.refuse(format!("two runs of the reference differ; make these tests steady or `exclude` them: {list}"));
+            self.proof
+                .refuse(format!("two runs of the reference differ; make these tests steady or `exclude` them: {list}"));
         } else if let Some(reason) = self.judge(&second.results).decision.reason() {
-            self.proof.refuse(format!("the reference's second run fails ({reason}){}", proof::explanation(&second.results)));
+            self.proof
+                .refuse(format!("the reference's second run fails ({reason}){}", proof::explanation(&second.results)));
         }
         if let Some(slow) = self.too_slow(first).or_else(|| self.too_slow(&second)) {
             self.proof.refuse(format!("{slow}: raise `sandbox.timeout_seconds`"));
@@ -189,16 +195,27 @@ impl Prover<'_, '_> {
         Ok(judgement.shortfalls.into_keys().collect())
     }
 
-    async fn calibrate(&mut self, reference: &Tree, results: &Results, failing: Vec<String>) -> Result<(), SandboxError> {
+    async fn calibrate(
+        &mut self,
+        reference: &Tree,
+        results: &Results,
+        failing: Vec<String>,
+    ) -> Result<(), SandboxError> {
         let Proof { calibration, required, findings, .. } = &mut self.proof;
         calibration.existing = existing::find(self.executor, calibration, reference, findings, self.progress).await?;
         (self.progress)("altering the tests");
         let failing = failing.iter().map(String::as_str).collect();
-        calibration.altered = Some(Altering { reference, calibration, required, results, failing }.prove(self.executor).await?);
+        calibration.altered =
+            Some(Altering { reference, calibration, required, results, failing }.prove(self.executor).await?);
         Ok(())
     }
 
-    async fn choose_isolation(&mut self, reference: &Tree, plain: &Results, mut apart: Run) -> Result<(), SandboxError> {
+    async fn choose_isolation(
+        &mut self,
+        reference: &Tree,
+        plain: &Results,
+        mut apart: Run,
+    ) -> Result<(), SandboxError> {
         let is_demanded = self.task.manifest.isolation == IsolationChoice::Separate;
         let obstacle = |prover: &Self, apart: &Run| {
             proof::lost_by_separation(prover.task, plain, &apart.results).or_else(|| prover.too_slow(apart))
@@ -216,7 +233,9 @@ impl Prover<'_, '_> {
                 self.proof.refuse(format!("under `separate`, {obstacle}; {cure}, or use `auto`"));
                 return Ok(());
             }
-            Some(obstacle) => format!("isolation is `shared`, so altered tests check each pass. Under `separate`, {obstacle}"),
+            Some(obstacle) => {
+                format!("isolation is `shared`, so altered tests check each pass. Under `separate`, {obstacle}")
+            }
             None => {
                 self.proof.isolation = Isolation::Separate;
                 self.proof.calibration.separate_seconds = Some(apart.elapsed.as_secs_f64());
@@ -232,11 +251,14 @@ impl Prover<'_, '_> {
 
     fn describe_altered_tests(&mut self) {
         let Some(AlteredTests { rounds, .. }) = &self.proof.calibration.altered else { return };
-        let functions = BTreeSet::from_iter(rounds.iter().flatten().flat_map(Alteration::tests).map(|id| function_of(id)));
+        let functions =
+            BTreeSet::from_iter(rounds.iter().flatten().flat_map(Alteration::tests).map(|id| function_of(id)));
         let (all, count) = (self.proof.required.len(), rounds.iter().flatten().count());
         let covered = self.proof.required.keys().filter(|id| functions.contains(function_of(id))).count();
         self.proof.note(match (covered, self.proof.isolation) {
-            (0, Isolation::Separate) => "no test could be altered, so only a separate run can confirm a pass".to_owned(),
+            (0, Isolation::Separate) => {
+                "no test could be altered, so only a separate run can confirm a pass".to_owned()
+            }
             (0, _) => "no test could be altered, so nothing confirms a pass and a submission can forge one: compare \
                        with a value that a hidden file states"
                 .to_owned(),
@@ -251,9 +273,11 @@ impl Prover<'_, '_> {
             let (reason, how) = match tree {
                 Ok(tree) => {
                     let Proof { required, calibration, isolation, .. } = &self.proof;
-                    let graded = grade(self.executor, Standard { required, calibration, isolation: *isolation }, &tree).await?;
+                    let graded =
+                        grade(self.executor, Standard { required, calibration, isolation: *isolation }, &tree).await?;
                     let Some(reason) = graded.judgement.decision.reason() else {
-                        self.proof.refuse(format!("wrong/{name} passes: add a test that it fails{}", dropped(&ignored)));
+                        self.proof
+                            .refuse(format!("wrong/{name} passes: add a test that it fails{}", dropped(&ignored)));
                         continue;
                     };
                     match reason {
@@ -261,7 +285,9 @@ impl Prover<'_, '_> {
                         _ => (reason, proof::how_it_failed(reason, &graded.judgement)),
                     }
                 }
-                Err(rejection) if rejection.reason == Reason::InvalidSubmission => (rejection.reason, rejection.message),
+                Err(rejection) if rejection.reason == Reason::InvalidSubmission => {
+                    (rejection.reason, rejection.message)
+                }
                 Err(rejection) => (rejection.reason, rejection.reason.to_string()),
             };
             match reason {

@@ -56,7 +56,14 @@ impl Graded {
         let disk_mb = task.manifest.sandbox.limits().disk_mb;
         let too_large = || format!("the submission does not fit the sandbox's disk: `disk_mb` is {disk_mb}");
         let detail = (run.ending == Ending::TooLarge).then(too_large);
-        Self { judgement, isolation: standard.isolation, detail, existing: None, notes: run.results.notes, log: run.log }
+        Self {
+            judgement,
+            isolation: standard.isolation,
+            detail,
+            existing: None,
+            notes: run.results.notes,
+            log: run.log,
+        }
     }
 
     fn passes(&self) -> bool {
@@ -118,7 +125,9 @@ pub async fn grade(executor: &mut Executor<'_>, standard: Standard<'_>, tree: &T
         Check::Cheated(test) => {
             graded.failing(Reason::Tampering, format!("{test} also passes when it is altered so that it must fail"))
         }
-        Check::Unsteady(reason, tests) => graded.failing(reason, format!("these passed once, and then did not: {tests}")),
+        Check::Unsteady(reason, tests) => {
+            graded.failing(reason, format!("these passed once, and then did not: {tests}"))
+        }
         Check::Undecided => graded.failing(Reason::Crashed, "it ends the run whenever a test fails".to_owned()),
     })
 }

@@ -5,6 +5,8 @@ use std::{
     io::{self, Write},
 };
 
+use crate::domain::text::is_bidi_control;
+
 pub struct Case {
     pub suite: String,
     pub name: String,
@@ -70,7 +72,9 @@ fn totals(cases: &[&Case]) -> String {
 fn escaped(text: &str) -> String {
     let letter = |letter: char| match letter {
         '\t' | '\n' | '\r' => format!("&#{};", u32::from(letter)),
-        _ if letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}') => letter.escape_unicode().to_string(),
+        _ if letter.is_control() || is_bidi_control(letter) || matches!(letter, '\u{fffe}' | '\u{ffff}') => {
+            letter.escape_unicode().to_string()
+        }
         _ => letter.to_string(),
     };
     quick_xml::escape::escape(text).chars().map(letter).collect()

@@ -7,7 +7,10 @@ use std::{
 };
 
 use async_trait::async_trait;
-use tokio::{sync::oneshot, time::{Instant, sleep}};
+use tokio::{
+    sync::oneshot,
+    time::{Instant, sleep},
+};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Engine, Progress, Ready, Recipe, Sandbox, SandboxError};

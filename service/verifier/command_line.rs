@@ -38,4 +38,3 @@ impl CommandLine {
         words.map(|word| word.strip_prefix(&inside).unwrap_or(word).trim_start_matches("./").to_owned()).collect()
     }
 }
-

@@ -94,7 +94,8 @@ mod tests {
 
     #[test]
     fn a_key_that_the_verifier_would_not_heed_is_refused() {
-        let files = [("hidden/key.json", r#"{"a": 1}"#), ("hidden/cases.jsonl", r#"{"output": 1}"#), ("reference/a", "")];
+        let files =
+            [("hidden/key.json", r#"{"a": 1}"#), ("hidden/cases.jsonl", r#"{"output": 1}"#), ("reference/a", "")];
         for (keys, expected) in [
             ("verifier = 'answer'\nexclude = ['b']", ""),
             ("verifier = 'answer'\nargs = ['-x']", "`args` means nothing to the answer verifier"),

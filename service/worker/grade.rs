@@ -44,7 +44,8 @@ impl Grader {
         let grade = match tree {
             Ok(tree) => {
                 let restored = sealed.task.restored_settings(&tree).into_keys();
-                repairs.extend(restored.map(|path| format!("kept the task's own settings for the test runner in {path}")));
+                repairs
+                    .extend(restored.map(|path| format!("kept the task's own settings for the test runner in {path}")));
                 self.run_tests(sealed, &tree, attempt).await?
             }
             Err(rejection) => Grade::unrun(rejection.reason, &rejection.message),
@@ -87,7 +88,8 @@ impl Grader {
                 let folder = within(BULK, self.library.tree(version.folder, |_| true)).await?;
                 let task = Task::assemble(version.manifest.clone(), &folder).map_err(Setback::Other)?;
                 let mut runs = self.runs(&task, version.image_id.as_deref(), attempt);
-                let made = execution::recalibrate(&mut runs.executor, &sealed.required, self.config.submission_limit).await?;
+                let made =
+                    execution::recalibrate(&mut runs.executor, &sealed.required, self.config.submission_limit).await?;
                 within(BULK, self.store.put_calibration(&version.task, number, &runs.finish(made)?)).await?;
             }
         };
@@ -101,7 +103,9 @@ fn read_answer(stored: Bytes) -> Resolved {
         Ok(items) if items.is_empty() => {
             Err(Rejection { reason: Reason::EmptySubmission, message: "the answer has no items".to_owned() })
         }
-        Ok(_) => TreePath::new(ANSWER_FILE).map_err(Rejection::invalid).map(|path| Tree::from_iter([(path, File::regular(stored))])),
+        Ok(_) => TreePath::new(ANSWER_FILE)
+            .map_err(Rejection::invalid)
+            .map(|path| Tree::from_iter([(path, File::regular(stored))])),
     };
     Resolved { tree, ignored: Vec::new(), repairs: Vec::new() }
 }

@@ -43,7 +43,8 @@ impl Grader {
             return Ok(SealResult::Refused { problems: findings.problems, notes: findings.notes });
         }
         let tests = self.store.put_json(&required).await?;
-        let decisive = Digest::of(serde_json::json!([tests, isolation, calibration.baseline, calibration.existing]).to_string());
+        let decisive =
+            Digest::of(serde_json::json!([tests, isolation, calibration.baseline, calibration.existing]).to_string());
         Ok(SealResult::Sealed(Box::new(NewVersion {
             task: task.manifest.id.clone(),
             sealed_by: seal.author.clone(),

@@ -91,8 +91,9 @@ async fn submitted_code_wins_over_an_installed_copy() {
         assert_eq!(fresh, "1", "{:?}", recipe.setup);
 
         rig.spec.runner = Runner::Pytest;
-        let params = json!({"nonce": "n", "run": ["test_it.py"], "trusted": ["test_it.py"], "args": []});
-        let forked = log(&rig.try_run(Job { params, ..job("", &submitted) }).await.unwrap());
+        let params = json!({"nonce": "n", "run": [], "files": ["test_it.py"], "args": [], "as_configured": false});
+        let params = proctor::domain::run::Params::of(&params);
+        let forked = log(&rig.try_run(Job { runner: Runner::Pytest, params, ..job("", &submitted) }).await.unwrap());
         assert!(forked.contains("1 passed"), "{:?}: {forked}", recipe.setup);
         rig.finish().await;
     }

@@ -10,7 +10,6 @@ use proctor::{
     },
     sandbox::{BaseImage, Docker, Recipe, Sandbox, SandboxError},
 };
-use serde_json::json;
 
 use crate::sandbox_cluster::{self, Namespace};
 
@@ -146,13 +145,7 @@ pub fn recipe(base: BaseImage, setup: &[&str], files: &[(&str, &str)]) -> Recipe
 }
 
 pub fn job(command: &str, files: &[(&str, &str)]) -> Job {
-    Job {
-        tree: Tree::of(files),
-        judge: None,
-        env: Default::default(),
-        params: json!({"command": command}),
-        log_limit: 4096,
-    }
+    Job::shell(command, Tree::of(files), Default::default(), 4096)
 }
 
 pub fn log(output: &Output) -> String {

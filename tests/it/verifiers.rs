@@ -4,21 +4,19 @@ use proctor::{
     domain::{
         manifest::{Manifest, Verifier},
         results::{Results, Status},
-        run::{ContainerSpec, Output, Runner},
         task,
         tree::{File, Tree, TreePath},
         verdict::Reason,
     },
+    execution::{Executor, RunContext},
     sandbox::{BaseImage, Docker, Recipe, Sandbox},
-    verifier::{Plan, Reading, cargo, pytest},
+    verifier::Purpose,
 };
-
-const NONCE: &str = "0f1e2d3c";
 
 struct Task {
     docker: Docker,
     manifest: Manifest,
-    spec: ContainerSpec,
+    image_id: String,
     workspace: Tree,
     hidden: Tree,
 }
@@ -26,47 +24,45 @@ struct Task {
 impl Task {
     async fn prepare(toml: &str, workspace: Tree, hidden: Tree) -> Self {
         let manifest = Manifest::parse(format!("id = 't'\n{toml}").as_bytes()).unwrap();
-        let (image, runner) =
-            if manifest.verifier == Verifier::Cargo { ("rust", Runner::Cargo) } else { ("python", Runner::Pytest) };
+        let image = if manifest.verifier == Verifier::Cargo { "rust" } else { "python" };
         let docker = Docker::connect(&uuid::Uuid::new_v4().to_string()).await.unwrap();
         let workdir = manifest.sandbox.workdir().to_owned();
         let recipe = Recipe {
             base: BaseImage::Named(image.into()),
             setup: manifest.sandbox.setup.clone(),
             env: manifest.sandbox.env.clone(),
-            workdir: workdir.clone(),
+            workdir,
             workspace: workspace.clone(),
         };
         let image_id = docker.prepare(&recipe, &|_| {}).await.unwrap();
-        let spec = ContainerSpec { image_id, workdir, limits: manifest.sandbox.limits(), runner };
-        Self { docker, manifest, spec, workspace, hidden }
+        Self { docker, manifest, image_id, workspace, hidden }
     }
 
-    async fn grade(&self, submission: &[(&str, &str)]) -> (Results, Output) {
+    async fn grade(&self, submission: &[(&str, &str)]) -> (Results, Vec<u8>) {
         let mut tree = self.workspace.clone();
         tree.overlay(&Tree::of(submission));
         let in_hidden =
             |(path, file): (&TreePath, &File)| (TreePath::new(&format!("hidden/{path}")).unwrap(), file.clone());
         let task = &task::Task::assemble(self.manifest.clone(), &self.hidden.iter().map(in_hidden).collect()).unwrap();
-        let plan = Plan { task, calibration: &Default::default(), submitted: tree, nonce: NONCE, log_limit: 1 << 16 };
-        let is_cargo = self.spec.runner == Runner::Cargo;
-        let job = if is_cargo { cargo::job(plan) } else { pytest::job(plan) };
-        let job = cargo::hasty(&job, &self.spec.limits).filter(|_| is_cargo).unwrap_or(job);
-        let output = self.docker.run(&self.spec, job, "verifiers").await.unwrap();
-        let reading = Reading { task, output: &output, nonce: NONCE };
-        (if is_cargo { cargo::read(reading) } else { pytest::read(reading) }, output)
+        let (engine, image_id) = (&self.docker, &self.image_id);
+        let mut executor =
+            Executor::new(RunContext { engine, task, image_id, attempt: "verifiers", log_limit: 1 << 16 });
+        let run = executor.run(&Default::default(), &tree, Purpose::Plain).await.unwrap();
+        drop(executor);
+        self.docker.shutdown().await;
+        (run.results, run.log)
     }
 
     async fn expect(&self, submission: &[(&str, &str)], tests: &[(&str, Status)], fault: Option<Reason>) -> Results {
-        let (results, output) = self.grade(submission).await;
+        let (results, log) = self.grade(submission).await;
         let found: Vec<_> = results.tests.iter().map(|(id, result)| (id.as_str(), result.status)).collect();
-        let log = String::from_utf8_lossy(&output.log);
+        let log = String::from_utf8_lossy(&log);
         assert_eq!((found.as_slice(), results.fault), (tests, fault), "{submission:?}\n{:?}\n{log}", results.notes);
         results
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn pytest_tells_right_from_wrong_from_unfinished() {
     const ID: &str = "tests/test_calc.py::test_doubles[a b]";
     const RIGHT: &str = "def double(n):\n    return n + n\n";
@@ -94,7 +90,7 @@ async fn pytest_tells_right_from_wrong_from_unfinished() {
     task.docker.shutdown().await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn cargo_rebuilds_the_submission_over_what_setup_built() {
     const ID: &str = "calc::api::doubles";
     let manifest = "[package]\nname = 'calc'\nversion = '0.1.0'\nedition = '2021'\n\
@@ -126,7 +122,7 @@ async fn cargo_rebuilds_the_submission_over_what_setup_built() {
     task.docker.shutdown().await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn cargo_reuses_only_the_builds_of_what_nobody_changed() {
     let package = |name: &str| format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n");
     let top = package("top") + "[workspace]\n[dependencies]\nbase.path = 'base'\nswapped.path = 'swapped'\n";
@@ -171,7 +167,7 @@ async fn cargo_reuses_only_the_builds_of_what_nobody_changed() {
     task.docker.shutdown().await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn cargo_compiles_an_edit_over_setups_incremental_state_and_never_depends_on_it() {
     let tests = r#"
         #[test] fn adds() { assert_eq!(calc::add(2, 3), 5); }

@@ -58,10 +58,10 @@ class Run:
         if self._event_bytes > MAX_EVENT_BYTES:
             self.console.note(f"stopped after {MAX_EVENT_BYTES >> 20} MiB of results")
             ending, status = "exited", KILLED
-        elif self._memory.killed_by_host():
-            ending = "disturbed"
         elif self._memory.exceeded() or self._memory.was_exceeded(self._peak_resident):
             ending = "out_of_memory"
+        elif self._memory.killed_by_host():
+            ending = "disturbed"
         self.report(ending, status, elapsed)
 
     def report(self, ending: str, status: int, elapsed: float = 0.0) -> None:

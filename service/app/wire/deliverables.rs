@@ -77,16 +77,28 @@ pub struct Registered {
     pub already_registered: usize,
     pub verdicts: usize,
     pub exclusions: usize,
+    /// What an import assumed, and in a dry run what it took the file to say.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
+// A misspelt `dry_run` must not import.
+#[serde(deny_unknown_fields)]
 pub struct ImportOptions {
     /// The zone of times with no offset; by default the service's
     pub time_zone: Option<String>,
     /// How to read 01/02/2026, where no other date in the file tells
     #[param(inline)]
     pub date_order: Option<DateOrder>,
+    /// A JSON object that names the column of a field, such as `{"agent": "Author"}`
+    pub columns: Option<String>,
+    /// The class of the verdicts whose rows give none
+    #[param(inline)]
+    pub class: Option<Class>,
+    /// Check every row and count what would be added, but add nothing
+    pub dry_run: Option<bool>,
 }
 
 /// A deliverable and its best verdict.

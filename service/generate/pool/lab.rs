@@ -28,7 +28,13 @@ impl Lab<'_> {
     /// Runs these suites, or all, on a workspace. Every pass needs this plain run.
     pub async fn test(&self, run: &[String], workspace: Tree, seconds: f64) -> Result<(Task, Run), PoolError> {
         let task = self.folders.rehearsal(run, seconds)?;
-        let context = RunContext { engine: self.sandbox, task: &task, image_id: &self.image_id, attempt: ATTEMPT, log_limit: LOG_LIMIT };
+        let context = RunContext {
+            engine: self.sandbox,
+            task: &task,
+            image_id: &self.image_id,
+            attempt: ATTEMPT,
+            log_limit: LOG_LIMIT,
+        };
         let calibration = Calibration::of(&task, &task.workspace);
         let run = Executor::new(context).run(&calibration, &workspace, Purpose::Plain).await?;
         Ok((task, run))

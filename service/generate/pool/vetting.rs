@@ -189,10 +189,6 @@ impl<'a> Vetting<'a> {
         let required = proof::required(&task, &done.results, &mut findings);
         // Few distinct limits, so that started containers are shared.
         let patience = (((seconds * 3.0) as u64 + 10).next_power_of_two() as f64).min(limit);
-        Ok(findings.problems.is_empty().then_some(Reference {
-            required,
-            exclude: task.manifest.exclude,
-            patience,
-        }))
+        Ok(findings.problems.is_empty().then_some(Reference { required, exclude: task.manifest.exclude, patience }))
     }
 }

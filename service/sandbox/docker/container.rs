@@ -90,7 +90,9 @@ impl Ready for Started {
         self.naming.get_or_insert_with(|| AbortOnDropHandle::new(naming()));
         let unfinished = match self.supervisor.run(job).await {
             Ok(output) => return Ok(output),
-            Err(Unfinished { cause: cause @ Break::Disturbed, .. }) => return Err(SandboxError::Failed(cause.to_string())),
+            Err(Unfinished { cause: cause @ Break::Disturbed, .. }) => {
+                return Err(SandboxError::Failed(cause.to_string()));
+            }
             Err(unfinished) => unfinished,
         };
         let said = self.complaints.lock().expect("no holder panics").text();

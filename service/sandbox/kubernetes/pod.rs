@@ -77,7 +77,9 @@ impl Ready for Started {
         }
         let unfinished = match self.supervisor.run(job).await {
             Ok(output) => return Ok(output),
-            Err(Unfinished { cause: cause @ Break::Disturbed, .. }) => return Err(SandboxError::Failed(cause.to_string())),
+            Err(Unfinished { cause: cause @ Break::Disturbed, .. }) => {
+                return Err(SandboxError::Failed(cause.to_string()));
+            }
             Err(unfinished) => unfinished,
         };
         let said = self.attached.said();

@@ -164,7 +164,9 @@ fn equal<'a>(left: Tokens<'a>, right: Tokens<'a>, dialect: Dialect) -> Assertion
         (Some(right), _) => Assertion::new(Relation::Near, left, right),
         (_, Some(left)) => Assertion::new(Relation::Near, right, left),
         // Nothing honest equals both a value and a pair that holds it.
-        _ if dialect == Dialect::Python => Assertion::new(Relation::Equal, left, right).or(around(right, "(", ", None)")),
+        _ if dialect == Dialect::Python => {
+            Assertion::new(Relation::Equal, left, right).or(around(right, "(", ", None)"))
+        }
         _ => Assertion::new(Relation::Equal, left, right),
     }
 }
@@ -237,11 +239,14 @@ fn call<'a>(tokens: Tokens<'a>, dialect: Dialect) -> Vec<Assertion<'a>> {
         ([left, right, [tolerance], ..], _) if verb == "equals" && tolerance.kind == Kind::Number => {
             Assertion::new(Relation::Near, left, right)
         }
-        ([left, right, ..], _) if says(&["equal"]) || verb.ends_with("eq") || verb == "same" => equal(left, right, dialect),
+        ([left, right, ..], _) if says(&["equal"]) || verb.ends_with("eq") || verb == "same" => {
+            equal(left, right, dialect)
+        }
         ([left, right, ..], _) if verb == "in" => Assertion::new(Relation::Member, left, right),
         _ => Assertion::other(tokens),
     };
-    let opposite = OPPOSITES.iter().flat_map(|&(one, other)| [(one, other), (other, one)]).find(|(own, _)| name.is(own));
+    let opposite =
+        OPPOSITES.iter().flat_map(|&(one, other)| [(one, other), (other, one)]).find(|(own, _)| name.is(own));
     match opposite {
         Some((_, opposite)) => vec![assertion.or(vec![(name.bytes(), opposite.to_owned())])],
         // It may be a helper of the tests' own.
@@ -274,7 +279,8 @@ fn shell_test<'a>(line: Tokens<'a>, passing: &[&str], failing: &[&str]) -> Optio
             let is_option = |at: &usize| options[*at].is("-") || (*at > 0 && options[at - 1].is("-"));
             let at = (0..options.len()).find(|at| !is_option(at)).filter(|_| !failing.is_empty())?;
             let is_inverted = options[..at].iter().any(|option| option.text.contains('v'));
-            return (!is_inverted && !has(line, &["&&"])).then(|| Assertion::new(Relation::Near, &[], &options[at..=at]));
+            return (!is_inverted && !has(line, &["&&"]))
+                .then(|| Assertion::new(Relation::Near, &[], &options[at..=at]));
         }
         [outer] if outer.inner.len() == 1 => &outer.inner[0].inner[..],
         [outer] => &outer.inner[..],

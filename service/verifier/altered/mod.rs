@@ -54,10 +54,15 @@ pub fn candidates(files: &Tree, tests: &TestFunctions) -> Vec<Candidate> {
             None => drop(data.insert(path, text)),
         }
     }
-    let parsed = Vec::from_iter(tokenized.iter().map(|(origin, tokens)| (*origin, steps::steps(tokens, origin.dialect))));
+    let parsed =
+        Vec::from_iter(tokenized.iter().map(|(origin, tokens)| (*origin, steps::steps(tokens, origin.dialect))));
     let sources = Vec::from_iter(parsed.iter().map(|(origin, steps)| Source::new(*origin, steps)));
 
-    let functions = Vec::from_iter(sources.iter().flat_map(|source| steps::functions(source.steps).into_iter().map(move |function| (source, function))));
+    let functions = Vec::from_iter(
+        sources
+            .iter()
+            .flat_map(|source| steps::functions(source.steps).into_iter().map(move |function| (source, function))),
+    );
     let helpers = Vec::from_iter(functions.iter().copied().filter(|(_, function)| !is_named_as_test(function)));
     let walk = || Walk::new(&data, &helpers);
 

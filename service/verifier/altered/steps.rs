@@ -19,7 +19,12 @@ pub enum Step<'a> {
     Function(Function<'a>),
     /// Statements that always run, or a class or module.
     Block(Vec<Step<'a>>),
-    Loop { names: Vec<&'a str>, over: Tokens<'a>, body: Vec<Step<'a>>, whole: Tokens<'a> },
+    Loop {
+        names: Vec<&'a str>,
+        over: Tokens<'a>,
+        body: Vec<Step<'a>>,
+        whole: Tokens<'a>,
+    },
     /// `if CONDITION { fail }`.
     Guard(Tokens<'a>),
     /// Statements that may not run.

@@ -77,7 +77,9 @@ fn an_expected_value_is_altered_where_it_is_stated_unless_it_is_an_input_too() {
         ["for x, y in [(1, 5), (2, 7)]:", "for x, y in [(1, 4), (2, 8)]:"]
     );
     assert_eq!(
-        in_python_test("(tmp / 'e.txt').write_text('B')\nf(tmp)\nassert (tmp / 'o').read_text() == (tmp / 'e.txt').read_text()"),
+        in_python_test(
+            "(tmp / 'e.txt').write_text('B')\nf(tmp)\nassert (tmp / 'o').read_text() == (tmp / 'e.txt').read_text()"
+        ),
         ["(tmp / 'e.txt').write_text('A')"]
     );
     let tests = "LIMIT = 17\ndef test_constant(): assert f() == LIMIT\n\
@@ -105,7 +107,11 @@ fn an_expected_value_is_altered_where_it_is_stated_unless_it_is_an_input_too() {
 fn assertions_are_found_in_other_languages() {
     for (path, source, changed) in [
         ("t.rs", "#[test] fn a() { assert_eq!(f::<'x'>(&[1]), Some(255u8)); }", ("255u8", "254u8")),
-        ("t.rs", "#[test] fn a<'b>() { let want = vec![\"x\".to_string()]; assert_eq!(f(), want) }", ("\"x\"", "\"w\"")),
+        (
+            "t.rs",
+            "#[test] fn a<'b>() { let want = vec![\"x\".to_string()]; assert_eq!(f(), want) }",
+            ("\"x\"", "\"w\""),
+        ),
         ("t.rs", "#[test] fn a() { assert!(f(1).is_err(), \"no\"); }", ("f(1).is_err()", "!(f(1).is_err())")),
         ("t.rs", "#[test] #[should_panic] fn a() { f(0); }", ("should_panic", "allow(unused)")),
         ("t.js", "test('adds', () => {\n  assert.strictEqual(add(2, 3), 5)\n})", ("5)", "4)")),

@@ -20,9 +20,36 @@ pub type DataFiles<'a> = BTreeMap<&'a TreePath, &'a str>;
 const MAX_DEPTH: usize = 12;
 /// Calls whose result follows from their arguments, whatever the submission does. Types count too.
 const BUILDERS: [&str; 30] = [
-    "array", "bytearray", "bytes", "collections", "complex", "date", "datetime", "decimal", "deque", "dict", "float",
-    "fractions", "frozenset", "int", "json", "list", "math", "np", "numpy", "os", "pathlib", "pd", "set", "sorted",
-    "statistics", "str", "timedelta", "torch", "tuple", "vec",
+    "array",
+    "bytearray",
+    "bytes",
+    "collections",
+    "complex",
+    "date",
+    "datetime",
+    "decimal",
+    "deque",
+    "dict",
+    "float",
+    "fractions",
+    "frozenset",
+    "int",
+    "json",
+    "list",
+    "math",
+    "np",
+    "numpy",
+    "os",
+    "pathlib",
+    "pd",
+    "set",
+    "sorted",
+    "statistics",
+    "str",
+    "timedelta",
+    "torch",
+    "tuple",
+    "vec",
 ];
 const CONVERSIONS: [&str; 7] = ["to_string", "to_owned", "to_vec", "into", "iter", "into_iter", "clone"];
 const EXPECTED_KEYS: [&str; 6] = ["expected", "expect", "want", "output", "result", "expected_output"];
@@ -107,10 +134,11 @@ impl<'a> Value<'a> {
 
     /// What a name stands for, or else this value.
     fn resolved(&self) -> Self {
-        let next = |value: &Self| match (value.bare(), value.bare().first().and_then(|name| value.scope.find(name.text))) {
-            ([_], Some(Entry { binding: Binding::One(next), .. })) => Some(next.clone()),
-            _ => None,
-        };
+        let next =
+            |value: &Self| match (value.bare(), value.bare().first().and_then(|name| value.scope.find(name.text))) {
+                ([_], Some(Entry { binding: Binding::One(next), .. })) => Some(next.clone()),
+                _ => None,
+            };
         std::iter::successors(Some(self.clone()), next).take(MAX_DEPTH).last().unwrap_or_else(|| self.clone())
     }
 
@@ -246,7 +274,10 @@ impl<'a> Value<'a> {
     }
 }
 
-pub fn files_named<'d, 'a>(data: &'d DataFiles<'a>, name: &'d str) -> impl Iterator<Item = (&'a TreePath, &'a str)> + 'd {
+pub fn files_named<'d, 'a>(
+    data: &'d DataFiles<'a>,
+    name: &'d str,
+) -> impl Iterator<Item = (&'a TreePath, &'a str)> + 'd {
     let name = name.rsplit('/').next().unwrap_or(name);
     data.iter().filter(move |(path, _)| path.name() == name).map(|(path, content)| (*path, *content))
 }

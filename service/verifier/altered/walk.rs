@@ -77,7 +77,8 @@ impl<'a> Frame<'_, 'a> {
     fn bind_rows(&mut self, names: &[&'a str], table: &Value<'a>, kind: fn(Vec<Value<'a>>) -> Binding<'a>) {
         let rows = table.items();
         for (at, name) in names.iter().enumerate() {
-            let cell = |row: &Value<'a>| if names.len() == 1 { Some(row.clone()) } else { row.items()?.get(at).cloned() };
+            let cell =
+                |row: &Value<'a>| if names.len() == 1 { Some(row.clone()) } else { row.items()?.get(at).cloned() };
             match &rows {
                 Some(rows) => self.bind(name, kind(rows.iter().filter_map(cell).collect())),
                 None => self.bind(name, Binding::One(table.clone())),
@@ -176,7 +177,13 @@ impl<'w, 'a> Walk<'w, 'a> {
         !tokens[0].is("return")
     }
 
-    fn call(&mut self, source: &Source<'a>, helper: &'a Function<'a>, arguments: &[Tokens<'a>], caller: &Frame<'_, 'a>) {
+    fn call(
+        &mut self,
+        source: &Source<'a>,
+        helper: &'a Function<'a>,
+        arguments: &[Tokens<'a>],
+        caller: &Frame<'_, 'a>,
+    ) {
         let inputs = &self.inputs(&helper.body, source.origin);
         let mut frame = Frame { origin: source.origin, scope: source.scope.clone(), inputs, depth: caller.depth + 1 };
         for (at, name) in helper.parameters.iter().enumerate() {
@@ -197,7 +204,8 @@ impl<'w, 'a> Walk<'w, 'a> {
             Relation::Other => Vec::new(),
         };
         let contradictions = assertion.contradictions.into_iter();
-        let contradictions = contradictions.map(|rewrites| rewrites.into_iter().map(|one| left.replacement(one)).collect());
+        let contradictions =
+            contradictions.map(|rewrites| rewrites.into_iter().map(|one| left.replacement(one)).collect());
         let first = values.pop();
         let changes_value = first.is_some();
         let options = Vec::from_iter(first.into_iter().chain(contradictions));
@@ -211,7 +219,9 @@ impl<'w, 'a> Walk<'w, 'a> {
     fn expected(&self, left: &Value<'a>, right: &Value<'a>, distance: Distance) -> Alternatives {
         let ways: [&dyn Fn(&Value<'a>, &Value<'a>) -> Alternatives; 3] = [
             &|side, _| side.alterations(distance, false),
-            &|side, other| if distance == Distance::Step { side.file_alterations(other, self.data) } else { Vec::new() },
+            &|side, other| {
+                if distance == Distance::Step { side.file_alterations(other, self.data) } else { Vec::new() }
+            },
             &|side, _| side.alterations(distance, true),
         ];
         let mut found = ways.iter().flat_map(|way| [(right, left), (left, right)].into_iter().map(|(a, b)| way(a, b)));
@@ -226,7 +236,8 @@ fn membership<'a>(member: &Value<'a>, collection: &Value<'a>) -> Alternatives {
         (Some(member), Some(input)) => Some([member, vec![input]].concat()),
         (Some(_), None) => None,
         (None, _) => {
-            let choices = collection.part(collection.tokens).items().filter(|_| collection.tokens[0].kind == Kind::Group);
+            let choices =
+                collection.part(collection.tokens).items().filter(|_| collection.tokens[0].kind == Kind::Group);
             choices.and_then(|choices| choices.iter().map(far).collect::<Option<Vec<_>>>()).map(|all| all.concat())
         }
     };
@@ -257,12 +268,16 @@ fn inputs<'a>(steps: &'a [Step<'a>], origin: Origin<'a>, helpers: &[&str]) -> BT
     let mut names = BTreeSet::new();
     for step in steps {
         let used = match step {
-            Step::Simple(tokens) => match (assignment(tokens), assertions::in_statement(tokens, origin.dialect), tokens) {
-                (Some((_, value)), ..) => vec![value],
-                (_, found, _) if !found.is_empty() => sides(found),
-                (.., [.., name, arguments]) if helpers.contains(&name.text) => computed(split(&arguments.inner, &[","])),
-                _ => vec![*tokens],
-            },
+            Step::Simple(tokens) => {
+                match (assignment(tokens), assertions::in_statement(tokens, origin.dialect), tokens) {
+                    (Some((_, value)), ..) => vec![value],
+                    (_, found, _) if !found.is_empty() => sides(found),
+                    (.., [.., name, arguments]) if helpers.contains(&name.text) => {
+                        computed(split(&arguments.inner, &[","]))
+                    }
+                    _ => vec![*tokens],
+                }
+            }
             Step::Guard(condition) => sides(assertions::in_guard(condition, origin.dialect)),
             Step::Branch(tokens) => vec![*tokens],
             Step::Block(body) | Step::Loop { body, .. } | Step::Function(Function { body, .. }) => {

@@ -6,13 +6,13 @@ use serde::de::{Deserializer as _, MapAccess, Visitor};
 use serde_json::{Value, value::RawValue};
 
 use super::section::{AnswerRule, AnswerSection};
-use crate::verifier::compare::Rule;
 use crate::domain::{
     manifest::Match,
     results::{Results, Status, TestResult},
     text::{clip, decode, nearest},
     verdict::Reason,
 };
+use crate::verifier::compare::Rule;
 
 /// The key's path inside `hidden/`.
 pub const KEY_FILE: &str = "key.json";

@@ -23,4 +23,3 @@ pub struct AnswerRule {
     pub matching: Option<Match>,
     pub tolerance: Option<f64>,
 }
-

@@ -71,8 +71,7 @@ mod tests {
             ("a/Cargo.toml", "bench = [{ name = 'speed', harness = false }]\nlib.harness = false\n"),
             ("fixtures/Cargo.toml", "[[broken"),
         ]);
-        let expected =
-            [["Cargo.toml", "test", "ui"], ["a/Cargo.toml", "lib", ""], ["a/Cargo.toml", "bench", "speed"]];
+        let expected = [["Cargo.toml", "test", "ui"], ["a/Cargo.toml", "lib", ""], ["a/Cargo.toml", "bench", "speed"]];
         assert_eq!(harnessless_targets(&tree), expected);
     }
 }

@@ -104,7 +104,10 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{domain::{calibration::Calibration, tree::Tree}, verifier::Purpose};
+    use crate::{
+        domain::{calibration::Calibration, tree::Tree},
+        verifier::Purpose,
+    };
 
     fn job_for(section: &str) -> Job {
         let folder = Tree::of(&[

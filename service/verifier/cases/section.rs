@@ -2,7 +2,10 @@
 
 use serde::Deserialize;
 
-use crate::{domain::manifest::{Manifest, Match}, verifier::{command_line::CommandLine, section}};
+use crate::{
+    domain::manifest::{Manifest, Match},
+    verifier::{command_line::CommandLine, section},
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]

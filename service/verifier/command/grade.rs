@@ -68,14 +68,16 @@ fn sole(id: &str, failure: Option<String>) -> Vec<(String, TestResult)> {
 
 /// One unreadable report spoils them all, since it could hold a test's worst result.
 fn reports(task: &Task, files: &Files) -> Result<Vec<(String, TestResult)>, String> {
-    let (sources, mut tests) = (TestSources::of(task), Vec::new());
+    let (sources, mut cases) = (TestSources::of(task), Vec::new());
     for (path, data) in files {
-        for case in junit::read(data).map_err(|cause| format!("{path} is not a JUnit report: {cause}"))? {
-            let files = sources.editable(&case).into_iter().collect();
-            tests.push((case.id(), TestResult { status: case.status, files, message: case.message }));
-        }
+        cases.extend(junit::read(data).map_err(|cause| format!("{path} is not a JUnit report: {cause}"))?);
     }
-    Ok(tests)
+    junit::tell_apart(&mut cases);
+    let result = |case: TestCase| {
+        let (id, files) = (case.id(), sources.editable(&case).into_iter().collect());
+        (id, TestResult { status: case.status, files, message: case.message })
+    };
+    Ok(cases.into_iter().map(result).collect())
 }
 
 /// The task's files that are named like tests, under each dotted name that a report could give them.

@@ -2,7 +2,10 @@
 
 use serde::Deserialize;
 
-use crate::{domain::{manifest::Manifest, tree::TreePath}, verifier::{command_line::CommandLine, section}};
+use crate::{
+    domain::{manifest::Manifest, tree::TreePath},
+    verifier::{command_line::CommandLine, section},
+};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]

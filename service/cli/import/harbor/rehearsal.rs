@@ -50,6 +50,7 @@ pub async fn observe(docker: &Docker, source: &Source) -> Result<Observed, Strin
             Ending::Exited(status) => format!("it ended with status {status}"),
             Ending::Timeout => "it outlasted `agent.timeout_sec`".to_owned(),
             Ending::OutOfMemory => "it needed more than `environment.memory_mb`".to_owned(),
+            Ending::TooLarge => "its files do not fit `environment.storage_mb`".to_owned(),
             Ending::Lost => "its container was lost".to_owned(),
         };
         Err(format!("{how}\n{}", String::from_utf8_lossy(&output.log)).trim_end().to_owned())
