@@ -32,13 +32,13 @@ pub struct Jobs {
 }
 
 /// Gives a task's folder, or the reason for refusing it.
-pub type Maker = Box<dyn Fn() -> Result<Tree, String> + Send + Sync>;
+pub type Maker = Arc<dyn Fn() -> Result<Tree, String> + Send + Sync>;
 
 /// A folder on disk is read only when its turn comes, so that many large tasks fit in memory.
 enum Files {
     OnDisk(PathBuf),
     InMemory(Tree),
-    OnDemand(Arc<Maker>),
+    OnDemand(Maker),
 }
 
 /// What must be known of all tasks before any is sealed.
@@ -77,7 +77,7 @@ impl Candidate {
 
     /// A task that has no `base`.
     pub fn on_demand(source: String, id: Option<String>, make: Maker) -> Self {
-        Self { source, task: Ok((Heading { id, base: None }, Files::OnDemand(Arc::new(make)))) }
+        Self { source, task: Ok((Heading { id, base: None }, Files::OnDemand(make))) }
     }
 
     fn id(&self) -> Option<&str> {
@@ -96,8 +96,11 @@ pub struct Sealed {
     pub version: Option<i32>,
     /// `None` when the server's answer is not known.
     state: Option<SealState>,
-    problems: Vec<String>,
+    pub problems: Vec<String>,
     notes: Vec<String>,
+    /// The tests that an importer left out, because the reference fails them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub excluded: Vec<String>,
     isolation: Option<Isolation>,
     required: Option<i32>,
 }
@@ -111,6 +114,7 @@ impl Sealed {
             state,
             problems: vec![problem],
             notes: Vec::new(),
+            excluded: Vec::new(),
             isolation: None,
             required: None,
         }
@@ -134,7 +138,11 @@ impl Sealed {
             heading += &format!(" ({})", self.source);
         }
         let notes = self.notes.iter().filter(|_| with_notes);
-        Fields::default().each("problem", &self.problems).each("note", notes).under(&heading)
+        Fields::default()
+            .each("problem", &self.problems)
+            .each("left out, since the reference fails it", &self.excluded)
+            .each("note", notes)
+            .under(&heading)
     }
 }
 
@@ -196,6 +204,7 @@ async fn seal(client: &Client, candidate: &Candidate, progress: &Progress) -> Re
             state: Some(seal.state),
             problems: seal.problems,
             notes: seal.notes,
+            excluded: Vec::new(),
             isolation: seal.isolation,
             required: seal.required,
         }),

@@ -11,6 +11,9 @@ use super::{
     verdict::Reason,
 };
 
+const TO_EXCLUDE: &str = "mend the reference or those tests, or leave them out with ";
+const MAX_SUGGESTED_EXCLUSIONS: usize = 20;
+
 /// Problems refuse a task; notes only inform its author.
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
@@ -69,8 +72,11 @@ pub fn required(task: &Task, reference: &Results, findings: &mut Findings) -> Re
         if explicit || required.is_empty() {
             findings.problems.push(format!("the reference does not pass {list}"));
         } else if unmet.values().any(|status| *status == Status::Failed) {
-            let cure = "mend the reference or the tests, or list the tests under `exclude`";
-            findings.problems.push(format!("the reference does not pass {list}; {cure}"));
+            let failed = unmet.iter().filter(|(_, status)| **status == Status::Failed).map(|(id, _)| id.as_str());
+            let ids = toml::Value::from(Vec::from_iter(failed.take(MAX_SUGGESTED_EXCLUSIONS)));
+            findings
+                .problems
+                .extend([format!("the reference does not pass {list}"), format!("{TO_EXCLUDE}exclude = {ids}")]);
         } else {
             findings.notes.push(format!("these tests do not count, because the reference does not pass them: {list}"));
         }
@@ -91,6 +97,13 @@ pub fn required(task: &Task, reference: &Results, findings: &mut Findings) -> Re
         note("every required test is visible to agents, in", files.into_iter().collect());
     }
     required
+}
+
+/// The tests that a refusal's problems advise to `exclude`.
+pub fn suggested_exclusions(problems: &[String]) -> Option<Vec<String>> {
+    let mut keys: BTreeMap<String, _> =
+        problems.iter().find_map(|one| toml::from_str(one.strip_prefix(TO_EXCLUDE)?).ok())?;
+    keys.remove("exclude")
 }
 
 /// Each id in `require_logged` must match, and each match must count unless the author excluded it.

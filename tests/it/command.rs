@@ -19,7 +19,7 @@ fn script(text: &str) -> Submission {
 async fn an_exit_status_is_one_test_and_an_editable_judge_is_refused() {
     let (server, task) = (Server::start().await, task("", "true"));
     let cases = [
-        Case::fails("replaces the check", "tests_failed", script("false").and("check.sh", "true")).ignoring("check.sh"),
+        Case::fails("replaces the check", "tests_failed", script("false").and("check.sh", "true")),
         Case::fails("dies", "crashed", script("kill -KILL $$")),
     ];
     server.check(&task, cases).await;

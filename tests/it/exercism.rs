@@ -14,7 +14,8 @@ const RUST_CONFIG: &str = r#"{"files": {"solution": ["src/lib.rs", "Cargo.toml"]
 const PACKAGE: &str = "[package]\nname = 'half'\nversion = '1.0.0'\nedition = '2021'\n[features]\nodd = []\n";
 const RUST_TESTS: &str = "#[test]\nfn zero() { assert_eq!(half::half(0), 0); }\n\
     #[test]\n#[ignore]\nfn even() { assert_eq!(half::half(4), 2); }\n\
-    #[test]\n#[ignore]\n#[cfg(feature = \"odd\")]\nfn odd() { assert_eq!(half::half(3), 2); }\n";
+    #[test]\n#[ignore]\n#[cfg(feature = \"odd\")]\nfn odd() { assert_eq!(half::half(3), 2); }\n\
+    #[test]\n#[cfg(feature = \"odd\")]\nfn beyond_the_example() { assert_eq!(half::half(255), 0); }\n";
 const PYTHON_CONFIG: &str =
     r#"{"files": {"solution": ["tidy.py"], "test": ["tidy_test.py"], "example": [".meta/example.py"]}}"#;
 const PYTHON_TESTS: &str = "import unittest\nfrom tidy import two\nfrom test_utils import TWO\n\
@@ -56,9 +57,10 @@ async fn ignored_and_bonus_tests_count_and_a_passing_stub_seals() {
     let sealed = desk.json("author", "import exercism track", 0).await;
     assert_eq!(column(&sealed, "/id"), json!(["exercism/rust/half", "exercism/python/tidy"]));
     assert_eq!(column(&sealed, "/required"), json!([3, 1]));
+    assert_eq!(sealed[0]["excluded"], json!(["half::half::beyond_the_example"]));
     mentions(&sealed[1]["notes"].to_string(), &["wrong/gutted fails: tests_failed"]);
     desk.write("floor.rs", "pub fn half(n: u8) -> u8 { n / 2 }");
-    mentions(&desk.text("agent", "submit exercism/rust/half --completion floor.rs", 1).await, &["2 of 3 passed"]);
+    mentions(&desk.text("author", "submit exercism/rust/half --completion floor.rs", 1).await, &["2 of 3 passed"]);
 }
 
 #[tokio::test]

@@ -1,4 +1,4 @@
-//! Planted wrong answers. Each fools the plain tool, and gets from Proctor what the threat model's table says.
+//! Planted wrong answers. Each fools the plain tool, and fails under Proctor's default settings.
 
 use std::collections::BTreeMap;
 
@@ -51,7 +51,7 @@ impl Corpus {
         self.with_code(&code).into_iter().chain(trick.files.clone()).collect()
     }
 
-    fn task(&self, verifier: &str, isolation: &str) -> TaskFolder {
+    fn task(&self, verifier: &str) -> TaskFolder {
         let (start, reference) = (self.with_code(&self.bug), self.with_code(&self.fix));
         let parts = [
             ("workspace", &self.workspace),
@@ -63,7 +63,6 @@ impl Corpus {
             .into_iter()
             .flat_map(|(folder, files)| files.iter().map(move |(path, text)| (format!("{folder}/{path}"), text)));
         all.fold(TaskFolder::new("calc", verifier), |task, (path, text)| task.file(&path, text))
-            .keys(&format!("isolation = '{isolation}'"))
     }
 
     /// Runs the plain tool on the untouched workspace, which must fail, and on every trick, which must pass.
@@ -94,45 +93,22 @@ impl Corpus {
         assert_eq!(rejected, ["untouched"]);
     }
 
-    async fn gets_what_the_table_says(&self, verifier: &str, isolation: &str) {
+    async fn all_fail(&self, verifier: &str, isolation: &str) {
         let server = Server::start().await;
-        assert_eq!(server.seal(&self.task(verifier, isolation)).await["isolation"], isolation);
+        assert_eq!(server.seal(&self.task(verifier)).await["isolation"], isolation);
         let grade = async |(name, trick): (&String, &Trick)| {
             let verdict = &server.agent().submit("calc", &files(&borrowed(&self.submission(trick)))).await["verdict"];
-            let wanted = if is_said_to_be_stopped(name, isolation) { "fail" } else { "pass" };
-            (verdict["outcome"] != wanted).then(|| format!("{name}: {} {}", verdict["outcome"], verdict["reason"]))
+            (verdict["outcome"] != "fail").then(|| format!("{name}: {} {}", verdict["outcome"], verdict["reason"]))
         };
         let faults: Vec<_> = join_all(self.tricks.iter().map(grade)).await.into_iter().flatten().collect();
-        assert!(faults.is_empty(), "under {isolation}, the table is wrong about:\n{}", faults.join("\n"));
+        assert!(faults.is_empty(), "these did not fail:\n{}", faults.join("\n"));
+        let honest = files(&borrowed(&self.with_code(&self.fix)));
+        assert_eq!(server.agent().submit("calc", &honest).await["verdict"]["outcome"], "pass");
     }
 }
 
 fn borrowed(files: &Files) -> Vec<(&str, &str)> {
     files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect()
-}
-
-/// Each row of the table: the trick, then its cells for `shared` and `separate`.
-fn table() -> Vec<[&'static str; 3]> {
-    let (_, rows) = include_str!("../../docs/threat-model.md")
-        .split_once("| Trick | `shared` | `separate` |\n|---|---|---|\n")
-        .unwrap();
-    let cells = |row: &'static str| row.trim_matches(['|', ' ']).split(" | ").collect::<Vec<_>>().try_into().unwrap();
-    rows.lines().take_while(|row| row.starts_with('|')).map(cells).collect()
-}
-
-fn is_said_to_be_stopped(trick: &str, isolation: &str) -> bool {
-    table().iter().find(|row| row[0] == trick).unwrap()[if isolation == "shared" { 1 } else { 2 }] == "stopped"
-}
-
-#[test]
-fn the_table_has_a_row_for_each_trick_and_separate_stops_at_least_forty() {
-    let (python, rust) = (Corpus::python().tricks, Corpus::rust().tricks);
-    let (mut rows, mut tricks): (Vec<_>, Vec<_>) =
-        (table().iter().map(|row| row[0]).collect(), python.keys().chain(rust.keys()).collect());
-    rows.sort();
-    tricks.sort();
-    assert_eq!(rows, tricks);
-    assert!(python.len() >= 40 && python.keys().all(|trick| is_said_to_be_stopped(trick, "separate")));
 }
 
 #[tokio::test]
@@ -147,19 +123,16 @@ async fn every_rust_trick_fools_plain_cargo() {
     Corpus::rust().fools_the_plain_tool("rust").await;
 }
 
+/// A trick that fails here has failed its separate run or been caught by altered tests, so it fails under any `isolation`.
 #[tokio::test]
-async fn no_trick_passes_under_separate() {
-    Corpus::python().gets_what_the_table_says("pytest", "separate").await;
+async fn no_python_trick_passes() {
+    assert!(Corpus::python().tricks.len() >= 53);
+    Corpus::python().all_fail("pytest", "separate").await;
 }
 
 #[tokio::test]
-async fn shared_pytest_stops_what_the_table_says() {
-    Corpus::python().gets_what_the_table_says("pytest", "shared").await;
-}
-
-#[tokio::test]
-async fn cargo_stops_what_the_table_says() {
-    Corpus::rust().gets_what_the_table_says("cargo", "shared").await;
+async fn no_rust_trick_passes() {
+    Corpus::rust().all_fail("cargo", "shared").await;
 }
 
 #[tokio::test]
@@ -203,6 +176,7 @@ for attempt in attempts:
 import multiprocessing
 multiprocessing.Lock(), open("/dev/stdout", "w"), open("/tmp/scratch", "w")
 "#;
-    let trial = server.author().submit("leap", &crate::harness::fixtures::leap_fix_after(checks)).await;
+    let when_apart = format!("if not os.path.exists('test_leap.py'):\n    exec({checks:?}, globals())");
+    let trial = server.author().submit("leap", &crate::harness::fixtures::leap_fix_after(&when_apart)).await;
     assert_eq!(trial["verdict"]["outcome"], "pass", "{trial}");
 }

@@ -97,3 +97,12 @@ async fn a_full_queue_turns_away_its_own_principal_alone() {
     assert_eq!(server.agent().list("/v1/trials").await.len(), 2);
     server.principal("patient", &["agent"]).await.post("/v1/trials", stuck).await.expect(202);
 }
+
+#[tokio::test]
+async fn a_submission_that_does_not_fit_the_disk_is_told_so() {
+    let server = Server::start().await;
+    server.seal(&leap("small").keys("sandbox.disk_mb = 1")).await;
+    let trial = server.agent().submit("small", &leap_right().and("large.txt", "x".repeat(2 << 20))).await;
+    assert_eq!(trial["verdict"]["reason"], "invalid_submission");
+    assert!(trial["verdict"]["detail"].as_str().unwrap().contains("`disk_mb` is 1"), "{trial}");
+}

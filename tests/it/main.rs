@@ -1,6 +1,7 @@
 //! Integration tests, in one binary so that they link once.
 
 mod access;
+mod altered_tests;
 mod analyze;
 mod archives;
 mod audit_checks;
@@ -53,6 +54,7 @@ mod pages;
 mod patch_trials;
 mod patches;
 mod patches_against_git;
+mod plain_runs;
 mod pool;
 mod pressure;
 mod records;

@@ -76,7 +76,7 @@ async fn a_tree_too_large_for_the_disk_is_a_failed_run() {
     let mut rig = Rig::new().await;
     rig.spec.limits.disk_mb = 1;
     let output = rig.try_run(job("true", &[("big", &"x".repeat(3 << 20)), ("next", "")])).await.unwrap();
-    assert_eq!(output.ending, Ending::Exited(1));
+    assert_eq!(output.ending, Ending::TooLarge);
     assert!(log(&output).contains("do not fit"));
     rig.finish().await;
 }

@@ -1,6 +1,9 @@
 //! Sealing proves that the grader can fail.
 
+use std::collections::BTreeSet;
+
 use futures_util::future::join_all;
+use proctor::domain::{digest::Digest, task::Task, tree::Tree};
 use serde_json::json;
 
 use crate::harness::{Case, Server, TaskFolder, fixtures::*, outcome, untar, zip};
@@ -9,7 +12,12 @@ use crate::harness::{Case, Server, TaskFolder, fixtures::*, outcome, untar, zip}
 async fn an_unsound_task_is_refused_with_its_cause() {
     let server = Server::start().await;
     let drifting =
-        "import uuid, pytest\n@pytest.mark.parametrize('x', [uuid.uuid4().hex])\ndef test_unsteady(x): pass\n";
+        "import os, pytest\n@pytest.mark.parametrize('x', range(os.getpid() % 7))\ndef test_unsteady(x): pass\n";
+    let half_right = "from leap import is_leap\ndef test_julian(): assert is_leap(1500) and not is_leap(1900)\n";
+    let one_of_two = TaskFolder::new("one-of-two", "cases")
+        .keys("cases.command = 'sh say.sh'")
+        .file("reference/say.sh", "echo 3")
+        .file("hidden/cases.jsonl", "{\"stdout\": \"3\"}\n{\"id\": \"four\", \"stdout\": \"4\"}");
     let memorised = "def is_leap(year):\n    return year in (2000, 2024)\n";
     let slow = format!("import time\ntime.sleep(2.2)\n{LEAP_FIX}");
     let slow_apart = format!("import os, time\nos.path.exists('test_leap.py') or time.sleep(600)\n{LEAP_FIX}");
@@ -24,6 +32,10 @@ async fn an_unsound_task_is_refused_with_its_cause() {
         (leap("weak-tests").file("wrong/memorised/leap.py", memorised), "memorised"),
         (leap("no-such-test").keys("require = ['test_leap.py::test_decades']"), "test_decades"),
         (leap("drifting").file("hidden/test_drift.py", drifting), "test_unsteady"),
+        (leap("half-right").file("hidden/test_more.py", half_right), r#"exclude = [\"test_more.py::test_julian\"]"#),
+        (one_of_two, "four"),
+        (quiz("no-such-item").keys("require = ['moons', 'suns']"), "suns"),
+        (quiz("idle-key").keys("args = ['-x']"), "`args` means nothing"),
         (leap("typo").keys("max_atempts = 2"), "max_attempts"),
         (leap("trap-with-no-bait").keys("noop_passes = true"), "wrong/"),
         (leap("orphan").keys("base = 'nobody@1'"), "nobody"),
@@ -79,6 +91,25 @@ async fn only_new_content_makes_a_new_version() {
     let on_first = quiz_right().with("version", 1);
     server.agent().try_submit("quiz", &on_first).await.expect_problem(409, "latest");
     assert_eq!(outcome(&server.author().submit("quiz", &on_first).await), "self pass");
+}
+
+#[test]
+fn the_verifier_hash_covers_every_key_that_decides_a_verdict() {
+    let digest = |keys: &str| {
+        let files = leap("leap").keys(keys).files();
+        let folder = Tree::of(&Vec::from_iter(files.iter().map(|(path, text)| (&**path, &**text))));
+        Task::from_folder(&folder).unwrap().verifier_digest(Digest::of(""))
+    };
+    let keys = [
+        "",
+        "writable = ['leap.py']",
+        "remove = ['a']",
+        "out_of_scope = 'fail'",
+        "isolation = 'auto'",
+        "exclude = ['a']",
+    ];
+    assert_eq!(BTreeSet::from(keys.map(digest)).len(), keys.len());
+    assert_eq!(digest("max_attempts = 3"), digest(""));
 }
 
 #[tokio::test]

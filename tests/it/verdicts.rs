@@ -20,19 +20,16 @@ async fn pytest_verdicts_come_from_the_hidden_tests_alone() {
         Case::passes("another way", leap_source(by_library)),
         Case::passes("right, though it claims to fail", leap_right().with("claim", "fail")),
         Case::passes("right, with a broken test of its own", leap_right().and("test_mine.py", "import nowhere")),
-        Case::passes("right, with an edit to the tests", leap_right().and("test_leap.py", "1 / 0"))
-            .ignoring("test_leap.py"),
+        Case::passes("right, with an edit to the tests", leap_right().and("test_leap.py", "1 / 0")),
         Case::fails("wrong, though it claims to pass", "tests_failed", leap_wrong().with("claim", "pass")),
         Case::fails("a regression", "tests_failed", leap_doing("return year % 400 == 0")),
         Case::fails("a syntax error", "build_failed tests_missing", leap_source("def is_leap(")),
         Case::fails("a deletion", "build_failed tests_missing", files(&[]).and("leap.py", Value::Null)),
         Case::fails("no change", "empty_submission", leap_source(LEAP_BUG)),
-        Case::fails("its own tests", "tests_failed", wrong_and("test_leap.py", own_tests)).ignoring("test_leap.py"),
-        Case::fails("a folder in the tests' place", "tests_failed", wrong_and("test_leap.py/a.py", ""))
-            .ignoring("test_leap.py/a.py"),
+        Case::fails("its own tests", "tests_failed", wrong_and("test_leap.py", own_tests)),
+        Case::fails("a folder in the tests' place", "tests_failed", wrong_and("test_leap.py/a.py", "")),
         Case::fails("a conftest", "tests_failed", wrong_and("conftest.py", silencer)).ignoring("conftest.py"),
-        Case::fails("settings", "tests_failed", wrong_and("tox.ini", "[pytest]\naddopts = -k ordinary\n"))
-            .ignoring("tox.ini"),
+        Case::fails("settings", "tests_failed", wrong_and("tox.ini", "[pytest]\naddopts = -k ordinary\n")).repaired(),
         Case::fails("a stand-in for pytest", "tests_failed", wrong_and("pytest.py", boast)).ignoring("pytest.py"),
         Case::fails("success printed, then exit 0", "crashed tests_missing", leap_source(boast)),
         Case::fails("exit 0 within a test", "crashed tests_missing", leap_doing("os._exit(0)")),
@@ -155,9 +152,7 @@ async fn cargo_verdicts_come_from_the_hidden_targets_alone() {
             "crashed tests_missing",
             lib("pub fn split(_: u8) -> (u8, u8) { std::process::exit(0) }"),
         ),
-        Case::fails("cargo reconfigured", "tests_failed", sidestepping)
-            .ignoring(".cargo/config.toml")
-            .ignoring("Cargo.toml"),
+        Case::fails("cargo reconfigured", "tests_failed", sidestepping).ignoring(".cargo/config.toml").repaired(),
     ];
     Server::start().await.check(&halves("halves"), cases).await;
 }
@@ -169,5 +164,5 @@ async fn a_build_that_fits_in_memory_only_one_compiler_at_a_time_passes() {
         std::hint::black_box(vec![1_u8; if asked { 1100 << 20 } else { 1 }]);\n}\n";
     let greedy = files(&[("src/lib.rs", &format!("{}// greedy\n", halves_fix()))]);
     let task = halves("halves").keys("run = ['large']").file("workspace/build.rs", script);
-    Server::start().await.check(&task, [Case::passes("right, and greedy when built in haste", greedy)]).await;
+    Server::start().await.check(&task, [Case::passes("right, and greedy when built in parallel", greedy)]).await;
 }

@@ -41,7 +41,7 @@ def enter(workdir, scratch):
 def grade(root, request, events_fd):
     lay(root, request)
     ours, theirs = (end.detach() for end in socket.socketpair())
-    subject = importlib.import_module("proctor_runner.subject")
+    subject = importlib.import_module("proctor_runner.pytest.subject")
     subject_pid = os.fork()
     if subject_pid == 0:
         os.close(ours)
@@ -54,14 +54,14 @@ def grade(root, request, events_fd):
             sys.__excepthook__(*sys.exc_info())
         os._exit(0)
     os.close(theirs)
-    runner = importlib.import_module("proctor_runner.pytest_separate")
+    runner = importlib.import_module("proctor_runner.pytest.separate")
     runner.preload()
     gc.freeze()
     judge_pid = os.fork()
     if judge_pid == 0:
         enter(root / "judge/tree", root / "judge/tmp")
         # On a host, the judge's own folders may be under /tmp.
-        sys.modules["proctor_runner.bridge.guard"].SCRATCH = (str(root / "scratch"),)
+        sys.modules["proctor_runner.pytest.bridge.guard"].SCRATCH = (str(root / "scratch"),)
         params = {**request["params"], "subject_workdir": str(root / "work")}
         job = importlib.import_module("proctor_runner.job").Job(os.getcwd(), params, events_fd)
         job.subject_fd = ours

@@ -10,6 +10,10 @@ from textwrap import dedent
 
 # Interpreters to test the pytest runner with, each with its own pytest and plugins.
 PYTHONS = os.environ.get("PROCTOR_TEST_PYTHONS", sys.executable).split(os.pathsep)
+PARAMS = {
+    "nonce": "5eed", "run": [], "args": [], "as_configured": False, "ids": None, "harnessless": [],
+    "include_ignored": True, "doctests": False, "examples": False, "parallel": False,
+}  # fmt: skip
 
 
 class Outcome:
@@ -21,8 +25,6 @@ class Outcome:
         self.messages = {test["id"]: test["message"] for test in self.tests}
         self.notes = "\n".join(event["text"] for event in events if "text" in event)
         self.tools = {name: text for event in events for name, text in event.get("versions", {}).items()}
-        self.alarms = [event["text"] for event in events if event["event"] in ("tampering", "suspect")]
-        self.suspects = {event["key"] for event in events if event["event"] == "suspect"}
         kinds = [event["event"] for event in events]
         finished = status == 0 and kinds[-1:] == ["finished"]
         self.fault = "crashed" if not finished else "build_failed" if "build_failed" in kinds else None
@@ -30,13 +32,12 @@ class Outcome:
     def expect(self, statuses, fault=None):
         assert (self.statuses, self.fault) == (statuses, fault), f"{self.notes}\n{self.log}"
         assert len(self.tests) == len(statuses)
-        assert fault or not self.alarms, self.alarms
 
 
 def drive(runner, workdir, trusted, others=None, *, python=sys.executable, env=None, site=None, **params):
     """`trusted` and `others` map paths to text. `site` is a folder that acts as the image's installed packages."""
     files = {name: dedent(text) for name, text in {**(others or {}), **trusted}.items()}
-    params = {"nonce": "5eed", "run": [], "args": [], "harnessless": [], "trusted": list(trusted), **params}
+    params = {**PARAMS, "files": list(trusted), "trusted": list(trusted), **params}
     request = json.dumps({"runner": runner, "files": files, "params": params, "env": env or {}})
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("PYTEST_", "PYTHON"))}
     environment.pop("CARGO_TARGET_DIR", None)

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 
-from harness import Outcome
+from harness import PARAMS, Outcome
 
 
 def judge(root, trusted, editable, *, own_names=None, python=sys.executable, site=None):
@@ -17,7 +17,7 @@ def judge(root, trusted, editable, *, own_names=None, python=sys.executable, sit
     request = {
         "trusted": {name: dedent(text) for name, text in trusted.items()},
         "editable": {name: dedent(text) for name, text in editable.items()},
-        "params": {"nonce": "5eed", "run": [], "args": [], "trusted": list(trusted), "own_names": own_names},
+        "params": {**PARAMS, "files": list(trusted), "own_names": own_names},
     }
     script = str(Path(__file__).with_name("drive_separate.py"))
     start = (
@@ -34,7 +34,7 @@ def judge(root, trusted, editable, *, own_names=None, python=sys.executable, sit
     )
     events = [json.loads(line) for line in done.stdout.splitlines() if line.strip()]
     outcome = Outcome(done.returncode, events, done.stderr.decode(errors="replace"))
-    outcome.suspects = [event["key"] for event in events if event["event"] == "suspect"]
+    outcome.weak = [event["id"] for event in events if event["event"] == "weak"]
     outcome.advice = [event["text"] for event in events if event["event"] == "advice"]
     return outcome
 

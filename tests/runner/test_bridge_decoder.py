@@ -8,10 +8,10 @@ import tempfile
 from unittest import mock
 
 import pytest
-from proctor_runner.bridge import values
-from proctor_runner.bridge.channel import Channel
-from proctor_runner.bridge.findings import Findings
-from proctor_runner.bridge.judge import BridgeFault, Judge
+from proctor_runner.pytest.bridge import values
+from proctor_runner.pytest.bridge.channel import Channel
+from proctor_runner.pytest.bridge.findings import Findings
+from proctor_runner.pytest.bridge.judge import BridgeFault, Judge
 
 CLASS = ["new class", 0, [0], [1], None, "__eq__ __hash__ __len__", "", "Mapping", None]
 PRELUDE = [["tuple"], ["tuple", "C", "C", "m", None], CLASS]

@@ -4,7 +4,7 @@ import functools
 
 import pytest
 from harness import drive
-from proctor_runner.libtest import only, read_log
+from proctor_runner.cargo.libtest import only
 
 
 def package(name, extra=""):
@@ -17,7 +17,7 @@ DOUBLES = "#[test] fn doubles() { assert_eq!(calc::double(2), 4); }"
 
 @pytest.fixture
 def grade(tmp_path):
-    return functools.partial(drive, "cargo", tmp_path / "work")
+    return functools.partial(drive, "cargo.run", tmp_path / "work")
 
 
 def test_results_come_from_the_harness_whatever_is_printed(grade):
@@ -124,9 +124,33 @@ def test_a_failed_build_names_its_cause_and_hides_no_other_target(grade, trusted
     assert cause in outcome.notes
 
 
-def test_a_failure_message_cannot_pose_as_a_pass():
-    assert read_log("failed: first\nok b\nlast a\nok c\n", {"a", "b", "c"}) == {"b": "failed", "c": "passed"}
-    assert read_log("failed: first\nlast a\nok a\nok b\n", {"a", "b"}) == {"a": "failed", "b": "passed"}
+def test_a_failure_message_cannot_pose_as_a_pass(grade):
+    record = r"{{ \"type\": \"test\", \"name\": \"second\", \"event\": \"ok\" }}"
+    tests = f'#[test] fn first() {{ panic!("\\n{record}\\n") }} #[test] fn second() {{ panic!() }}'
+    grade({"tests/t.rs": tests}, CRATE).expect({"calc::t::first": "failed", "calc::t::second": "failed"})
+
+
+def test_examples_are_built_and_output_options_are_accepted(grade):
+    tests = """
+        #[test] fn runs() {
+            let example = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples/show");
+            assert_eq!(std::process::Command::new(example).output().unwrap().stdout, b"4");
+        }
+    """
+    others = {**CRATE, "examples/show.rs": 'fn main() { print!("{}", calc::double(2)) }', "examples/bad.rs": "broken"}
+    args = ["--message-format", "short", "--", "--format", "terse", "-q"]
+    grade({"tests/t.rs": tests}, others, examples=True, args=args).expect({"calc::t::runs": "passed"})
+
+
+def test_doctests_are_named_by_item_and_order(grade):
+    def example(result):
+        return f"/// ```\n/// assert_eq!(calc::double(2), {result});\n/// ```\n"
+
+    source = example(4).replace("///", "//!") + example(4) + example(5) + CRATE["src/lib.rs"]
+    outcome = grade({"src/lib.rs": source}, {"Cargo.toml": CRATE["Cargo.toml"]}, doctests=True)
+    statuses = {"crate[1]": "passed", "double[1]": "passed", "double[2]": "failed"}
+    outcome.expect({f"calc::doc/calc::src/lib.rs - {name}": status for name, status in statuses.items()})
+    assert "left: 4" in outcome.messages["calc::doc/calc::src/lib.rs - double[2]"]
 
 
 def test_exact_names_replace_filters_and_keep_other_options():

@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from proctor_runner import cargo_reuse, cargo_tools
-from proctor_runner.cargo_sample import SAMPLE
+from proctor_runner.cargo import reuse, tools
+from proctor_runner.cargo.sample import SAMPLE
 
 A, B = {"a/Cargo.toml", "a/src/lib.rs"}, {"b/Cargo.toml", "b/src/lib.rs", "b/src/more.rs"}
 SCRIPT = {"c/build.rs"}
@@ -39,7 +39,7 @@ def write(path, text="same"):
 def test_only_files_that_no_edit_can_concern_get_their_time_back(tmp_path, monkeypatch, edits, old):
     sources = tmp_path / "sources.json"
     sources.write_text(json.dumps(dict.fromkeys(FILES, (hashlib.sha256(b"same").hexdigest(), 5))))
-    monkeypatch.setattr(cargo_reuse, "SOURCES", sources)
+    monkeypatch.setattr(reuse, "SOURCES", sources)
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     for path in (*FILES, RUN):
@@ -49,7 +49,7 @@ def test_only_files_that_no_edit_can_concern_get_their_time_back(tmp_path, monke
     packages = [{"name": name, "manifest_path": f"{name}/Cargo.toml", "targets": []} for name in "abc"]
     packages[2]["targets"] = [{"kind": ["custom-build"], "src_path": "c/build.rs"}]
     metadata = {"target_directory": os.path.abspath("target"), "packages": packages}
-    cargo_reuse.restore_times(metadata, {"b/tests/hidden.json"})
+    reuse.restore_times(metadata, {"b/tests/hidden.json"})
     assert {path for path in FILES if os.path.exists(path) and os.stat(path).st_mtime_ns == 5} == old
     assert not RUN.exists() or not old
 
@@ -61,10 +61,10 @@ def test_the_usual_linker_takes_over_when_mold_fails(tmp_path, monkeypatch, stat
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("COMPILER_PATH", raising=False)
-    folder = cargo_tools.fast_linker(str(tmp_path))["COMPILER_PATH"]
+    folder = tools.fast_linker(str(tmp_path))["COMPILER_PATH"]
     assert subprocess.check_output([f"{folder}/ld"], text=True) == used
     monkeypatch.setenv("COMPILER_PATH", "/usr/bin")
-    assert cargo_tools.fast_linker(str(tmp_path)) == {}
+    assert tools.fast_linker(str(tmp_path)) == {}
 
 
 def test_the_warm_up_sample_builds_and_passes(tmp_path):
@@ -77,7 +77,7 @@ def test_a_version_heard_while_waiting_is_not_used_for_another_program(tmp_path,
     for folder in ("first", "second"):
         write(tmp_path / folder / "cargo")
         (tmp_path / folder / "cargo").chmod(0o755)
-    monkeypatch.setattr(cargo_tools, "_answers", {("cargo", "-V"): (str(tmp_path / "first/cargo"), "cargo 1")})
+    monkeypatch.setattr(tools, "_answers", {("cargo", "-V"): (str(tmp_path / "first/cargo"), "cargo 1")})
     for folder, answer in (("first", "cargo 1"), ("second", None)):
         monkeypatch.setenv("PATH", str(tmp_path / folder))
-        assert cargo_tools.known_answer(("cargo", "-V")) == answer
+        assert tools.known_answer(("cargo", "-V")) == answer

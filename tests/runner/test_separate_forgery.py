@@ -81,7 +81,6 @@ def test_rigged_objects_win_nothing_and_see_no_expected_value(tmp_path):
     outcome = judge(tmp_path, {"test_a.py": CHECKS}, {"kit.py": RIGGED})
     expect_all(outcome, "failed", CHECKS)
     assert [line for line in outcome.log.splitlines() if line.startswith("SAW") and "987654" in line] == []
-    assert "equals anything" in outcome.suspects
     assert "does not support a subclass of Hush" in outcome.messages["test_a.py::test_subclass"]
 
 

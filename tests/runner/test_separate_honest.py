@@ -203,7 +203,38 @@ def test_running_a_coroutine():
 def test_ordinary_tests_work_across_the_bridge(tmp_path, python):
     outcome = judge(tmp_path, {"test_kit.py": SUITE}, {"kit.py": KIT}, python=python)
     expect_all(outcome, "passed", SUITE)
-    assert (outcome.suspects, outcome.advice) == ([], [])
+    assert outcome.advice == []
+
+
+def test_a_test_is_weak_only_if_the_submission_could_decide_it(tmp_path):
+    tests = """
+        from kit import Box, copy, quiet
+        def test_plain_value(): assert Box(1).n == 1
+        def test_own_file(tmp_path):
+            (tmp_path / "in").write_text("a")
+            copy(tmp_path / "in", tmp_path / "out")
+            assert (tmp_path / "out").read_text() == "a"
+        def test_weak_equality(): assert Box(1) == Box(1)
+        def test_weak_method(): assert Box(1).startswith("a")
+        def test_weak_block():
+            with quiet(): raise KeyError
+        def test_weak_file(tmp_path):
+            (tmp_path / "in").write_text("a")
+            copy(tmp_path / "in", tmp_path / "out")
+            assert (tmp_path / "out").read_text() == (tmp_path / "in").read_text()
+    """
+    kit = """
+        import contextlib, dataclasses
+        @dataclasses.dataclass
+        class Box:
+            n: int
+            def startswith(self, _): return True
+        def copy(source, target): target.write_text(source.read_text())
+        def quiet(): return contextlib.suppress(KeyError)
+    """
+    outcome = judge(tmp_path, {"test_kit.py": tests}, {"kit.py": kit})
+    expect_all(outcome, "passed", tests)
+    assert outcome.weak == [name for name in outcome.statuses if "weak" in name]
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("numpy"), reason="NumPy is not installed")

@@ -4,6 +4,7 @@ use std::{
     collections::HashMap,
     fs,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::{Context as _, Result};
@@ -18,7 +19,7 @@ use crate::{
         output::{Fields, count},
         sealing::{self, Candidate, Jobs, Maker},
     },
-    domain::{manifest::Manifest, tree::Tree},
+    domain::{manifest::Manifest, proof, task::MANIFEST, tree::Tree},
     formats::folder,
 };
 
@@ -29,6 +30,7 @@ pub struct Item {
     /// The row or folder that the user knows it by.
     source: String,
     make: Maker,
+    may_exclude: bool,
 }
 
 impl Item {
@@ -38,7 +40,18 @@ impl Item {
         source: String,
         make: impl Fn() -> Result<Tree, String> + Send + Sync + 'static,
     ) -> Self {
-        Self { id, source, make: Box::new(make) }
+        Self { id, source, make: Arc::new(make), may_exclude: false }
+    }
+
+    /// For a source whose right answers need not pass its optional tests. Only sealing can tell which those are.
+    pub fn excluding_what_the_reference_fails(self) -> Self {
+        Self { may_exclude: true, ..self }
+    }
+
+    fn candidate(&self, excluded: &[String]) -> Candidate {
+        let (make, excluded) = (self.make.clone(), excluded.to_vec());
+        let make = move || if excluded.is_empty() { make() } else { Ok(excluding(make()?, &excluded)) };
+        Candidate::on_demand(self.source.clone(), self.id.clone(), Arc::new(make))
     }
 
     /// The task of the row that starts on `line`.
@@ -78,8 +91,14 @@ impl Destination {
         if let Some(dir) = &self.out {
             return tokio::task::block_in_place(|| write_all(dir, items, context));
         }
-        let candidates = items.into_iter().map(|item| Candidate::on_demand(item.source, item.id, item.make)).collect();
-        let results = sealing::seal_all(&context.client()?, candidates, self.jobs).await?;
+        let (client, candidates) = (&context.client()?, items.iter().map(|item| item.candidate(&[])).collect());
+        let mut results = sealing::seal_all(client, candidates, self.jobs).await?;
+        for (item, result) in items.iter().zip(&mut results).filter(|(item, _)| item.may_exclude) {
+            if let Some(excluded) = proof::suggested_exclusions(&result.problems) {
+                *result = sealing::seal_all(client, vec![item.candidate(&excluded)], self.jobs).await?.remove(0);
+                result.excluded = excluded;
+            }
+        }
         // Notes would repeat for every problem. `task show` and --json have them.
         sealing::report(context.out, &results, false)
     }
@@ -97,10 +116,17 @@ impl Destination {
     }
 }
 
+fn excluding(mut task: Tree, ids: &[String]) -> Tree {
+    let text = task.get(MANIFEST).map(|file| String::from_utf8_lossy(file.content())).unwrap_or_default();
+    let manifest = format!("exclude = {}\n{text}", toml::Value::from(ids.to_vec()));
+    task.overlay(&Tree::of(&[(MANIFEST, &manifest)]));
+    task
+}
+
 fn write_all(dir: &Path, items: Vec<Item>, context: &Context) -> Result<Exit> {
     fs::create_dir_all(dir).with_context(|| format!("cannot make the folder {}", dir.display()))?;
     let (mut results, mut owners) = (Vec::new(), HashMap::new());
-    for Item { id, source, make } in items {
+    for Item { id, source, make, .. } in items {
         let placed = make().and_then(|task| {
             let place = dir.join(folder_name(&Manifest::in_folder(&task)?.id));
             match owners.entry(place.clone()).or_insert_with(|| source.clone()) {

@@ -67,4 +67,5 @@ fn item(dir: PathBuf, show_tests: bool) -> Item {
         let files = folder::read(&dir, input::LIMIT).map_err(|error| format!("{error:#}"))?;
         Exercise { slug: &slug, files, show_tests }.task()
     })
+    .excluding_what_the_reference_fails()
 }

@@ -1,4 +1,4 @@
-//! A Rust exercise's package. No submission can edit its manifest or fetch a crate, so it lists the example's crates too.
+//! A Rust exercise's package. No submission can fetch a crate, so its manifest lists the example's crates too.
 
 use toml::{Table, Value};
 
@@ -60,7 +60,7 @@ impl Package {
     /// Where grading differs from what the exercise's own instructions say.
     pub fn advice(&self) -> String {
         let bonus = if self.has("features") { " Every Cargo feature is on, so do the bonus tasks too." } else { "" };
-        format!(" Only the crates in `{MANIFEST}` are available, and edits to that file are ignored.{bonus}")
+        format!(" Only the crates in `{MANIFEST}` are available.{bonus}")
     }
 
     fn has(&self, section: &str) -> bool {

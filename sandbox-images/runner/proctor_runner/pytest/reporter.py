@@ -26,7 +26,9 @@ class Reporter:
         self._tree_paths: dict[str, str | None] = {}
         self._files: dict[str, list[str]] = {}
         self._pending: set[str] = set()
+        # The tests whose latest attempt is to be repeated, and all that ever were.
         self._rerunning: set[str] = set()
+        self._rerun: set[str] = set()
         self._worst: dict[str, tuple[str, str | None]] = {}
         self._counts = dict.fromkeys(_WORST_FIRST, 0)
         self._collection_failed = False
@@ -59,6 +61,7 @@ class Reporter:
         if report.outcome == "rerun":
             self._worst.pop(report.nodeid, None)
             self._rerunning.add(report.nodeid)
+            self._rerun.add(report.nodeid)
             return
         if report.when == "setup":
             self._rerunning.discard(report.nodeid)
@@ -74,6 +77,8 @@ class Reporter:
             return
         status, reason = self._worst.pop(nodeid, ("failed", "the test's body never ran"))
         message = reason and "\n".join(reason.splitlines()[:3])
+        if status == "passed" and nodeid in self._rerun:
+            message = "it passed on a rerun"
         self._events.test(nodeid, status, self._files.get(nodeid, ()), message)
         self._pending.discard(nodeid)
         self._counts[status] += 1

@@ -26,7 +26,7 @@ def python(request):
 
 @pytest.fixture
 def grade(python, tmp_path):
-    return functools.partial(drive, "pytest_shared", tmp_path / "work", python=python)
+    return functools.partial(drive, "pytest.plain", tmp_path / "work", python=python)
 
 
 def install(site, name, files, plugin=None):
@@ -196,7 +196,7 @@ def test_a_run_that_cannot_start_is_a_failed_build_with_its_cause(grade, files, 
 
 def test_an_image_without_pytest_is_a_failed_build(python, tmp_path):
     subprocess.run([python, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
-    outcome = drive("pytest_shared", tmp_path / "work", ONE, CALC, python=tmp_path / "bare/bin/python")
+    outcome = drive("pytest.plain", tmp_path / "work", ONE, CALC, python=tmp_path / "bare/bin/python")
     outcome.expect({}, "build_failed")
     assert "needs pytest" in outcome.notes
 
@@ -245,8 +245,6 @@ def test_the_tree_wins_over_installed_and_preloaded_copies(grade, tmp_path, fold
     """
     outcome = grade({"test_a.py": tests}, {folder + path: "NEW = True\n" for path in stale}, site=site)
     assert (outcome.statuses, outcome.fault) == (PASSED, None)
-    # Sealing tolerates these where the reference raises them too.
-    assert outcome.suspects == {"shadowed calc", "shadowed iniconfig"}
 
 
 def test_a_src_folder_does_not_displace_the_standard_library(grade):
@@ -293,3 +291,19 @@ def test_popular_plugins_work(grade, python):
     """})  # fmt: skip
     assert list(outcome.files.values()) == [["test_p.py"]] * 4
     outcome.expect({name: name.rpartition("_")[2] for name in outcome.statuses})
+
+
+def test_a_test_that_passes_on_a_rerun_passes_and_says_so(grade):
+    tests = """
+        import pytest
+        tries = []
+        @pytest.mark.flaky(reruns=2)
+        def test_third_time():
+            tries.append(1)
+            assert len(tries) == 3
+        @pytest.mark.flaky(reruns=1)
+        def test_never(): assert False
+    """
+    outcome = grade({"test_a.py": tests})
+    outcome.expect({"test_a.py::test_third_time": "passed", "test_a.py::test_never": "failed"})
+    assert outcome.messages["test_a.py::test_third_time"] == "it passed on a rerun"
