@@ -23,8 +23,6 @@ pub const CUT_OFF: i64 = 75;
 const TRANSFER: Duration = Duration::from_secs(120);
 /// How long past the time limit the supervisor's own report may come.
 const GRACE: Duration = Duration::from_secs(15);
-/// Waiting for a CPU stretches the time limit by at most this many times itself; `clock.py` has the same figure.
-const MOST_STRETCH: u32 = 4;
 /// A container takes no further run this long after its first began, which bounds its life.
 const REUSE: Duration = Duration::from_secs(120);
 const CHUNK: usize = 1 << 16;
@@ -91,11 +89,16 @@ enum Report {
 
 /// The longest that a container lives, if it may wait `idle` for its job.
 pub fn lifetime(limits: &Limits, idle: Duration) -> Duration {
-    2 * TRANSFER + idle + REUSE + (1 + MOST_STRETCH) * time_limit(limits) + GRACE
+    2 * TRANSFER + idle + REUSE + time_limit(limits) + max_excused(limits) + GRACE
 }
 
 fn time_limit(limits: &Limits) -> Duration {
     duration(limits.timeout_seconds)
+}
+
+/// How much waiting for a CPU may stretch the time limit. Past that, a run is tried again.
+fn max_excused(limits: &Limits) -> Duration {
+    (4 * time_limit(limits)).max(Duration::from_secs(40))
 }
 
 fn duration(seconds: f64) -> Duration {
@@ -131,6 +134,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
             "workdir": spec.workdir,
             "memory_mb": spec.limits.memory_mb,
             "cpus": spec.limits.cpus,
+            "max_excused": max_excused(&spec.limits).as_secs(),
             "pod": pod,
             "pooled": !idle.is_zero(),
             "wait_seconds": (2 * TRANSFER + idle).as_secs(),
@@ -228,7 +232,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
 
     async fn collect(&mut self, output: &mut Output, log_limit: usize) -> Result<(), Break> {
         let mut deadline = Instant::now() + time_limit(&self.limits) + GRACE;
-        let latest = deadline + MOST_STRETCH * time_limit(&self.limits);
+        let latest = deadline + max_excused(&self.limits);
         loop {
             match timeout_at(deadline, self.receive()).await.map_err(|_| Break::Silent)?? {
                 (kind::WAITED, _) => deadline = latest.min(deadline + Duration::from_secs(1)),

@@ -128,8 +128,8 @@ def each(f, items): return list(map(f, items)) if inspect.isfunction(f) else Non
 async fn a_python_answer_is_graded_with_all_the_files_that_it_needs() {
     let strict = "[tool.pytest.ini_options]\nfilterwarnings = ['error']\n";
     let task = leap("files").keys("isolation = 'auto'").file("workspace/pyproject.toml", strict);
-    let reads_settings = "import tomllib\nfrom setup import is_leap\n\
-        assert tomllib.load(open('pyproject.toml', 'rb'))['tool']['leap']['calendar'] == 'gregorian'\n";
+    let reads_settings = "import pathlib, tomllib\nfrom setup import is_leap\n\
+        assert tomllib.loads(pathlib.Path('pyproject.toml').read_text())['tool']['leap']['calendar'] == 'gregorian'\n";
     let whole = leap_source(reads_settings)
         .and("pyproject.toml", format!("{strict}[tool.leap]\ncalendar = 'gregorian'\n"))
         .and("setup.py", "from target.rule import is_leap\n")

@@ -5,7 +5,7 @@ use proctor::{
         manifest::{Manifest, Verifier},
         results::{Results, Status},
         task,
-        tree::{File, Tree, TreePath},
+        tree::Tree,
         verdict::Reason,
     },
     execution::{Executor, RunContext},
@@ -41,15 +41,13 @@ impl Task {
     async fn grade(&self, submission: &[(&str, &str)]) -> (Results, Vec<u8>) {
         let mut tree = self.workspace.clone();
         tree.overlay(&Tree::of(submission));
-        let in_hidden =
-            |(path, file): (&TreePath, &File)| (TreePath::new(&format!("hidden/{path}")).unwrap(), file.clone());
-        let task = &task::Task::assemble(self.manifest.clone(), &self.hidden.iter().map(in_hidden).collect()).unwrap();
+        let mut folder = self.hidden.under("hidden").unwrap();
+        folder.overlay(&self.workspace.under("workspace").unwrap());
+        let task = &task::Task::assemble(self.manifest.clone(), &folder).unwrap();
         let (engine, image_id) = (&self.docker, &self.image_id);
         let mut executor =
             Executor::new(RunContext { engine, task, image_id, attempt: "verifiers", log_limit: 1 << 16 });
         let run = executor.run(&Default::default(), &tree, Purpose::Plain).await.unwrap();
-        drop(executor);
-        self.docker.shutdown().await;
         (run.results, run.log)
     }
 

@@ -23,7 +23,15 @@ cases.run(job.Job(os.getcwd(), json.loads(sys.argv[1]), 1))
 def steps(folder, source, cases, function=None, prelude=""):
     (folder / "m.py").write_text(source)
     cases = [{"argv": [sys.executable, "m.py"], "input": "", "seconds": None, **case} for case in cases]
-    params = {"nonce": "n", "cpus": 1, "build": None, "function": function, "cases": cases, "output_limit": 1 << 20}
+    params = {
+        "nonce": "n",
+        "cpus": 1,
+        "max_excused": 30,
+        "build": None,
+        "function": function,
+        "cases": cases,
+        "output_limit": 1 << 20,
+    }
     runner = Path(__file__).resolve().parents[2] / "sandbox-images" / "runner"
     output = subprocess.check_output(
         [sys.executable, "-B", "-c", RUN.format(prelude=prelude), json.dumps(params)],

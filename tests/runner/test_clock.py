@@ -16,7 +16,7 @@ def run(monkeypatch, threads, *, cpu, queue=0.0, offered=1.0, cpus=1, until=None
     monkeypatch.setattr(clocks, "time", SimpleNamespace(monotonic=lambda: now))
     monkeypatch.setattr(clocks, "snapshot", lambda: Snapshot(threads(now), cpu * now, 0.0, 0.0, queue))
     monkeypatch.setattr(clocks, "offered_cpus", lambda _: offered)
-    clock = clocks.Clock(LIMIT, cpus)
+    clock = clocks.Clock(LIMIT, cpus, 4 * LIMIT)
     while clock.elapsed() < LIMIT and now != until:
         now += STEP
     return clock, now
@@ -64,7 +64,7 @@ def test_a_job_that_sleeps_uses_up_its_limit_on_an_overloaded_host(monkeypatch, 
 )
 def test_a_starved_job_is_stopped_in_doubt(monkeypatch, threads, queue, offered):
     clock, wall = run(monkeypatch, threads, cpu=0.1, queue=queue, offered=offered)
-    assert (wall, clock.is_doubtful()) == ((1 + clocks.MOST_STRETCH) * LIMIT, True)
+    assert (wall, clock.is_doubtful()) == (5 * LIMIT, True)
 
 
 def test_a_job_cannot_cast_doubt_by_looking_starved_on_a_host_with_room(monkeypatch):

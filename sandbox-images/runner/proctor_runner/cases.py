@@ -20,7 +20,7 @@ def preload() -> None:
 
 def run(job: Job) -> int:
     close_runner()
-    params, launcher = job.params, Launcher(job.params["cpus"])
+    params, launcher = job.params, Launcher(job.params["cpus"], job.params["max_excused"])
     events = Outputs(job.events_fd, params["nonce"])
     if params["function"]:
         events.tools(python=sys.version.split()[0])

@@ -7,8 +7,6 @@ import time
 
 from .scheduler import Snapshot, Thread, is_niced, offered_cpus, snapshot
 
-# Waiting stretches a limit by at most this many times itself. The service has the same figure.
-MOST_STRETCH = 4
 POLL_SECONDS = 0.05
 # The kernel forgets a process's waits when it ends, but not its CPU time. It waited at most this many times that.
 MAX_WAIT_PER_CPU_SECOND = 20
@@ -27,7 +25,8 @@ class Clock:
     overlap when several threads wait at once. Looks at which threads are runnable miss the sleeps between two looks.
     """
 
-    def __init__(self, limit: float, cpus: float) -> None:
+    def __init__(self, limit: float, cpus: float, max_excused: float) -> None:
+        self._max_excused = max_excused
         self.limit, self._cpus = limit, min(cpus, os.cpu_count() or 1)
         self.excused = 0.0
         self._first = self._last = snapshot()
@@ -45,7 +44,7 @@ class Clock:
         if now - self._polled >= POLL_SECONDS or wall - self.excused >= self.limit:
             self._account(now - self._polled, snapshot())
             self._polled = now
-            self.excused = min(self._waited(), MOST_STRETCH * self.limit)
+            self.excused = min(self._waited(), self._max_excused)
         return wall - self.excused
 
     def is_doubtful(self) -> bool:

@@ -15,7 +15,7 @@ from typing import Any
 class Job:
     def __init__(self, workdir: str, params: Any, events_fd: int, subject_fd: int = -1) -> None:
         self.workdir = workdir
-        # The `Params` of the runner's verifier in the service, as JSON has them, with the container's `cpus` added.
+        # The `Params` of the runner's verifier in the service, as JSON has them, with the clock's settings added.
         self.params = params
         # A pipe that is not inherited across exec. The service gets exactly the bytes written to it.
         self.events_fd = events_fd

@@ -43,15 +43,15 @@ def end_all_others() -> None:
 class Launcher:
     """Starts processes, one at a time, and wakes when one ends."""
 
-    def __init__(self, cpus: float) -> None:
-        self._cpus = cpus
+    def __init__(self, cpus: float, max_excused: float) -> None:
+        self._cpus, self._max_excused = cpus, max_excused
         self.wakeup, writer = os.pipe()
         os.set_blocking(writer, False)
         signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
 
     def clock(self, seconds: float | None) -> Clock | None:
-        return None if seconds is None else Clock(seconds, self._cpus)
+        return None if seconds is None else Clock(seconds, self._cpus, self._max_excused)
 
     def run(self, argv: list[str], stdin: bytes, limit: int, seconds: float | None) -> Step:
         """Runs a program to its end, and leaves nothing of it running."""

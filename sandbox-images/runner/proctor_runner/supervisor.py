@@ -74,9 +74,9 @@ def _take_run(service: wire.Wire, spec: dict[str, Any], team: users.OneUser, mem
     team.act_as(0)
     order = json.loads(payload)
     order.update(runner=f"{__package__}.{order['runner']}", has_judge=has_judge)
-    order["params"]["cpus"] = spec["cpus"]
+    order["params"].update(cpus=spec["cpus"], max_excused=spec["max_excused"])
 
-    clock = Clock(order["timeout_seconds"], spec["cpus"])
+    clock = Clock(order["timeout_seconds"], spec["cpus"], spec["max_excused"])
     run = Run(service, memory, Console(order["log_limit"]), team.consoles, clock)
     if unfit:
         run.console.note(f"the files do not fit the sandbox's disk: {unfit}")
