@@ -4,6 +4,7 @@ mod annotations;
 mod audits;
 mod batches;
 mod blobs;
+mod calibrations;
 mod cancellation;
 mod catalog;
 mod connect;
