@@ -1,12 +1,12 @@
 //! Setting up gates, and reading them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use chrono::DateTime;
 
 use super::{
     App, Caller, Error, Fault, Result, redact,
-    wire::{GateView, NewGate, Page, Paging},
+    wire::{GateView, GenerationView, NewGate, Page, Paging},
 };
 use crate::{
     domain::{
@@ -96,7 +96,7 @@ impl App {
     }
 
     /// A score is no task's failures, so this read spends nothing.
-    pub(super) async fn log_scores_read(&self, caller: &Caller, rounds: &[Round]) -> Result<()> {
+    async fn log_scores_read(&self, caller: &Caller, rounds: &[Round]) -> Result<()> {
         let shown = rounds.iter().filter(|round| !caller.is_agent() && round.held_out.is_some());
         let trials: Vec<_> = shown.flat_map(|round| round.generation.held_out.iter().copied()).collect();
         Ok(self.store.log_trial_reads(caller.name(), &trials, Material::Verdict).await?)
@@ -104,9 +104,15 @@ impl App {
 
     pub async fn gate(&self, caller: &Caller, id: &str) -> Result<GateView> {
         let report = self.gate_report(caller, id).await?;
-        self.log_scores_read(caller, &report.rounds).await?;
-        let generations = report.rounds.iter().map(|round| redact::generation(caller, round)).collect();
+        let generations = self.generation_views(caller, id, &report.rounds).await?;
         Ok(GateView { generations: Some(generations), ..redact::gate(caller, &report) })
+    }
+
+    pub(super) async fn generation_views(&self, caller: &Caller, gate: &str, rounds: &[Round]) -> Result<Vec<GenerationView>> {
+        self.log_scores_read(caller, rounds).await?;
+        // Read after the rounds, so that it has every verdict that they have.
+        let scores = if caller.is_agent() { self.store.seen_scores_for_agent(gate).await? } else { HashMap::new() };
+        Ok(rounds.iter().map(|round| redact::generation(caller, round, &scores)).collect())
     }
 
     pub async fn gates(&self, caller: &Caller, paging: &Paging) -> Result<Page<GateView>> {

@@ -9,7 +9,6 @@ use uuid::Uuid;
 use super::{
     App, Caller, Error, Fault, Result,
     error::check_name,
-    redact,
     submit::{check_form, check_labels, take_submission},
     wire::{GateSubmission, GenerationView, NewGeneration, NewTrial, Wait},
 };
@@ -131,8 +130,8 @@ impl App {
             trials.push(self.trial(caller, *trial, Wait { wait: Some(left) }).await?);
         }
         let rounds = GateReport::read(&self.store, report.gate).await?.rounds;
-        self.log_scores_read(caller, &rounds[place..=place]).await?;
-        Ok(GenerationView { trials: Some(trials), ..redact::generation(caller, &rounds[place]) })
+        let view = self.generation_views(caller, id, &rounds[place..=place]).await?.swap_remove(0);
+        Ok(GenerationView { trials: Some(trials), ..view })
     }
 }
 

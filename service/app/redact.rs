@@ -1,5 +1,7 @@
 //! What a caller may see. Every view of a trial, a task or a gate is made here and nowhere else.
 
+use std::collections::HashMap;
+
 use uuid::Uuid;
 
 use super::{
@@ -16,7 +18,7 @@ use crate::{
         gate::Score,
         manifest::{Feedback, Slice},
         pass_rule::Required,
-        verdict::{SealState, TrialState},
+        verdict::{Outcome, SealState, TrialState},
     },
     report::{
         gate::{GateReport, Round, points_per_item},
@@ -32,6 +34,7 @@ pub enum Sight {
     Nothing,
     Accepted,
     Verdict,
+    Counts,
     Tests,
     Full,
 }
@@ -48,7 +51,8 @@ pub fn sight(caller: &Caller, trial: &Trial) -> Sight {
 fn agents_sight(trial: &Trial) -> Sight {
     match (trial.slice, trial.feedback) {
         (Slice::HeldOut, _) => Sight::Accepted,
-        (Slice::Seen, Feedback::Verdict | Feedback::Counts) => Sight::Verdict,
+        (Slice::Seen, Feedback::Verdict) => Sight::Verdict,
+        (Slice::Seen, Feedback::Counts) => Sight::Counts,
         (Slice::Seen, Feedback::Tests) => Sight::Tests,
         (Slice::Seen, Feedback::Full) => Sight::Full,
     }
@@ -109,13 +113,20 @@ fn verdict(sight: Sight, verdict: Verdict, results: Option<(Required, StoredResu
         };
         required.into_iter().map(test).collect()
     });
+    // Counts give a key away: change one item at a time, and watch them move.
+    let counts_withheld = sight < Sight::Counts;
+    let (passed, required) = match counts_withheld {
+        true => (i32::from(verdict.outcome == Outcome::Pass), 1),
+        false => (verdict.passed, verdict.required),
+    };
     VerdictView {
         class: verdict.class,
         outcome: verdict.outcome,
         reason: verdict.reason,
         isolation: verdict.isolation,
-        passed: verdict.passed,
-        required: verdict.required,
+        passed,
+        required,
+        counts_withheld,
         ignored_paths: verdict.ignored_paths,
         repairs: verdict.repairs,
         detail: verdict.detail,
@@ -202,7 +213,8 @@ impl From<Revocation> for RevocationView {
 
 /// `None` if the caller may not see the verdict. It is made to be passed on, so it never has test names or notes.
 pub fn attestation(caller: &Caller, status: TrialStatus, installation: Uuid, ledger: Link) -> Option<Attestation> {
-    let recorded = status.verdict.filter(|_| sight(caller, &status.trial) >= Sight::Verdict)?.0;
+    let sight = sight(caller, &status.trial).min(Sight::Counts);
+    let recorded = status.verdict.filter(|_| sight >= Sight::Verdict)?.0;
     Some(Attestation {
         installation,
         ledger,
@@ -212,13 +224,13 @@ pub fn attestation(caller: &Caller, status: TrialStatus, installation: Uuid, led
         deliverable: recorded.deliverable.clone(),
         after_full_feedback: recorded.after_full_feedback,
         revoked: status.revoked,
-        verdict: verdict(Sight::Verdict, recorded, None),
+        verdict: verdict(sight, recorded, None),
     })
 }
 
 /// `None` for an agent.
 pub fn replay(caller: &Caller, status: TrialStatus, replay: Replay) -> Option<ReplayView> {
-    let recorded = verdict(Sight::Verdict, status.verdict.filter(|_| !caller.is_agent())?.0, None);
+    let recorded = verdict(Sight::Counts, status.verdict.filter(|_| !caller.is_agent())?.0, None);
     let Replay { id, trial, requested_by, requested_at, running, result } = replay;
     let state = job_state(result.is_some(), running);
     Some(ReplayView { id, trial, state, requested_by, requested_at, recorded, result: result.map(|result| result.0) })
@@ -256,15 +268,19 @@ pub fn gate(caller: &Caller, report: &GateReport) -> GateView {
     }
 }
 
-/// A generation as its gate's table shows it.
-pub fn generation(caller: &Caller, round: &Round) -> GenerationView {
+/// A generation as its gate's table shows it. `agents_scores` has the seen scores as an agent may know them.
+pub fn generation(caller: &Caller, round: &Round, agents_scores: &HashMap<i32, Score>) -> GenerationView {
+    let seen = match caller.is_agent() {
+        true => round.seen.and(agents_scores.get(&round.generation.number).copied()),
+        false => round.seen,
+    };
     let rate = |score: Score| Rate::of(score.passed as u64, score.items as u64);
     GenerationView {
         number: round.generation.number,
         submitted_at: round.generation.recorded_at,
         release_at: round.step.release_at,
         decision: round.bit,
-        seen: round.seen.map(rate),
+        seen: seen.map(rate),
         trials: None,
         review: (!caller.is_agent()).then(|| GenerationReview {
             held_out: round.held_out.map(rate),

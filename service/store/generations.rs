@@ -1,5 +1,7 @@
 //! A gate's generations, and how far their grading has come.
 
+use std::collections::HashMap;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -9,6 +11,7 @@ use super::{
     ledger::{self, Fact},
     trials,
 };
+use crate::domain::gate::Score;
 
 #[derive(Clone, Debug, Serialize, sqlx::FromRow)]
 pub struct Generation {
@@ -71,6 +74,19 @@ impl Store {
         let (seen, held_out) = (tally("seen"), tally("held_out"));
         let sql = format!("SELECT g.*, {seen}, {held_out} FROM gate_generations g WHERE gate = $1 ORDER BY number");
         sqlx::query_as(&sql).bind(gate).fetch_all(&self.pool).await
+    }
+
+    /// Each generation's seen score so far, by its number, with a task that withholds its counts as one item.
+    pub async fn seen_scores_for_agent(&self, gate: &str) -> Result<HashMap<i32, Score>> {
+        let query = sqlx::query_as(
+            "SELECT g.number, sum(CASE WHEN counted THEN passed ELSE (outcome = 'pass')::integer END),
+                    sum(CASE WHEN counted THEN required ELSE 1 END)
+             FROM gate_generations g JOIN trials t ON t.id = ANY(g.seen) JOIN verdicts v ON v.trial = t.id,
+                  LATERAL (SELECT isolation = 'no_code' AND feedback <> 'verdict') AS task (counted)
+             WHERE gate = $1 GROUP BY g.number",
+        );
+        let rows: Vec<(i32, i64, i64)> = query.bind(gate).fetch_all(&self.pool).await?;
+        Ok(rows.into_iter().map(|(number, passed, items)| (number, Score { passed, items })).collect())
     }
 
     /// Queues a whole generation. False, with nothing done, if another has taken its number or the last query.

@@ -37,6 +37,15 @@ def test_a_trial_is_followed_through_many_polls(connect, monkeypatch):
     assert "assert 7 == 5" in client.log(trial.id)
 
 
+def test_a_trial_has_a_score_whether_or_not_its_counts_are_withheld(connect, server):
+    client, files = connect(), {"prompt.md": "Count.", "hidden/key.json": '{"a": 1, "b": 2}'}
+    for level, counts in [("verdict", (0, 1, True)), ("counts", (1, 2, False))]:
+        server.seal(level, files, f'feedback = "{level}"')
+        trial = client.submit(Submission(level, answer={"a": 1}))
+        assert (trial.verdict.passed, trial.verdict.required, trial.verdict.counts_withheld) == counts
+        assert (trial.score, client.submit(Submission(level, answer={"a": 1, "b": 2})).score) == (0.0, 1.0)
+
+
 def test_a_trial_that_is_not_waited_for_has_no_score(connect, server):
     client = connect()
     trial = client.submit(Submission("demo/add", completion="import time\ntime.sleep(50)"), wait=0)

@@ -176,13 +176,31 @@ async fn a_gate_keeps_its_versions_until_one_is_revoked() {
 async fn code_counts_as_one_item_and_only_if_it_passes() {
     let server = Server::start().await;
     seal_slices(&server).await;
-    server.seal(&leap("leap")).await;
+    server.seal(&leap("leap").keys("feedback = 'counts'")).await;
     create(&server, "g", json!({"seen": ["seen", "leap"]})).await;
     let mut body = generation(30, 30);
     body["submissions"].as_array_mut().unwrap().push(leap_wrong().to("leap"));
     let reply = server.agent().post("/v1/gates/g/generations?wait=300", body).await.expect(200);
     assert_eq!(reply["trials"][1]["verdict"]["passed"], 1);
     assert_eq!(json!([reply["seen"]["numerator"], reply["seen"]["denominator"]]), json!([30, 31]));
+}
+
+#[tokio::test]
+async fn to_its_agent_a_seen_key_that_withholds_its_counts_is_one_item() {
+    let server = Server::start().await;
+    seal_slices(&server).await;
+    server.seal(&slice("quiet", "")).await;
+    create(&server, "g", json!({"seen": ["seen", "quiet"]})).await;
+    let score = |generation: &Value| json!([generation["seen"]["numerator"], generation["seen"]["denominator"]]);
+    for (place, (right, told)) in [(29, 20), (30, 21)].into_iter().enumerate() {
+        let mut body = generation(20, 30);
+        body["submissions"].as_array_mut().unwrap().push(json!({"task": "quiet", "answer": items(right)}));
+        let reply = server.agent().post("/v1/gates/g/generations?wait=300", body).await.expect(200);
+        let table = server.agent().get("/v1/gates/g").await.expect(200);
+        assert_eq!([score(&reply), score(&table["generations"][place])], [json!([told, 31]), json!([told, 31])]);
+        assert_eq!(reply["trials"][1]["verdict"]["required"], 1);
+        assert_eq!(score(&shown(&server, "g").await["generations"][place]), json!([20 + right, 60]));
+    }
 }
 
 #[tokio::test]

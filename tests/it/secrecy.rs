@@ -1,5 +1,6 @@
 //! What an agent can learn, at each feedback level.
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
 use crate::harness::{Client, Server, Submission, fixtures::*, outcome, patch, untar};
@@ -64,13 +65,50 @@ async fn each_feedback_level_shows_what_it_promises_and_no_more() {
 async fn no_feedback_level_gives_away_an_answer_key() {
     let server = Server::builder().env("PROCTOR_LOG", "info,proctor=trace").start().await;
     let agent = server.agent();
-    for level in ["verdict", "tests", "full"] {
+    for level in ["verdict", "counts", "tests", "full"] {
         server.seal(&quiz(level).keys(&format!("feedback = '{level}'"))).await;
         let trial = agent.submit(level, &quiz_wrong()).await;
         let refusal = agent.try_submit(level, &leap_right()).await.expect(422);
         assert_holds_only(&format!("{trial} {refusal} {}", all_seen_by(&agent, level, &[&trial]).await), &[]);
     }
     assert_holds_only(&server.log(), &[]);
+}
+
+/// A trial's verdict from each route that gives one.
+async fn verdicts_of(client: &Client, trial: &Value) -> Vec<Value> {
+    let id = trial["id"].as_str().unwrap();
+    let envelope = client.get(&format!("/v1/trials/{id}/attestation")).await.expect(200);
+    let views = [
+        client.finished(id).await,
+        client.list("/v1/trials").await.remove(0),
+        client.post("/v1/trials/wait", json!({"ids": [id]})).await.expect(200)["items"][0]["trial"].take(),
+        serde_json::from_slice(&STANDARD.decode(envelope["payload"].as_str().unwrap()).unwrap()).unwrap(),
+    ];
+    views.map(|mut view| view["verdict"].take()).into()
+}
+
+#[tokio::test]
+async fn an_agent_learns_how_many_tests_passed_only_if_the_task_says_so() {
+    let server = Server::start().await;
+    server.seal(&quiz("default")).await;
+    server.seal(&quiz("counts").keys("feedback = 'counts'")).await;
+    let counts = |verdict: &Value| json!([verdict["passed"], verdict["required"], verdict["counts_withheld"]]);
+    for (task, submission, told, real) in [
+        ("default", quiz_wrong(), json!([0, 1, true]), json!([2, 3, null])),
+        ("default", quiz_right(), json!([1, 1, true]), json!([3, 3, null])),
+        ("counts", quiz_wrong(), json!([2, 3, null]), json!([2, 3, null])),
+    ] {
+        let batch = server.agent().post("/v1/trials/batch?wait=300", json!([submission.to(task)])).await.expect(200);
+        let trial = server.agent().submit(task, &submission).await;
+        let mut verdicts = verdicts_of(&server.agent(), &trial).await;
+        verdicts.extend([trial["verdict"].clone(), batch["items"][0]["trial"]["verdict"].clone()]);
+        for verdict in verdicts {
+            assert_eq!((counts(&verdict), verdict.get("tests")), (told.clone(), None), "{task}");
+        }
+        for verdict in verdicts_of(&server.reviewer(), &trial).await {
+            assert_eq!(counts(&verdict), real, "{task}");
+        }
+    }
 }
 
 #[tokio::test]

@@ -182,3 +182,16 @@ async fn a_secret_is_shown_once_and_a_bad_webhook_is_refused() {
     assert!(printed(&["webhook", "delete", &id]).await.starts_with("Deleted"));
     server.admin().get(&format!("/v1/webhooks/{id}/deliveries")).await.expect_problem(404, &id);
 }
+
+#[tokio::test]
+async fn a_trial_is_announced_with_its_counts_only_if_its_agent_may_see_them() {
+    let (server, receiver) = (Server::start().await, Receiver::start().await);
+    receiver.subscribe_to(&server, "/done", "trial.done").await;
+    for (place, (level, counts)) in [("verdict", [0, 1]), ("counts", [2, 3])].into_iter().enumerate() {
+        server.seal(&quiz(level).keys(&format!("feedback = '{level}'"))).await;
+        server.agent().submit(level, &quiz_wrong()).await;
+        eventually("the trial is announced", async || receiver.at("/done").len() > place).await;
+        let event: Value = serde_json::from_str(&receiver.at("/done")[place].body).unwrap();
+        assert_eq!(["passed", "required"].map(|count| &event["data"]["verdict"][count]), counts);
+    }
+}

@@ -106,7 +106,8 @@ pub struct GenerationView {
     pub release_at: DateTime<Utc>,
     /// `null` until `release_at`.
     pub decision: Option<Bit>,
-    /// Items passed. `null` while a seen verdict is missing, or if one is an error.
+    /// Items passed. To an agent, a task that withholds its counts is one item. `null` while a seen verdict is missing,
+    /// or if one is an error.
     pub seen: Option<Rate>,
     /// The seen trials, with the feedback that their tasks allow. Left out of a gate's table.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -93,6 +93,9 @@ pub struct VerdictView {
     pub isolation: Isolation,
     pub passed: i32,
     pub required: i32,
+    /// The task's `feedback` withholds the counts, so `passed` and `required` count the whole suite as one test.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub counts_withheld: bool,
     pub ignored_paths: Vec<String>,
     pub repairs: Vec<String>,
     /// Why the submission was not run, where it was not.

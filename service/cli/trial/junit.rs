@@ -39,6 +39,7 @@ fn mark(trial: &TrialView) -> Mark {
     match verdict.outcome {
         Outcome::Error => Mark::Error { message: format!("{reason}: not scored"), kind: reason },
         _ if trial.revoked => Mark::Skipped(format!("version {} is revoked", trial.version)),
+        Outcome::Fail if verdict.counts_withheld => Mark::Failure { message: reason.clone(), kind: reason },
         Outcome::Fail => {
             let message = format!("{reason}: {} of {} required tests passed", verdict.passed, verdict.required);
             Mark::Failure { message, kind: reason }

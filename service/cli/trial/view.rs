@@ -53,9 +53,13 @@ fn add_verdict(fields: &mut Fields, verdict: &VerdictView) {
         Some(message) => format!("{} ({}): {message}", test.id, test.status),
         None => format!("{} ({})", test.id, test.status),
     };
+    let counts = match verdict.counts_withheld {
+        true => "the task does not show an agent how many passed".to_owned(),
+        false => format!("{} of {} passed", verdict.passed, verdict.required),
+    };
     fields
         .add("class", format!("{}, isolation {}", verdict.class, verdict.isolation))
-        .add("tests", format!("{} of {} passed", verdict.passed, verdict.required))
+        .add("tests", counts)
         .each("detail", &verdict.detail)
         .each("not passed", unmet.by_ref().take(TESTS_SHOWN).map(line))
         .each("not passed", Some(unmet.count()).filter(|&rest| rest > 0).map(|rest| format!("and {rest} more")))

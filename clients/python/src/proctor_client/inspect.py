@@ -66,7 +66,9 @@ def proctor_scorer(
             why = str(Unscored(trial))
             logger.warning("Left out of the metrics: %s", why)
             return Score.unscored(reason=trial.unscored, answer=shown, explanation=why, metadata=metadata)
-        explanation = f"{verdict.reason or verdict.outcome}: {verdict.passed} of {verdict.required} tests passed"
+        explanation = verdict.reason or verdict.outcome
+        if not verdict.counts_withheld:
+            explanation += f": {verdict.passed} of {verdict.required} tests passed"
         return Score(
             value=CORRECT if trial.score else INCORRECT,
             answer=shown,

@@ -64,6 +64,8 @@ class Verdict:
     isolation: Literal["no_code", "separate", "shared"]
     passed: int
     required: int
+    # If so, `passed` and `required` count the whole suite as one test.
+    counts_withheld: bool
     ignored_paths: list[str]
     repairs: list[str]
     detail: str | None
@@ -71,7 +73,7 @@ class Verdict:
 
     @classmethod
     def from_json(cls, raw: Json) -> "Verdict":
-        return cls(**_known(cls, raw, class_=raw["class"]))
+        return cls(**_known(cls, raw, class_=raw["class"], counts_withheld=raw.get("counts_withheld", False)))
 
 
 @dataclass(frozen=True)
