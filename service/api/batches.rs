@@ -11,10 +11,10 @@ use serde_json::value::RawValue;
 
 use super::{
     body,
-    extract::{JsonBody, Query},
+    extract::{JsonBody, Query, TaskCaller},
 };
 use crate::app::{
-    App, Caller, Result,
+    App, Result,
     wire::{Awaited, BatchItem, BatchView, MOST_IN_BATCH, NewBatch, Problem, TrialView, Wait},
 };
 
@@ -24,7 +24,7 @@ use crate::app::{
     responses((status = 200, body = BatchView)))]
 pub async fn submit_batch(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Query(wait): Query<Wait>,
     headers: HeaderMap,
     request: Body,
@@ -40,7 +40,7 @@ pub async fn submit_batch(
 #[utoipa::path(post, path = "/v1/trials/wait", request_body = Awaited, params(Wait), responses((status = 200, body = BatchView)))]
 pub async fn await_trials(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Query(wait): Query<Wait>,
     JsonBody(awaited): JsonBody<Awaited>,
 ) -> Result<Json<BatchView>> {

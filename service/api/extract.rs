@@ -12,7 +12,20 @@ use crate::{
     domain::role::Role,
 };
 
+/// A caller who may hold a task token. Only routes that keep such a caller to its task take this.
+pub struct TaskCaller(pub Caller);
+
+/// Refuses task tokens, so that a new route is closed to them until it says otherwise.
 impl FromRequestParts<App> for Caller {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let TaskCaller(caller) = TaskCaller::from_request_parts(parts, app).await?;
+        caller.require_full_token().map(|()| caller)
+    }
+}
+
+impl FromRequestParts<App> for TaskCaller {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
@@ -22,7 +35,7 @@ impl FromRequestParts<App> for Caller {
             _ => Err(Fault::Unauthenticated.because("send a token as `Authorization: Bearer TOKEN`")),
         }?;
         tracing::Span::current().record("principal", caller.name());
-        app.traffic.admit(&caller).map(|()| caller)
+        app.traffic.admit(&caller).map(|()| Self(caller))
     }
 }
 

@@ -3,15 +3,15 @@
 use axum::{Json, extract::State, http::StatusCode};
 use uuid::Uuid;
 
-use super::extract::{Admin, JsonBody, Path, Query, Reviewer};
+use super::extract::{Admin, JsonBody, Path, Query, Reviewer, TaskCaller};
 use crate::app::{
     App, Caller, Result,
-    wire::{NewPrincipal, NewToken, Page, Paging, PrincipalView, ReadView, TokenView},
+    wire::{NewPrincipal, NewTaskToken, NewToken, Page, Paging, PrincipalView, ReadView, TaskTokenView, TokenView},
 };
 
 /// Who the token belongs to
 #[utoipa::path(get, path = "/v1/me", responses((status = 200, body = PrincipalView)))]
-pub async fn me(caller: Caller) -> Json<PrincipalView> {
+pub async fn me(TaskCaller(caller): TaskCaller) -> Json<PrincipalView> {
     Json(caller.into())
 }
 
@@ -43,6 +43,18 @@ pub async fn add_token(
     JsonBody(new): JsonBody<NewToken>,
 ) -> Result<(StatusCode, Json<TokenView>)> {
     Ok((StatusCode::CREATED, Json(app.add_token(&caller, new).await?)))
+}
+
+/// Exchange an agent's token for a short-lived one that opens only this task
+#[utoipa::path(post, path = "/v1/tasks/{id}/tokens", params(("id" = String, Path)), request_body = NewTaskToken,
+    responses((status = 201, body = TaskTokenView)))]
+pub async fn exchange_token(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<String>,
+    JsonBody(new): JsonBody<NewTaskToken>,
+) -> Result<(StatusCode, Json<TaskTokenView>)> {
+    Ok((StatusCode::CREATED, Json(app.exchange_token(&caller, &id, new).await?)))
 }
 
 /// List tokens, without their secrets

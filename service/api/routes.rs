@@ -25,6 +25,7 @@ pub fn router(app: App) -> Router {
         .routes(routes!(principals::add_principal, principals::list_principals))
         .routes(routes!(principals::add_token, principals::list_tokens))
         .routes(routes!(principals::revoke_token))
+        .routes(routes!(principals::exchange_token))
         .routes(routes!(webhooks::add_webhook, webhooks::list_webhooks))
         .routes(routes!(webhooks::delete_webhook))
         .routes(routes!(webhooks::list_deliveries))

@@ -11,12 +11,12 @@ use uuid::Uuid;
 
 use super::{
     body,
-    extract::{Author, JsonBody, Path, Query},
+    extract::{Author, JsonBody, Path, Query, TaskCaller},
     openapi::Binary,
 };
 use crate::{
     app::{
-        App, Caller, Result,
+        App, Result,
         wire::{NewRevocation, Page, Paging, RevocationView, SealView, TaskView, Wait, WhichVersion},
     },
     domain::verdict::SealState,
@@ -55,7 +55,7 @@ pub async fn show_seal(
 #[utoipa::path(get, path = "/v1/tasks", params(Paging), responses((status = 200, body = Page<TaskView>)))]
 pub async fn list_tasks(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<TaskView>>> {
     app.tasks(&caller, &paging).await.map(Json)
@@ -65,7 +65,7 @@ pub async fn list_tasks(
 #[utoipa::path(get, path = "/v1/tasks/{id}", params(("id" = String, Path), WhichVersion), responses((status = 200, body = TaskView)))]
 pub async fn show_task(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Path(id): Path<String>,
     Query(which): Query<WhichVersion>,
 ) -> Result<Json<TaskView>> {
@@ -77,7 +77,7 @@ pub async fn show_task(
     responses((status = 200, body = Binary, content_type = "application/gzip")))]
 pub async fn get_workspace(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Path(id): Path<String>,
     Query(which): Query<WhichVersion>,
 ) -> Result<impl IntoResponse> {

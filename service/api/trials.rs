@@ -10,10 +10,10 @@ use uuid::Uuid;
 
 use super::{
     body,
-    extract::{JsonBody, Path, Query},
+    extract::{JsonBody, Path, Query, TaskCaller},
 };
 use crate::app::{
-    App, Caller, Result,
+    App, Result,
     wire::{AnnotationView, NewAnnotation, NewTrial, Page, Paging, TrialFilter, TrialView, Wait},
 };
 
@@ -23,7 +23,7 @@ use crate::app::{
     responses((status = 200, description = "Graded", body = TrialView), (status = 202, description = "Accepted", body = TrialView)))]
 pub async fn submit_trial(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Query(wait): Query<Wait>,
     headers: HeaderMap,
     request: Body,
@@ -38,7 +38,7 @@ pub async fn submit_trial(
 #[utoipa::path(get, path = "/v1/trials", params(TrialFilter, Paging), responses((status = 200, body = Page<TrialView>)))]
 pub async fn list_trials(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Query(filter): Query<TrialFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<TrialView>>> {
@@ -49,7 +49,7 @@ pub async fn list_trials(
 #[utoipa::path(get, path = "/v1/trials/{id}", params(("id" = Uuid, Path), Wait), responses((status = 200, body = TrialView)))]
 pub async fn show_trial(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Path(id): Path<Uuid>,
     Query(wait): Query<Wait>,
 ) -> Result<Json<TrialView>> {
@@ -58,7 +58,7 @@ pub async fn show_trial(
 
 /// Get a trial's console output
 #[utoipa::path(get, path = "/v1/trials/{id}/log", params(("id" = Uuid, Path)), responses((status = 200, body = String)))]
-pub async fn get_log(State(app): State<App>, caller: Caller, Path(id): Path<Uuid>) -> Result<String> {
+pub async fn get_log(State(app): State<App>, TaskCaller(caller): TaskCaller, Path(id): Path<Uuid>) -> Result<String> {
     app.log(&caller, id).await
 }
 
@@ -67,7 +67,7 @@ pub async fn get_log(State(app): State<App>, caller: Caller, Path(id): Path<Uuid
     responses((status = 201, body = AnnotationView)))]
 pub async fn annotate(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Path(id): Path<Uuid>,
     JsonBody(new): JsonBody<NewAnnotation>,
 ) -> Result<(StatusCode, Json<AnnotationView>)> {
@@ -78,7 +78,7 @@ pub async fn annotate(
 #[utoipa::path(get, path = "/v1/trials/{id}/annotations", params(("id" = Uuid, Path), Paging), responses((status = 200, body = Page<AnnotationView>)))]
 pub async fn list_annotations(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Path(id): Path<Uuid>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<AnnotationView>>> {
@@ -87,6 +87,6 @@ pub async fn list_annotations(
 
 /// Cancel a trial that has no verdict yet
 #[utoipa::path(post, path = "/v1/trials/{id}/cancel", params(("id" = Uuid, Path)), responses((status = 200, body = TrialView)))]
-pub async fn cancel_trial(State(app): State<App>, caller: Caller, Path(id): Path<Uuid>) -> Result<Json<TrialView>> {
+pub async fn cancel_trial(State(app): State<App>, TaskCaller(caller): TaskCaller, Path(id): Path<Uuid>) -> Result<Json<TrialView>> {
     app.cancel(&caller, id).await.map(Json)
 }

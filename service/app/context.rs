@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Fault, Notary, Result, metrics::Metrics, settings::Settings, traffic::Traffic, wire::Readiness};
 use crate::{
-    domain::role::Role,
+    domain::{digest::Digest, role::Role},
     store::{Principal, Signals, Store},
 };
 
@@ -44,20 +44,44 @@ impl App {
 
 /// An authenticated principal.
 #[derive(Clone, Debug)]
-pub struct Caller(pub(super) Principal);
+pub struct Caller {
+    pub(super) principal: Principal,
+    /// The one task that a task token opens.
+    pub(super) task: Option<String>,
+    /// The hash of the token or the session that it showed.
+    pub(super) credential: Digest,
+}
 
 impl Caller {
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.principal.name
+    }
+
+    pub(super) fn may_open(&self, task: &str) -> bool {
+        self.task.as_deref().is_none_or(|own| own == task)
+    }
+
+    /// Refuses a token for another task, whether or not this one exists.
+    pub(super) fn require_task(&self, task: &str) -> Result<()> {
+        if self.may_open(task) { Ok(()) } else { self.require_full_token().map_err(|error| error.at("task")) }
+    }
+
+    /// Refuses a task token.
+    pub fn require_full_token(&self) -> Result<()> {
+        match &self.task {
+            Some(task) => Err(Fault::Forbidden.because(format!("this token opens only the task {task} and its trials"))),
+            None => Ok(()),
+        }
     }
 
     pub fn is_agent(&self) -> bool {
-        self.0.roles.contains(&Role::Agent)
+        self.principal.roles.contains(&Role::Agent)
     }
 
     /// An admin may do all that authors and reviewers do.
     pub fn acts_as(&self, role: Role) -> bool {
-        self.0.roles.contains(&role) || (role != Role::Agent && self.0.roles.contains(&Role::Admin))
+        let roles = &self.principal.roles;
+        roles.contains(&role) || (role != Role::Agent && roles.contains(&Role::Admin))
     }
 
     /// Refuses a caller who would be judging their own work.

@@ -31,6 +31,7 @@ mod sessions;
 pub mod settings;
 mod submit;
 mod submitted;
+mod task_tokens;
 mod tasks;
 mod traffic;
 mod trials;

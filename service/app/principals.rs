@@ -17,22 +17,22 @@ use super::{
 };
 use crate::{
     domain::{digest::Digest, role::Role},
-    store::{Principal, Token},
+    store::{Bearer, Principal, Token},
 };
 
-fn new_secret() -> String {
+pub(super) fn new_secret() -> String {
     format!("proctor_{}", hex::encode(rand::random::<[u8; 32]>()))
 }
 
 impl From<Principal> for PrincipalView {
     fn from(Principal { name, roles }: Principal) -> Self {
-        Self { name, roles }
+        Self { name, roles, task: None }
     }
 }
 
 impl From<Caller> for PrincipalView {
     fn from(caller: Caller) -> Self {
-        caller.0.into()
+        Self { task: caller.task, ..caller.principal.into() }
     }
 }
 
@@ -44,10 +44,11 @@ impl From<Token> for TokenView {
 
 impl App {
     pub async fn authenticate(&self, token: &str) -> Result<Caller> {
-        let principal = self.store.principal_of_token(Digest::of(token.trim())).await?;
-        principal
-            .map(Caller)
-            .ok_or_else(|| Fault::Unauthenticated.because("the token is unknown or revoked; ask an admin for one"))
+        let credential = Digest::of(token.trim());
+        let Bearer { principal, task } = self.store.bearer_of(credential).await?.ok_or_else(|| {
+            Fault::Unauthenticated.because("the token is unknown, revoked or expired; ask for a new one")
+        })?;
+        Ok(Caller { principal, task, credential })
     }
 
     /// Makes a principal named after each role, and writes its first token to `folder`. Later starts write nothing.

@@ -42,7 +42,7 @@ pub enum Sight {
 pub fn sight(caller: &Caller, trial: &Trial) -> Sight {
     match caller.is_agent() {
         false => Sight::Full,
-        true if trial.principal != caller.name() => Sight::Nothing,
+        true if trial.principal != caller.name() || !caller.may_open(&trial.task) => Sight::Nothing,
         true => agents_sight(trial),
     }
 }

@@ -18,7 +18,9 @@ impl App {
 
     /// `None` once the session has ended or expired, or its token is revoked.
     pub async fn session(&self, secret: &str) -> Result<Option<Caller>> {
-        Ok(self.store.principal_of_session(Digest::of(secret)).await?.map(Caller))
+        let credential = Digest::of(secret);
+        let principal = self.store.principal_of_session(credential).await?;
+        Ok(principal.map(|principal| Caller { principal, task: None, credential }))
     }
 
     pub async fn sign_out(&self, secret: &str) -> Result<()> {

@@ -43,6 +43,7 @@ impl App {
     }
 
     pub(super) async fn accept(&self, caller: &Caller, mut request: NewTrial, key: Option<Key<'_>>) -> Result<Uuid> {
+        caller.require_task(&request.task)?;
         let key = stored_key(request.idempotency_key.take(), key)?;
         let (form, submission) = take_submission(&mut request)?;
         if submission.len() as i64 > self.settings.queued_bytes() {

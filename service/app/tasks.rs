@@ -103,8 +103,11 @@ impl App {
     }
 
     pub async fn tasks(&self, caller: &Caller, paging: &Paging) -> Result<Page<TaskView>> {
-        let rows =
-            self.store.tasks(paging.position::<String>()?.as_deref(), !caller.is_agent(), paging.rows()?).await?;
+        let after = paging.position::<String>()?;
+        let rows = match &caller.task {
+            Some(own) => self.store.task_version(own, None).await?.into_iter().filter(|one| one.revocation.is_none()).collect(),
+            None => self.store.tasks(after.as_deref(), !caller.is_agent(), paging.rows()?).await?,
+        };
         Ok(paging.page(rows, |version| version.sealed.task.clone())?.map(|version| redact::task(caller, version)))
     }
 
@@ -153,6 +156,7 @@ impl App {
 
     /// The version that a caller gets. An agent never picks one: an older grader may be a weaker one.
     pub(super) async fn version_for(&self, caller: &Caller, id: &str, wanted: Option<i32>) -> Result<TaskVersion> {
+        caller.require_task(id)?;
         let found = self.store.task_version(id, wanted.filter(|_| !caller.is_agent())).await?.ok_or_else(|| {
             let name = wanted.map_or(id.to_owned(), |version| format!("{id}@{version}"));
             Fault::NotFound.because(format!("no sealed task is named {name}; GET /v1/tasks lists them")).at("task")

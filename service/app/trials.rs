@@ -56,7 +56,9 @@ impl App {
     pub async fn trials(&self, caller: &Caller, filter: TrialFilter, paging: &Paging) -> Result<Page<TrialView>> {
         let (before, rows) = (paging.position()?, paging.rows()?);
         let TrialFilter { task, mut principal, deliverable, outcome } = filter;
-        if caller.is_agent() && principal.get_or_insert(caller.name().to_owned()) != caller.name() {
+        let task = task.or_else(|| caller.task.clone());
+        let is_anothers = caller.is_agent() && principal.get_or_insert(caller.name().to_owned()) != caller.name();
+        if is_anothers || task.as_ref().is_some_and(|task| !caller.may_open(task)) {
             return Ok(Page { items: Vec::new(), next_cursor: None });
         }
         // Whether a held-out trial matches an outcome is its result.

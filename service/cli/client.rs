@@ -18,8 +18,8 @@ use self::transport::{Call, Transport};
 use super::input;
 use crate::{
     app::wire::{
-        NewPrincipal, NewRevocation, NewToken, NewTrial, Page, Paging, PrincipalView, Readiness, RevocationView,
-        SealView, TaskView, TokenView, TrialFilter, TrialView, WhichVersion,
+        NewPrincipal, NewRevocation, NewTaskToken, NewToken, NewTrial, Page, Paging, PrincipalView, Readiness, RevocationView,
+        SealView, TaskTokenView, TaskView, TokenView, TrialFilter, TrialView, WhichVersion,
     },
     domain::{
         tree::Tree,
@@ -60,6 +60,11 @@ impl Client {
 
     pub async fn create_token(&self, token: &NewToken) -> Result<TokenView> {
         self.0.post(&["v1", "tokens"]).json(token).reply().await
+    }
+
+    pub async fn exchange_token(&self, task: &str, new: NewTaskToken) -> Result<TaskTokenView> {
+        // A token whose reply was lost is known to nobody, and expires.
+        self.0.post(&["v1", "tasks", task, "tokens"]).json(&new).repeatable().reply().await
     }
 
     pub async fn revoke_token(&self, id: Uuid) -> Result<TokenView> {

@@ -12,6 +12,15 @@ pub struct Principal {
     pub roles: Vec<Role>,
 }
 
+/// Whom a token stands for.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Bearer {
+    #[sqlx(flatten)]
+    pub principal: Principal,
+    /// The one task that a task token opens.
+    pub task: Option<String>,
+}
+
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Token {
     pub id: Uuid,
@@ -39,9 +48,14 @@ impl Store {
             .await
     }
 
-    pub async fn principal_of_token(&self, hash: Digest) -> Result<Option<Principal>> {
+    pub async fn bearer_of(&self, hash: Digest) -> Result<Option<Bearer>> {
         sqlx::query_as(
-            "SELECT name, roles FROM tokens JOIN principals ON name = principal WHERE hash = $1 AND revoked_at IS NULL",
+            "SELECT name, roles, task FROM (
+                 SELECT principal, revoked_at, NULL AS task FROM tokens WHERE hash = $1
+                 UNION ALL
+                 SELECT principal, revoked_at, task FROM task_tokens own JOIN tokens ON id = parent
+                 WHERE own.hash = $1 AND expires_at > now()
+             ) AS token JOIN principals ON name = principal WHERE revoked_at IS NULL",
         )
         .bind(hash)
         .fetch_optional(&self.pool)

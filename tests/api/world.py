@@ -94,6 +94,7 @@ def populate(server, listener):
         "/v1/trials/{id}/annotations": {"comment": "Sound."},
         "/v1/tasks/{id}/audits": AUDIT,
         "/v1/tasks/{id}/revocations": {"reason": "Weak."},
+        "/v1/tasks/{id}/tokens": {"seconds": 60},
         "/v1/deliverables": {"key": "PR-4", "agent": "agent"},
         "/v1/deliverables/{key}/exclusions": {"reason": "A duplicate."},
         "/v1/imports": b"key,agent,closed_at\nPR-5,agent,2020-12-29\n",

@@ -65,6 +65,14 @@ def test_tasks_are_read_whatever_their_ids_hold(connect, server):
         assert workspace.getnames() == ["solution.py"]
 
 
+def test_a_task_token_opens_only_its_task(connect):
+    model = connect(token=connect().task_token("demo/quiz", seconds=600))
+    assert model.task_ids() == ["demo/quiz"]
+    assert model.submit(Submission("demo/quiz", answer={"moons": 2})).score == 1.0
+    with pytest.raises(Refused, match="only the task demo/quiz"):
+        model.workspace("demo/add")
+
+
 def test_held_out_and_revoked_trials_have_no_score(connect, quiz, server):
     client, held_out, revoked = connect(), quiz('slice = "held_out"\nmax_attempts = 2'), quiz()
     wrong = Submission(held_out, answer={"moons": 1})

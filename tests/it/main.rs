@@ -70,6 +70,7 @@ mod secrecy;
 mod starter_suites;
 mod statistics;
 mod swebench;
+mod task_tokens;
 mod trials;
 mod verdicts;
 mod verifiers;

@@ -10,6 +10,9 @@ use crate::domain::role::Role;
 pub struct PrincipalView {
     pub name: String,
     pub roles: Vec<Role>,
+    /// For a task token, the one task that it opens.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -36,6 +39,23 @@ pub struct TokenView {
     /// The secret. It is given once, when the token is made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewTaskToken {
+    /// How long it lasts: 3,600 by default, and at most 86,400.
+    pub seconds: Option<i32>,
+}
+
+/// A token that acts as its agent on one task.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct TaskTokenView {
+    /// The secret. It is given only here.
+    pub token: String,
+    pub principal: String,
+    pub task: String,
+    pub expires_at: DateTime<Utc>,
 }
 
 /// One read of hidden or held-out material.

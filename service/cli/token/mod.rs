@@ -1,5 +1,6 @@
 //! `proctor token`.
 
 pub mod create;
+pub mod exchange;
 pub mod list;
 pub mod revoke;

@@ -81,6 +81,11 @@ def workspace(id: str, retries: Retries) -> Call[bytes]:
     return (yield from send(Request("GET", f"/v1/tasks/{_segment(id)}/workspace"), retries)).content
 
 
+def task_token(id: str, seconds: int | None, retries: Retries) -> Call[str]:
+    request = Request("POST", f"/v1/tasks/{_segment(id)}/tokens", json.dumps({"seconds": seconds}).encode())
+    return str((yield from send_json(request, retries))["token"])
+
+
 def task_ids(retries: Retries) -> Call[list[str]]:
     ids: list[str] = []
     query: dict[str, str | float] = {"limit": 1000}

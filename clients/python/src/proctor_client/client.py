@@ -90,6 +90,10 @@ class Client:
         """The start state, as a tar.gz."""
         return self._run(calls.workspace(task_id, self._retries))
 
+    def task_token(self, task_id: str, *, seconds: int | None = None) -> str:
+        """A token to hand to a model: it opens only this task, for an hour or for `seconds`."""
+        return self._run(calls.task_token(task_id, seconds, self._retries))
+
     def close(self) -> None:
         self._http.close()
 
@@ -152,6 +156,9 @@ class AsyncClient:
 
     async def workspace(self, task_id: str) -> bytes:
         return await self._run(calls.workspace(task_id, self._retries))
+
+    async def task_token(self, task_id: str, *, seconds: int | None = None) -> str:
+        return await self._run(calls.task_token(task_id, seconds, self._retries))
 
     async def aclose(self) -> None:
         await self._http.aclose()
