@@ -162,6 +162,8 @@ enum WebhookCommand {
 enum TokenCommand {
     /// Make a token, and its principal if that is new
     Create(token::create::Args),
+    /// Exchange an agent's token for a short-lived one that opens one task, to hand to a model
+    Exchange(token::exchange::Args),
     /// List tokens, without their secrets
     List,
     /// Revoke a token
@@ -211,6 +213,7 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Coverage(args) => coverage::run(*args, context).await,
         Command::Deliverable(command) => deliverable::run(*command, context).await,
         Command::Token(TokenCommand::Create(args)) => token::create::run(args, context).await,
+        Command::Token(TokenCommand::Exchange(args)) => token::exchange::run(args, context).await,
         Command::Token(TokenCommand::List) => token::list::run(context).await,
         Command::Token(TokenCommand::Revoke(args)) => token::revoke::run(args, context).await,
         Command::Gate(command) => gate::run(command, context).await,
