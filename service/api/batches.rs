@@ -1,22 +1,38 @@
 //! Requests about many trials.
 
-use std::fmt;
+use std::{
+    fmt,
+    io::{Cursor, Seek, Write},
+    sync::Arc,
+};
 
-use axum::{Json, body::Body, extract::State, http::HeaderMap};
+use axum::{
+    Extension,
+    body::Body,
+    extract::State,
+    http::{HeaderMap, header},
+    response::{IntoResponse, Response},
+};
 use serde::{
     Deserialize, Deserializer,
     de::{Error as _, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::value::RawValue;
+use tempfile::{SpooledData, SpooledTempFile};
 
 use super::{
     body,
     extract::{JsonBody, Query, TaskCaller},
+    json_size::JsonSize,
+    reply::{self, Spooled},
 };
 use crate::app::{
-    App, Result,
+    App, Batch, Caller, Error, Result, UnreadTrial, no_room,
     wire::{Awaited, BatchItem, BatchView, MOST_IN_BATCH, NewBatch, Problem, TrialView, Wait},
 };
+
+const JSON: &str = "application/json";
+const REPLY_IN_MEMORY_BYTES: usize = 2 << 20;
 
 /// Submit many trials
 #[utoipa::path(post, path = "/v1/trials/batch", request_body = NewBatch,
@@ -28,12 +44,14 @@ pub async fn submit_batch(
     Query(wait): Query<Wait>,
     headers: HeaderMap,
     request: Body,
-) -> Result<Json<BatchView>> {
-    let Items(items) = body::json(request, app.settings.trial_body_limit()).await?;
-    let parse = move || items.into_iter().map(|item| body::parse(item.get().as_bytes())).collect();
-    let items = tokio::task::spawn_blocking(parse).await?;
+) -> Result<Response> {
+    let Items(items) = body::reading(body::spool(request, app.settings.trial_body_limit()).await?, body::parse).await?;
+    let size = JsonSize::of_submission(&app.settings);
+    let unread =
+        |item: Box<RawValue>| -> UnreadTrial { Arc::new(move || body::parse_within(Cursor::new(item.get()), size)) };
     let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
-    app.submit_batch(&caller, items, key.as_deref(), wait).await.map(view)
+    let batch = app.submit_batch(&caller, items.into_iter().map(unread).collect(), key.as_deref(), wait).await?;
+    view(&app, &caller, batch).await
 }
 
 /// Show many trials, or wait for them
@@ -43,18 +61,35 @@ pub async fn await_trials(
     TaskCaller(caller): TaskCaller,
     Query(wait): Query<Wait>,
     JsonBody(awaited): JsonBody<Awaited>,
-) -> Result<Json<BatchView>> {
-    app.await_trials(&caller, awaited, wait).await.map(view)
+) -> Result<Response> {
+    view(&app, &caller, app.await_trials(&caller, awaited, wait).await?).await
 }
 
-fn view(results: Vec<Result<TrialView>>) -> Json<BatchView> {
-    let item = |result: Result<TrialView>| match result.map_err(Problem::from) {
+/// A `BatchView`, written item by item: a thousand large trials do not fit in memory.
+async fn view(app: &App, caller: &Caller, batch: Batch) -> Result<Response> {
+    let (mut file, mut separator) = (SpooledTempFile::new(REPLY_IN_MEMORY_BYTES), "");
+    file.write_all(br#"{"items":["#).map_err(no_room)?;
+    let write = |result| {
+        let item = serde_json::to_string(&item(result)).map_err(Error::internal)?;
+        write!(file, "{}{item}", std::mem::replace(&mut separator, ",")).map_err(no_room)
+    };
+    app.show_batch(caller, batch, write).await?;
+    let bytes = file.write_all(b"]}").and_then(|()| file.stream_position()).map_err(no_room)?;
+    Ok(match file.into_inner() {
+        SpooledData::InMemory(json) => ([(header::CONTENT_TYPE, JSON)], json.into_inner()).into_response(),
+        SpooledData::OnDisk(file) => {
+            (Extension(Spooled(bytes)), reply::from_file(JSON, Arc::new(file), bytes)).into_response()
+        }
+    })
+}
+
+fn item(result: Result<TrialView>) -> BatchItem {
+    match result.map_err(Problem::from) {
         Ok(trial) => {
             BatchItem { status: if trial.verdict.is_some() { 200 } else { 202 }, trial: Some(trial), problem: None }
         }
         Err(problem) => BatchItem { status: problem.status, trial: None, problem: Some(problem) },
-    };
-    Json(BatchView { items: results.into_iter().map(item).collect() })
+    }
 }
 
 /// A batch's items, not yet read as trials, so that a bad one spoils no other.

@@ -1,61 +1,88 @@
 //! Reading a request's body under a limit, without holding one that turns out to be too large.
 
-use std::io::{self, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 
 use axum::body::{Body, HttpBody};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use tempfile::SpooledTempFile;
 
+use super::json_size::JsonSize;
 use crate::{
-    app::{Error, Fault, Result},
+    app::{Error, Fault, Result, Share, no_room},
     domain::text::suggest,
 };
 
-const IN_MEMORY_BYTES: usize = 2 << 20;
+/// Thousands of requests can be open at once, so each keeps little in memory.
+const IN_MEMORY_BYTES: usize = 32 << 10;
+/// One principal's larger bodies are parsed and stored one at a time.
+const LARGE_BYTES: u64 = 1 << 20;
 
 /// The whole body, in memory while it is small and in an unnamed temporary file beyond that.
 pub async fn spool(body: Body, limit: u64) -> Result<SpooledTempFile> {
     let too_large = || Fault::TooLarge.because(format!("the body is over this route's limit of {} MiB", limit >> 20));
-    if body.size_hint().lower() > limit {
+    let (share, declared) = (Share::current(), body.size_hint().lower());
+    if declared > limit {
         return Err(too_large());
     }
-    let no_room = |error: io::Error| {
-        tracing::warn!(%error, "cannot spool a request's body");
-        Fault::Unavailable.because("the service has no room for the body; try again shortly")
-    };
-    let (mut chunks, mut file, mut length) = (body.into_data_stream(), SpooledTempFile::new(IN_MEMORY_BYTES), 0);
-    while let Some(chunk) = chunks.next().await {
-        let chunk =
-            chunk.map_err(|error| Fault::Malformed.because(format!("the body did not arrive whole: {error}")))?;
-        length += chunk.len() as u64;
-        if length > limit {
-            return Err(too_large());
+    let receive = async {
+        let (mut chunks, mut file, mut length) = (body.into_data_stream(), SpooledTempFile::new(IN_MEMORY_BYTES), 0);
+        loop {
+            if declared.max(length) > IN_MEMORY_BYTES as u64 {
+                share.begin_upload().await;
+            }
+            let Some(chunk) = chunks.next().await else { break };
+            let chunk =
+                chunk.map_err(|error| Fault::Malformed.because(format!("the body did not arrive whole: {error}")))?;
+            length += chunk.len() as u64;
+            if length > limit {
+                return Err(too_large());
+            }
+            file.write_all(&chunk).map_err(no_room)?;
         }
-        file.write_all(&chunk).map_err(no_room)?;
-    }
-    file.rewind().map_err(no_room)?;
-    Ok(file)
+        if length > LARGE_BYTES {
+            share.begin_transfer().await;
+        }
+        file.rewind().map_err(no_room).map(|()| file)
+    };
+    share.outside_turn(receive).await
 }
 
-pub async fn json<T: DeserializeOwned + Send + 'static>(body: Body, limit: u64) -> Result<T> {
-    parsed(spool(body, limit).await?).await
+pub async fn json<T: DeserializeOwned + Send + 'static>(body: Body, limit: u64, size: JsonSize) -> Result<T> {
+    reading(spool(body, limit).await?, move |file| parse_within(file, size)).await
 }
 
 /// A JSON array, or a lone value as a list of one.
-pub async fn one_or_many<T: DeserializeOwned + Send + 'static>(body: Body, limit: u64) -> Result<Vec<T>> {
-    let mut file = spool(body, limit).await?;
-    let opening = BufReader::new(&mut file).bytes().map_while(io::Result::ok).find(|byte| matches!(byte, b'[' | b'{'));
+pub async fn one_or_many<T: DeserializeOwned + Send + 'static>(
+    body: Body,
+    limit: u64,
+    size: JsonSize,
+) -> Result<Vec<T>> {
+    let read = move |mut file: SpooledTempFile| {
+        let opening =
+            BufReader::new(&mut file).bytes().map_while(io::Result::ok).find(|byte| matches!(byte, b'[' | b'{'));
+        file.rewind().map_err(Error::internal)?;
+        if opening == Some(b'[') { parse_within(file, size) } else { Ok(vec![parse_within(file, size)?]) }
+    };
+    reading(spool(body, limit).await?, read).await
+}
+
+/// Off the async threads, unless the body is small.
+pub async fn reading<T: Send + 'static>(
+    file: SpooledTempFile,
+    read: impl FnOnce(SpooledTempFile) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    if file.is_rolled() { Share::blocking(move || read(file)).await? } else { read(file) }
+}
+
+pub fn parse_within<T: DeserializeOwned>(mut file: impl Read + Seek, size: JsonSize) -> Result<T> {
+    size.check(BufReader::with_capacity(64 << 10, &mut file))?;
     file.rewind().map_err(Error::internal)?;
-    if opening == Some(b'[') { parsed(file).await } else { Ok(vec![parsed(file).await?]) }
+    parse(file)
 }
 
-async fn parsed<T: DeserializeOwned + Send + 'static>(file: SpooledTempFile) -> Result<T> {
-    if file.is_rolled() { tokio::task::spawn_blocking(move || parse(file)).await? } else { parse(file) }
-}
-
+/// Only for a type that limits its own size.
 pub fn parse<T: DeserializeOwned>(file: impl Read) -> Result<T> {
-    use io::BufRead;
     let mut reader = BufReader::with_capacity(64 << 10, file);
     if reader.fill_buf().is_ok_and(|start| start.starts_with("\u{feff}".as_bytes())) {
         reader.consume(3);

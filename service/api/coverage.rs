@@ -7,6 +7,7 @@ use axum::{Json, body::Body, extract::State, http::StatusCode};
 use super::{
     body,
     extract::{JsonBody, Path, Query, Reviewer},
+    json_size::JsonSize,
     openapi::Binary,
 };
 use crate::{
@@ -30,7 +31,8 @@ fn added(registered: Registered) -> (StatusCode, Json<Registered>) {
 #[utoipa::path(post, path = "/v1/deliverables", request_body = NewDeliverables,
     responses((status = 201, body = Registered), (status = 200, description = "All were on record", body = Registered)))]
 pub async fn register(State(app): State<App>, caller: Caller, request: Body) -> Result<(StatusCode, Json<Registered>)> {
-    let list = body::one_or_many(request, app.settings.body_limit()).await?;
+    let size = if caller.is_agent() { JsonSize::AGENTS_LIST } else { JsonSize::ORDINARY };
+    let list = body::one_or_many(request, app.settings.body_limit(), size).await?;
     app.register(&caller, list).await.map(added)
 }
 

@@ -6,7 +6,7 @@ use axum::{
 };
 use serde::de::DeserializeOwned;
 
-use super::body;
+use super::{Connection, body, json_size::JsonSize};
 use crate::{
     app::{App, Caller, Error, Fault, Result},
     domain::role::Role,
@@ -35,7 +35,10 @@ impl FromRequestParts<App> for TaskCaller {
             _ => Err(Fault::Unauthenticated.because("send a token as `Authorization: Bearer TOKEN`")),
         }?;
         tracing::Span::current().record("principal", caller.name());
-        app.traffic.admit(&caller).map(|()| Self(caller))
+        app.traffic.spend_request(&caller)?;
+        let connection =
+            parts.extensions.get::<Connection>().ok_or_else(|| Error::internal("a request has no connection"))?;
+        connection.admit(&caller).await.map(|()| Self(caller))
     }
 }
 
@@ -69,7 +72,7 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for JsonBody<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
-        body::json(request.into_body(), app.settings.body_limit()).await.map(Self)
+        body::json(request.into_body(), app.settings.body_limit(), JsonSize::ORDINARY).await.map(Self)
     }
 }
 

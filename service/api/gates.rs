@@ -10,6 +10,7 @@ use axum::{
 use super::{
     body,
     extract::{Author, JsonBody, Path, Query},
+    json_size::JsonSize,
 };
 use crate::{
     app::{
@@ -58,7 +59,7 @@ pub async fn submit_generation(
     request: Body,
 ) -> Result<(StatusCode, Json<GenerationView>)> {
     caller.require(&[Role::Agent])?;
-    let request = body::json(request, app.settings.trial_body_limit()).await?;
+    let request = body::json(request, app.settings.trial_body_limit(), JsonSize::of_submission(&app.settings)).await?;
     let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
     let generation = app.submit_generation(&caller, &id, request, key.as_deref(), wait).await?;
     Ok((if generation.is_settled() { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(generation)))

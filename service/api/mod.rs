@@ -3,11 +3,13 @@
 mod audits;
 mod batches;
 mod body;
+mod connections;
 mod coverage;
 mod experiments;
 mod extract;
 mod gates;
 mod health;
+mod json_size;
 mod linger;
 mod metrics;
 mod observe;
@@ -15,6 +17,7 @@ mod openapi;
 mod pressure;
 mod principals;
 mod problem;
+mod reply;
 mod routes;
 mod server;
 mod socket;
@@ -24,5 +27,6 @@ mod verifying;
 mod webhooks;
 mod weekly;
 
+pub use connections::Connection;
 pub use problem::status;
 pub use server::serve;

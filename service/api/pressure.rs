@@ -1,5 +1,6 @@
 //! Turning requests away before they do harm: past the bound on connections, while draining, and when a body is too
-//! slow or there is no room for it. Each refusal comes before the request has changed anything.
+//! slow or there is no room for it. Each of those refusals comes before the request has changed anything. A request is
+//! also given up when the database freezes.
 
 use std::{
     pin::Pin,
@@ -9,6 +10,7 @@ use std::{
 };
 
 use axum::{
+    Extension,
     body::{Body, Bytes, HttpBody},
     extract::{Request, State},
     http::Method,
@@ -18,29 +20,42 @@ use axum::{
 use http_body::{Frame, SizeHint};
 use tokio::time::{Instant, Sleep, sleep};
 
-use super::{linger, observe::route_of, routes::uncached};
+use super::{
+    connections::{Connection, InUse},
+    linger,
+    observe::route_of,
+    reply,
+    routes::uncached,
+};
 use crate::app::{App, Error, Fault, Share};
 
 /// The routes that queue a job. The rest go on while draining, so that callers hear of the trials in hand.
 const QUEUEING: [&str; 5] =
     ["/v1/trials", "/v1/trials/batch", "/v1/tasks", "/v1/trials/{id}/replays", "/v1/gates/{id}/generations"];
 
-/// Marks a request that came on a connection past the bound.
-#[derive(Clone)]
-pub struct Surplus;
+/// These answer for themselves when the database has frozen.
+const PROBES: [&str; 2] = ["/healthz", "/readyz"];
+/// How soon a wait that ends on a frozen database is noticed.
+const FROZEN_POLL: Duration = Duration::from_millis(500);
 
-pub async fn relieve(State(app): State<App>, request: Request, next: Next) -> Response {
+pub async fn relieve(
+    State(app): State<App>,
+    Extension(connection): Extension<Connection>,
+    request: Request,
+    next: Next,
+) -> Response {
     let request = linger::on_refusal(request);
     let route = route_of(&request);
     let refuse = |error: Error| uncached(error.into_response());
     // A busy process is still alive, and must not be restarted for it.
-    if request.extensions().get::<Surplus>().is_some() && route != "/healthz" {
+    if connection.is_surplus() && route != "/healthz" {
         return refuse(Fault::Unavailable.because("the server has too many connections open; try again shortly"));
     }
     if app.traffic.is_draining() && request.method() == Method::POST && QUEUEING.contains(&route) {
         return refuse(Fault::Unavailable.because("this server is stopping and takes no new work; try again shortly"));
     }
-    let (share, refusal, clients) = (app.traffic.share(), Arc::new(OnceLock::new()), &app.settings.clients);
+    let (is_probe, in_use) = (PROBES.contains(&route), InUse(connection));
+    let (share, refusal, clients) = (Share::new(&app.traffic), Arc::new(OnceLock::new()), &app.settings.clients);
     let request = request.map(|body| {
         Body::new(Metered {
             body,
@@ -52,8 +67,23 @@ pub async fn relieve(State(app): State<App>, request: Request, next: Next) -> Re
             silence: None,
         })
     });
-    let response = share.held_during(next.run(request)).await;
-    refusal.get().cloned().map_or(response, refuse)
+    let response = tokio::select! {
+        biased;
+        response = share.clone().held_during(next.run(request)) => refusal.get().cloned().map_or(response, refuse),
+        error = stuck(&app, &share), if !is_probe => refuse(error),
+    };
+    reply::accounted(response, share, in_use)
+}
+
+/// Resolves once the request needs a database that has frozen.
+async fn stuck(app: &App, share: &Share) -> Error {
+    loop {
+        let error = app.database_freezes().await;
+        if !share.is_waiting() {
+            return error;
+        }
+        sleep(FROZEN_POLL).await;
+    }
 }
 
 /// A body that spends credit while the server waits for it, and earns it back by arriving.
@@ -78,7 +108,7 @@ impl Metered {
             least => Duration::from_secs_f64(bytes as f64 / 1024.0 / f64::from(least)),
         };
         self.credit = (self.credit + earned).min(self.most_credit);
-        self.share.grow(bytes as u64)
+        self.share.receive(bytes as u64)
     }
 
     fn refused(&self, error: Error) -> axum::Error {

@@ -1,6 +1,6 @@
 //! Accepting connections and serving them.
 
-use std::{io::ErrorKind, pin::pin, sync::Arc, time::Duration};
+use std::{io::ErrorKind, net::SocketAddr, pin::pin, time::Duration};
 
 use axum::{Router, extract::Request, middleware::from_fn_with_state};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
@@ -8,15 +8,15 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     net::{TcpListener, TcpStream},
-    sync::Semaphore,
     task::JoinSet,
 };
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
 use super::{
+    connections::{Connection, Connections},
     observe::observe,
-    pressure::{self, Surplus},
+    pressure,
     routes::router,
     socket::Socket,
 };
@@ -28,7 +28,7 @@ const SURPLUS_PATIENCE: Duration = Duration::from_secs(2);
 /// For the database, the engine and the surplus.
 const OTHER_FILES: u64 = 256;
 /// The most that a connection buffers, and so the longest head that a request may have.
-const BUFFER_BYTES: usize = 128 << 10;
+const BUFFER_BYTES: usize = 32 << 10;
 
 /// Serves the API and `pages` until `stop`, then lets the requests in hand finish.
 pub async fn serve(listener: TcpListener, app: App, pages: Router, stop: CancellationToken) {
@@ -37,30 +37,31 @@ pub async fn serve(listener: TcpListener, app: App, pages: Router, stop: Cancell
         .layer(from_fn_with_state(app.clone(), pressure::relieve))
         .layer(from_fn_with_state(app.clone(), observe));
     let most = connections_that_fit(app.settings.clients.max_connections);
-    let (places, mut connections) = (Arc::new(Semaphore::new(most)), JoinSet::new());
+    app.traffic.set_capacity(most);
+    let (places, mut connections, mut accepted) = (Connections::new(most), JoinSet::new(), 0);
     loop {
-        let stream = tokio::select! {
+        let (stream, peer) = tokio::select! {
             biased;
             () = stop.cancelled() => break,
             Some(_) = connections.join_next() => continue,
-            stream = accept(&listener), if connections.len() < most + SURPLUS => stream,
+            next = accept(&listener), if connections.len() < most + SURPLUS => next,
         };
-        let place = places.clone().try_acquire_owned().ok();
+        accepted += 1;
+        let place = places.open(accepted, peer.ip()).await;
         let (app, routes, stop) = (app.clone(), routes.clone(), stop.clone());
         connections.spawn(async move {
             let _open = app.metrics.connection();
-            converse(stream, &app, routes, place.is_none(), stop).await;
-            drop(place);
+            converse(stream, &app, routes, place, stop).await;
         });
     }
     drop(listener);
     while connections.join_next().await.is_some() {}
 }
 
-async fn accept(listener: &TcpListener) -> TcpStream {
+async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
     loop {
         match listener.accept().await {
-            Ok((stream, _)) => return stream,
+            Ok(accepted) => return accepted,
             Err(error) if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
@@ -70,12 +71,11 @@ async fn accept(listener: &TcpListener) -> TcpStream {
     }
 }
 
-async fn converse(stream: TcpStream, app: &App, routes: Router, is_surplus: bool, stop: CancellationToken) {
+async fn converse(stream: TcpStream, app: &App, routes: Router, place: Connection, stop: CancellationToken) {
     stream.set_nodelay(true).ok();
-    let service = service_fn(move |mut request: Request<Incoming>| {
-        if is_surplus {
-            request.extensions_mut().insert(Surplus);
-        }
+    let is_surplus = place.is_surplus();
+    let service = service_fn(|mut request: Request<Incoming>| {
+        request.extensions_mut().insert(place.clone());
         routes.clone().oneshot(request)
     });
     let clients = &app.settings.clients;
@@ -89,6 +89,7 @@ async fn converse(stream: TcpStream, app: &App, routes: Router, is_surplus: bool
     let mut connection = pin!(connection);
     let ended = tokio::select! {
         ended = &mut connection => ended,
+        () = place.evicted() => Ok(()),
         () = stop.cancelled() => {
             connection.as_mut().graceful_shutdown();
             connection.await

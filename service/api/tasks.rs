@@ -1,18 +1,13 @@
 //! Tasks.
 
-use axum::{
-    Json,
-    body::Body,
-    extract::State,
-    http::{StatusCode, header},
-    response::IntoResponse,
-};
+use axum::{Json, body::Body, extract::State, http::StatusCode, response::Response};
 use uuid::Uuid;
 
 use super::{
     body,
     extract::{Author, JsonBody, Path, Query, TaskCaller},
     openapi::Binary,
+    reply,
 };
 use crate::{
     app::{
@@ -80,8 +75,9 @@ pub async fn get_workspace(
     TaskCaller(caller): TaskCaller,
     Path(id): Path<String>,
     Query(which): Query<WhichVersion>,
-) -> Result<impl IntoResponse> {
-    Ok(([(header::CONTENT_TYPE, "application/gzip")], app.workspace(&caller, &id, which.version).await?))
+) -> Result<Response> {
+    let packed = app.workspace(&caller, &id, which.version).await?;
+    Ok(reply::from_file("application/gzip", packed.file.clone(), packed.bytes))
 }
 
 /// Revoke a version

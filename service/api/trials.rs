@@ -6,14 +6,17 @@ use axum::{
     extract::State,
     http::{HeaderMap, StatusCode},
 };
+use serde::Deserialize;
+use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use super::{
     body,
     extract::{JsonBody, Path, Query, TaskCaller},
+    json_size::JsonSize,
 };
 use crate::app::{
-    App, Result,
+    App, Result, json_limits,
     wire::{AnnotationView, NewAnnotation, NewTrial, Page, Paging, TrialFilter, TrialView, Wait},
 };
 
@@ -28,7 +31,7 @@ pub async fn submit_trial(
     headers: HeaderMap,
     request: Body,
 ) -> Result<(StatusCode, Json<TrialView>)> {
-    let request = body::json(request, app.settings.trial_body_limit()).await?;
+    let request = body::json(request, app.settings.trial_body_limit(), JsonSize::of_submission(&app.settings)).await?;
     let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
     let trial = app.submit(&caller, request, key.as_deref(), wait).await?;
     Ok((if trial.verdict.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(trial)))
@@ -62,6 +65,11 @@ pub async fn get_log(State(app): State<App>, TaskCaller(caller): TaskCaller, Pat
     app.log(&caller, id).await
 }
 
+/// An annotation's fields, under the limits of a record.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub struct Fields(#[serde(deserialize_with = "json_limits::record")] Option<Map<String, Value>>);
+
 /// Add a later word on a trial
 #[utoipa::path(post, path = "/v1/trials/{id}/annotations", params(("id" = Uuid, Path)), request_body = NewAnnotation,
     responses((status = 201, body = AnnotationView)))]
@@ -69,9 +77,9 @@ pub async fn annotate(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
     Path(id): Path<Uuid>,
-    JsonBody(new): JsonBody<NewAnnotation>,
+    JsonBody(Fields(fields)): JsonBody<Fields>,
 ) -> Result<(StatusCode, Json<AnnotationView>)> {
-    Ok((StatusCode::CREATED, Json(app.annotate(&caller, id, new).await?)))
+    Ok((StatusCode::CREATED, Json(app.annotate(&caller, id, NewAnnotation(fields.unwrap_or_default())).await?)))
 }
 
 /// List a trial's annotations, oldest first
@@ -87,6 +95,10 @@ pub async fn list_annotations(
 
 /// Cancel a trial that has no verdict yet
 #[utoipa::path(post, path = "/v1/trials/{id}/cancel", params(("id" = Uuid, Path)), responses((status = 200, body = TrialView)))]
-pub async fn cancel_trial(State(app): State<App>, TaskCaller(caller): TaskCaller, Path(id): Path<Uuid>) -> Result<Json<TrialView>> {
+pub async fn cancel_trial(
+    State(app): State<App>,
+    TaskCaller(caller): TaskCaller,
+    Path(id): Path<Uuid>,
+) -> Result<Json<TrialView>> {
     app.cancel(&caller, id).await.map(Json)
 }

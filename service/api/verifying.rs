@@ -20,13 +20,21 @@ use crate::{
 
 /// List the public keys that have signed
 #[utoipa::path(get, path = "/v1/keys", params(Paging), responses((status = 200, body = Page<KeyView>)))]
-pub async fn list_keys(State(app): State<App>, _: TaskCaller, Query(paging): Query<Paging>) -> Result<Json<Page<KeyView>>> {
+pub async fn list_keys(
+    State(app): State<App>,
+    _: TaskCaller,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<KeyView>>> {
     app.keys(&paging).await.map(Json)
 }
 
 /// Get a trial's verdict, signed
 #[utoipa::path(get, path = "/v1/trials/{id}/attestation", params(("id" = Uuid, Path)), responses((status = 200, body = Envelope)))]
-pub async fn get_attestation(State(app): State<App>, TaskCaller(caller): TaskCaller, Path(id): Path<Uuid>) -> Result<Json<Envelope>> {
+pub async fn get_attestation(
+    State(app): State<App>,
+    TaskCaller(caller): TaskCaller,
+    Path(id): Path<Uuid>,
+) -> Result<Json<Envelope>> {
     app.attestation(&caller, id).await.map(Json)
 }
 

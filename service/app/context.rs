@@ -1,20 +1,28 @@
 //! The running application, and who is calling it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::{Fault, Notary, Result, metrics::Metrics, settings::Settings, traffic::Traffic, wire::Readiness};
+use super::{
+    Fault, Notary, Result, Share, metrics::Metrics, settings::Settings, traffic::Traffic, waiting::Waiters,
+    wire::Readiness, workspaces::WorkspaceCache,
+};
 use crate::{
     domain::{digest::Digest, role::Role},
-    store::{Principal, Signals, Store},
+    store::{Liveness, Pool, Principal, Signals, Store},
 };
 
 #[derive(Clone)]
 pub struct App {
     pub(super) store: Store,
-    pub(super) signals: Signals,
+    pub(super) liveness: Liveness,
+    pub(super) waiters: Arc<Waiters>,
     pub(super) notary: Arc<Notary>,
+    pub(super) workspaces: Arc<WorkspaceCache>,
+    /// When the last probe of readiness began, and what it found.
+    pub(super) last_probe: Arc<Mutex<Option<(Instant, Readiness)>>>,
     pub settings: Arc<Settings>,
     pub traffic: Arc<Traffic>,
     pub metrics: Arc<Metrics>,
@@ -30,15 +38,24 @@ impl App {
         settings: Settings,
         stopping: CancellationToken,
     ) -> Self {
-        let (traffic, metrics) = (Arc::new(Traffic::new(&settings.clients)), Arc::default());
-        Self { store, signals, notary: Arc::new(notary), settings: Arc::new(settings), traffic, metrics, stopping }
+        let store = store.using(Pool::Requests);
+        Self {
+            liveness: store.liveness(),
+            waiters: Waiters::start(store.clone(), &signals, stopping.clone()),
+            store,
+            notary: Arc::new(notary),
+            workspaces: Arc::default(),
+            last_probe: Arc::default(),
+            traffic: Arc::new(Traffic::new(&settings.clients)),
+            settings: Arc::new(settings),
+            metrics: Arc::default(),
+            stopping,
+        }
     }
 
-    pub async fn readiness(&self) -> Readiness {
-        let asked = tokio::time::timeout(std::time::Duration::from_secs(2), self.store.any_worker_can_grade()).await;
-        let (database, worker) = (matches!(asked, Ok(Ok(_))), matches!(asked, Ok(Ok(true))));
-        let ready = worker && !self.traffic.is_draining();
-        Readiness { ready, database, worker, version: env!("CARGO_PKG_VERSION").to_owned() }
+    /// The store through which the current request moves its body or its files.
+    pub(super) fn bulk_store(&self) -> Store {
+        self.store.using(if Share::current().is_transferring() { Pool::Transfers } else { Pool::Requests })
     }
 }
 
@@ -69,7 +86,9 @@ impl Caller {
     /// Refuses a task token.
     pub fn require_full_token(&self) -> Result<()> {
         match &self.task {
-            Some(task) => Err(Fault::Forbidden.because(format!("this token opens only the task {task} and its trials"))),
+            Some(task) => {
+                Err(Fault::Forbidden.because(format!("this token opens only the task {task} and its trials")))
+            }
             None => Ok(()),
         }
     }

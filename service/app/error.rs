@@ -52,6 +52,16 @@ impl Error {
     }
 }
 
+pub(super) fn database_unavailable() -> Error {
+    Fault::Unavailable.because("the database is unavailable; try again shortly")
+}
+
+/// A temporary file could not be written.
+pub fn no_room(error: std::io::Error) -> Error {
+    tracing::warn!(%error, "cannot write a temporary file");
+    Fault::Unavailable.because("the service has no room for the body; try again shortly")
+}
+
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         let holds_nul = |code: &str| matches!(code, "22021" | "22P05");
@@ -59,7 +69,7 @@ impl From<sqlx::Error> for Error {
             Fault::Invalid.because("a name or value holds a NUL character; remove it")
         } else if store::is_outage(&error) || matches!(error, sqlx::Error::PoolClosed) {
             tracing::warn!(%error, "the database is unavailable");
-            Fault::Unavailable.because("the database is unavailable; try again shortly")
+            database_unavailable()
         } else {
             Self::internal(error)
         }

@@ -6,7 +6,7 @@ use chrono::Utc;
 use futures_util::{Stream, TryStreamExt, stream};
 use tokio::sync::{mpsc, oneshot};
 
-use super::{App, Caller, Error, Fault, Result, notary::Witnessed};
+use super::{App, Caller, Error, Fault, Result, Share, notary::Witnessed};
 use crate::{
     domain::{chain::Finding, role::Role},
     formats::export::{FORMAT, Line, Trailer, Transcript},
@@ -36,7 +36,7 @@ impl App {
                 writer.chunks.send_timeout(Err(error), PATIENCE).await.ok();
             }
         });
-        start.await.map_err(Error::internal)??;
+        Share::current().outside_turn(start).await.map_err(Error::internal)??;
         Ok(stream::poll_fn(move |context| received.poll_recv(context)))
     }
 

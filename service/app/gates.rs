@@ -108,7 +108,12 @@ impl App {
         Ok(GateView { generations: Some(generations), ..redact::gate(caller, &report) })
     }
 
-    pub(super) async fn generation_views(&self, caller: &Caller, gate: &str, rounds: &[Round]) -> Result<Vec<GenerationView>> {
+    pub(super) async fn generation_views(
+        &self,
+        caller: &Caller,
+        gate: &str,
+        rounds: &[Round],
+    ) -> Result<Vec<GenerationView>> {
         self.log_scores_read(caller, rounds).await?;
         // Read after the rounds, so that it has every verdict that they have.
         let scores = if caller.is_agent() { self.store.seen_scores_for_agent(gate).await? } else { HashMap::new() };

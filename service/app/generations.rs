@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep_until};
 use uuid::Uuid;
 
 use super::{
-    App, Caller, Error, Fault, Result,
+    App, Caller, Error, Fault, Result, Share,
     error::check_name,
     submit::{check_form, check_labels, take_submission},
     wire::{GateSubmission, GenerationView, NewGeneration, NewTrial, Wait},
@@ -50,7 +50,7 @@ impl App {
                     request_hash: hash.clone(),
                     recorded_at: Utc::now(),
                 };
-                if self.store.add_generation(gate, generation, parts).await? {
+                if self.bulk_store().add_generation(gate, generation, parts).await? {
                     number
                 } else {
                     // The request that came first may have been this one's twin.
@@ -80,6 +80,7 @@ impl App {
                 ));
             };
             let field = format!("submissions[{place}]");
+            self.check_file_count(files.as_ref()).map_err(|error| error.at(&field))?;
             let mut request = NewTrial { files, patch, archive, completion, answer, ..NewTrial::default() };
             let (form, submission) = take_submission(&mut request).map_err(|_| {
                 let forms = "`files`, `patch`, `archive`, `completion` and `answer`";
@@ -119,10 +120,10 @@ impl App {
         let place =
             place.ok_or_else(|| Fault::NotFound.because(format!("the gate {id} has no generation {number}")))?;
         let round = &report.rounds[place];
-        super::traffic::body_is_stored();
+        Share::current().body_is_stored();
         if let Ok(left) = (round.step.release_at - report.now).to_std() {
             let released = Instant::now() + left + Duration::from_millis(5);
-            self.stopping.run_until_cancelled(sleep_until(deadline.min(released))).await;
+            self.wait_until(deadline, sleep_until(released)).await;
         }
         let mut trials = Vec::new();
         for trial in &round.generation.seen {

@@ -1,6 +1,6 @@
 //! Signing the ledger's head, and only ever a head that extends what was signed before.
 
-use std::{path::Path, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use chrono::Utc;
@@ -10,6 +10,7 @@ use tokio::sync::{Mutex, Semaphore};
 use super::{
     App, Error, Result,
     key_files::{self, CheckpointFile},
+    readiness::DataFolder,
 };
 use crate::{
     domain::chain::{Entry, Finding, Link},
@@ -17,7 +18,7 @@ use crate::{
         dsse::{Envelope, PrivateKey},
         export::Checkpoint,
     },
-    store::{Snapshot, Store},
+    store::{Pool, Snapshot, Store},
 };
 
 const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(2);
@@ -27,6 +28,7 @@ const EXPORTS_AT_ONCE: usize = 3;
 pub struct Notary {
     pub(super) key: PrivateKey,
     pub(super) exports: Semaphore,
+    pub(super) folder: Arc<DataFolder>,
     store: Store,
     file: CheckpointFile,
     latest: Mutex<Option<(Link, Envelope)>>,
@@ -52,7 +54,15 @@ impl Notary {
             format!("cannot read {}; restore it, or remove it to trust the database as it is", file.0.display())
         })?;
         store.record_key(&key.public().id(), &key.public().to_pem()).await?;
-        Ok(Self { key, exports: Semaphore::new(EXPORTS_AT_ONCE), store: store.clone(), file, latest: latest.into() })
+        let folder = DataFolder::at(data_dir).with_context(|| format!("cannot read {}", data_dir.display()))?;
+        Ok(Self {
+            key,
+            exports: Semaphore::new(EXPORTS_AT_ONCE),
+            folder,
+            store: store.using(Pool::Signing),
+            file,
+            latest: latest.into(),
+        })
     }
 
     pub(super) async fn witness(&self) -> Result<Witnessed> {

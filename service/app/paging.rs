@@ -8,6 +8,7 @@ use super::{
     Error, Result,
     wire::{Page, Paging},
 };
+use crate::store::Rows;
 
 impl Paging {
     /// The key of the last item on the page before.
@@ -29,6 +30,14 @@ impl Paging {
         let more = items.len() as i64 == self.rows()? && items.pop().is_some();
         let next_cursor = items.last().filter(|_| more).map(|last| URL_SAFE_NO_PAD.encode(key(last)));
         Ok(Page { items, next_cursor })
+    }
+
+    /// For rows whose size may have ended the page early.
+    pub(super) fn bounded_page<T>(&self, rows: Rows<T>, key: impl Fn(&T) -> String) -> Result<Page<T>> {
+        let is_full = rows.is_full();
+        let Page { items, next_cursor } = self.page(rows.items, &key)?;
+        let early_end = items.last().filter(|_| is_full).map(|last| URL_SAFE_NO_PAD.encode(key(last)));
+        Ok(Page { items, next_cursor: next_cursor.or(early_end) })
     }
 }
 

@@ -45,10 +45,14 @@ impl From<Token> for TokenView {
 impl App {
     pub async fn authenticate(&self, token: &str) -> Result<Caller> {
         let credential = Digest::of(token.trim());
-        let Bearer { principal, task } = self.store.bearer_of(credential).await?.ok_or_else(|| {
+        let find = async {
+            let bearer = self.store.bearer_of(credential).await?;
+            Ok(bearer.map(|Bearer { principal, task }| Caller { principal, task, credential }))
+        };
+        let caller = self.traffic.look_up(credential, find).await?;
+        caller.ok_or_else(|| {
             Fault::Unauthenticated.because("the token is unknown, revoked or expired; ask for a new one")
-        })?;
-        Ok(Caller { principal, task, credential })
+        })
     }
 
     /// Makes a principal named after each role, and writes its first token to `folder`. Later starts write nothing.

@@ -91,6 +91,7 @@ fn trial_in(sight: Sight, status: TrialStatus, results: Option<(Required, Stored
         labels: trial.labels,
         record: trial.record,
         annotations: Vec::new(),
+        more_annotations: false,
         after_full_feedback: trial.after_full_feedback,
         revoked,
         verdict: verdict.filter(|_| sight >= Sight::Verdict).map(|verdict| self::verdict(sight, verdict.0, results)),

@@ -85,19 +85,18 @@ impl App {
         }
         let fields = records::checked(fields, "", &self.store.causes_for(trial).await?)?;
         let (id, author) = (Uuid::now_v7(), caller.name().to_owned());
-        Ok(self
-            .store
-            .annotate(Annotation { id, trial, author, fields, seq: 0, recorded_at: DateTime::default() })
-            .await?
-            .into())
+        let annotation = Annotation { id, trial, author, fields, seq: 0, recorded_at: DateTime::default() };
+        self.store.annotate(annotation, records::QUOTA).await?.map(Into::into).ok_or_else(|| {
+            let (count, kib) = (records::QUOTA.count, records::QUOTA.bytes >> 10);
+            Fault::Conflict.because(format!("a principal may give one trial {count} annotations, of {kib} KiB in all"))
+        })
     }
 
-    /// An agent sees only those that it wrote: the others may describe hidden tests or a held-out result.
     pub async fn annotations(&self, caller: &Caller, trial: Uuid, paging: &Paging) -> Result<Page<AnnotationView>> {
         self.visible_trial(caller, trial).await?;
-        let author = caller.is_agent().then(|| caller.name());
+        let author = records::visible_author(caller);
         let rows = self.store.annotations(trial, author, paging.position()?, paging.rows()?).await?;
-        Ok(paging.page(rows, |annotation| annotation.seq.to_string())?.map(Into::into))
+        Ok(paging.bounded_page(rows, |annotation| annotation.seq.to_string())?.map(Into::into))
     }
 }
 

@@ -19,8 +19,11 @@ impl App {
     /// `None` once the session has ended or expired, or its token is revoked.
     pub async fn session(&self, secret: &str) -> Result<Option<Caller>> {
         let credential = Digest::of(secret);
-        let principal = self.store.principal_of_session(credential).await?;
-        Ok(principal.map(|principal| Caller { principal, task: None, credential }))
+        let find = async {
+            let principal = self.store.principal_of_session(credential).await?;
+            Ok(principal.map(|principal| Caller { principal, task: None, credential }))
+        };
+        self.traffic.look_up(credential, find).await
     }
 
     pub async fn sign_out(&self, secret: &str) -> Result<()> {

@@ -7,10 +7,10 @@ use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use super::{
-    App, Caller, Error, Fault, Result,
+    App, Caller, Error, Fault, Result, Share,
     error::{check_name, check_text},
     experiment_seats::fold_into_record,
-    records,
+    json_limits, records,
     wire::{NewTrial, TrialView, Wait},
 };
 use crate::{
@@ -18,14 +18,12 @@ use crate::{
         digest::Digest,
         globs::Globs,
         manifest::{Manifest, Verifier},
-        submission::{Form, decode_base64},
+        submission::{FileEdits, Form, decode_base64},
         text::holds_nul,
         verdict::Class,
     },
     store::{Admission, Allowance, Trial},
 };
-
-const MOST_RECORD_BYTES: usize = 256 << 10;
 
 /// An idempotency key that came from outside a trial's body.
 #[derive(Clone, Copy)]
@@ -39,13 +37,24 @@ impl App {
     pub async fn submit(&self, caller: &Caller, request: NewTrial, key: Option<&str>, wait: Wait) -> Result<TrialView> {
         wait.deadline()?;
         let id = self.accept(caller, request, key.map(Key::Header)).await?;
+        Share::current().body_is_stored();
         self.trial(caller, id, wait).await
     }
 
     pub(super) async fn accept(&self, caller: &Caller, mut request: NewTrial, key: Option<Key<'_>>) -> Result<Uuid> {
         caller.require_task(&request.task)?;
         let key = stored_key(request.idempotency_key.take(), key)?;
-        let (form, submission) = take_submission(&mut request)?;
+        self.check_file_count(request.files.as_ref())?;
+        let installation = self.store.installation.clone();
+        let hashing = move || {
+            let (form, submission) = take_submission(&mut request)?;
+            let digest = Digest::of(&submission);
+            let rest = || serde_json::to_vec(&request).unwrap_or_default();
+            let key = key.map(|key| (key, Digest::of_parts([form.as_str().as_bytes(), &digest.0, &rest()])));
+            let submission_hash = installation.submission_hash(form, &submission);
+            Ok::<_, Error>((request, form, submission, submission_hash, key))
+        };
+        let (mut request, form, submission, submission_hash, key) = Share::blocking(hashing).await??;
         if submission.len() as i64 > self.settings.queued_bytes() {
             // No wait would make room for it.
             let most = self.settings.max_queued_mb;
@@ -53,9 +62,6 @@ impl App {
                 Fault::TooLarge.because(format!("the submission is over the queue's whole limit of {most} MiB"))
             );
         }
-        let digest = Digest::of(&submission);
-        let rest = || serde_json::to_vec(&request).unwrap_or_default();
-        let key = key.map(|key| (key, Digest::of_parts([form.as_str().as_bytes(), &digest.0, &rest()])));
         // A retry gets its first answer even if the task has changed since.
         if let Some(key) = &key
             && let Some(admission) = self.store.earlier_admission(caller.name(), key).await?
@@ -79,7 +85,6 @@ impl App {
         let manifest = &version.sealed.manifest;
         check_form(manifest, form)?;
         request.deliverable.as_deref().map(|key| check_covered(manifest, key)).transpose()?;
-        let submission_hash = self.store.installation.submission_hash(form, &submission);
         let trial = Trial {
             id: Uuid::now_v7(),
             principal: caller.name().to_owned(),
@@ -107,7 +112,18 @@ impl App {
             queued_trials: self.settings.max_queued_trials.into(),
             queued_bytes: self.settings.queued_bytes(),
         };
-        admitted(self.store.accept_trial(trial, &version, &submission, key.as_ref(), allowance).await?, &request.task)
+        let admission = self.bulk_store().accept_trial(trial, &version, &submission, key.as_ref(), allowance).await?;
+        admitted(admission, &request.task)
+    }
+
+    /// A worker holds every entry before it can count the files, so far too many are refused here and not graded.
+    pub(super) fn check_file_count(&self, files: Option<&FileEdits>) -> Result<()> {
+        // Deletions are entries too.
+        let most = (2 * self.settings.max_submission_files as usize).max(1000);
+        if files.is_some_and(|files| files.len() > most) {
+            return Err(Fault::TooLarge.because(format!("`files` has over {most} entries")).at("files"));
+        }
+        Ok(())
     }
 }
 
@@ -205,7 +221,7 @@ pub(super) fn check_labels(labels: &BTreeMap<String, String>) -> Result<()> {
 
 pub(super) fn check_record(record: &Map<String, Value>) -> Result<()> {
     let record = Value::Object(record.clone());
-    if holds_nul(&record) || record.to_string().len() > MOST_RECORD_BYTES {
+    if holds_nul(&record) || record.to_string().len() > json_limits::RECORD.bytes {
         return Err(Error::invalid(
             "record",
             "a record is at most 256 KiB of JSON, with no NUL; store a trace elsewhere and name it",

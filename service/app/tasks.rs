@@ -6,23 +6,24 @@ use chrono::Utc;
 use uuid::Uuid;
 
 use super::{
-    App, Caller, Fault, Result,
+    App, Caller, Fault, Result, Share,
     error::check_text,
-    redact,
+    json_limits, redact,
     wire::{NewRevocation, Page, Paging, RevocationView, SealView, TaskView, VersionView, Wait},
 };
 use crate::{
     domain::{
         digest::Digest,
-        manifest::Manifest,
+        manifest::{Manifest, Verifier},
         role::Role,
         task::{self, Task},
         text,
-        tree::{Tree, TreePath},
+        tree::Tree,
         verdict::SealState,
     },
     formats::archive::{self, ArchiveError},
     store::{Revocation, TaskVersion},
+    verifier::answer::KEY_FILE,
 };
 
 impl App {
@@ -36,7 +37,7 @@ impl App {
         caller.require(&[Role::Author])?;
         wait.deadline()?;
         let limit = self.settings.task_limit();
-        let folder = match tokio::task::spawn_blocking(move || archive::read_from(upload, limit)).await? {
+        let folder = match Share::blocking(move || archive::read_from(upload, limit)).await? {
             Ok(upload) => task::tidied(upload),
             Err(ArchiveError::TooLarge(cause)) => return Err(Fault::TooLarge.because(cause)),
             Err(ArchiveError::Invalid(cause)) => {
@@ -62,12 +63,13 @@ impl App {
             let Some(TaskVersion { sealed: base, .. }) = base else {
                 return Ok(Err(vec![format!("`base` names {id}@{version}, which is not sealed or is revoked")]));
             };
-            folder = task::over_base(self.store.tree(base.folder, |_| true, |_| None).await?, &folder);
+            folder = task::over_base(self.bulk_store().tree(base.folder, |_| true, |_| None).await?, &folder);
             manifest.sandbox.inherit(&base.manifest.sandbox);
         }
-        let (task, folder) = tokio::task::spawn_blocking(move || (Task::checked(manifest, &folder), folder)).await?;
+        let (task, folder) =
+            Share::blocking(move || (Task::checked(manifest, &folder).and_then(answerable), folder)).await?;
         Ok(match task {
-            Ok(task) => Ok((task.manifest, self.store.put_tree(&folder).await?)),
+            Ok(task) => Ok((task.manifest, self.bulk_store().put_tree(&folder).await?)),
             Err(problems) => Err(problems),
         })
     }
@@ -105,7 +107,9 @@ impl App {
     pub async fn tasks(&self, caller: &Caller, paging: &Paging) -> Result<Page<TaskView>> {
         let after = paging.position::<String>()?;
         let rows = match &caller.task {
-            Some(own) => self.store.task_version(own, None).await?.into_iter().filter(|one| one.revocation.is_none()).collect(),
+            Some(own) => {
+                self.store.task_version(own, None).await?.into_iter().filter(|one| one.revocation.is_none()).collect()
+            }
             None => self.store.tasks(after.as_deref(), !caller.is_agent(), paging.rows()?).await?,
         };
         Ok(paging.page(rows, |version| version.sealed.task.clone())?.map(|version| redact::task(caller, version)))
@@ -134,14 +138,6 @@ impl App {
         })
     }
 
-    /// The start state as a tar.gz.
-    pub async fn workspace(&self, caller: &Caller, id: &str, version: Option<i32>) -> Result<Vec<u8>> {
-        let version = self.version_to_read(caller, id, version).await?;
-        let in_workspace = |path: &TreePath| path.folders().next() == Some("workspace");
-        let files = self.store.tree(version.sealed.folder, in_workspace, |_| None).await?;
-        Ok(tokio::task::spawn_blocking(move || archive::write(&files.subtree("workspace"))).await?)
-    }
-
     pub async fn revoke(&self, caller: &Caller, id: &str, request: NewRevocation) -> Result<RevocationView> {
         caller.require(&[Role::Author])?;
         check_text("reason", &request.reason)?;
@@ -166,5 +162,17 @@ impl App {
             return Err(Fault::Conflict.because(detail).at("version"));
         }
         Ok(found)
+    }
+}
+
+/// Refuses a key so large that its own right answer would not be accepted.
+fn answerable(task: Task) -> std::result::Result<Task, Vec<String>> {
+    let key = task.hidden.get(KEY_FILE).filter(|_| task.manifest.verifier == Verifier::Answer);
+    let Some(key) = key.and_then(|key| text::decode(key.content()).ok()) else { return Ok(task) };
+    match json_limits::answer(&mut serde_json::Deserializer::from_str(&key)) {
+        Err(error) if error.is_data() => {
+            Err(vec![format!("hidden/{KEY_FILE} could never be answered: {error}; split the task")])
+        }
+        _ => Ok(task),
     }
 }

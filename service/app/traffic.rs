@@ -1,65 +1,139 @@
-//! How much callers may ask of this server at once: requests per principal, and bytes in flight.
+//! How much callers may ask of this server at once. Every limit that one principal could use up is split by principal,
+//! so that its requests queue behind each other and not in front of anyone else's.
 
 use std::{
     collections::HashMap,
+    net::IpAddr,
     sync::{
         Arc, Mutex, PoisonError,
-        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
-    time::Instant,
+    time::Duration,
 };
 
-use super::{Caller, Fault, Result, settings::ClientSettings};
+use quick_cache::sync::Cache;
+use tokio::{sync::Semaphore, time::timeout};
 
-/// The start of each body is not counted, so that large uploads never shut out ordinary requests.
-const FREE_BYTES: u64 = 64 << 10;
+use super::{Caller, Result, error::database_unavailable, rate_limit::RateLimit, settings::ClientSettings};
+use crate::domain::digest::Digest;
 
-tokio::task_local! {
-    static IN_HAND: Share;
-}
+/// One principal's requests that work at once. It is well under the connections that requests have.
+const TURNS: usize = 4;
+/// One principal's tokens that are being looked up at once, and likewise all tokens not seen before.
+const LOOKUPS: usize = 2;
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
+const REMEMBERED_CREDENTIALS: usize = 20_000;
+/// One principal's bodies that are being spooled, or wait on disk for their turn.
+const UPLOADS: usize = 32;
+/// Large bodies and workspaces that are in memory at once, of which one principal has at most one.
+const TRANSFERS: usize = 3;
+/// A page costs more than a call of the API, and nobody reads this many.
+const PAGES_PER_SECOND: u32 = 50;
 
 pub struct Traffic {
-    per_second: u32,
-    burst: u32,
-    buckets: Mutex<HashMap<String, Bucket>>,
-    most_bytes: u64,
-    bytes: AtomicU64,
+    requests: RateLimit<String>,
+    pages: RateLimit<String>,
+    anonymous_pages: RateLimit<IpAddr>,
+    accounts: Mutex<HashMap<String, Arc<Account>>>,
+    /// Whose credentials these were when last looked up. It decides only where a lookup queues.
+    owners: Cache<Digest, Arc<Account>>,
+    strangers: Arc<Account>,
+    pub(super) transfers: Arc<Semaphore>,
+    /// The connections that the server can hold, and how many of them requests have taken.
+    pub(super) capacity: AtomicUsize,
+    pub(super) places: AtomicUsize,
+    pub(super) max_bytes: u64,
+    pub(super) bytes: AtomicU64,
     draining: AtomicBool,
 }
 
-struct Bucket {
-    tokens: f64,
-    at: Instant,
+/// What one principal has in use.
+pub(super) struct Account {
+    lookups: Semaphore,
+    pub turns: Arc<Semaphore>,
+    pub uploads: Arc<Semaphore>,
+    pub transfers: Arc<Semaphore>,
+    pub places: AtomicUsize,
+    pub received_bytes: AtomicU64,
+    pub unsent_bytes: AtomicU64,
+}
+
+impl Default for Account {
+    fn default() -> Self {
+        Self {
+            lookups: Semaphore::new(LOOKUPS),
+            turns: Arc::new(Semaphore::new(TURNS)),
+            uploads: Arc::new(Semaphore::new(UPLOADS)),
+            transfers: Arc::new(Semaphore::new(1)),
+            places: AtomicUsize::new(0),
+            received_bytes: AtomicU64::new(0),
+            unsent_bytes: AtomicU64::new(0),
+        }
+    }
 }
 
 impl Traffic {
     pub(super) fn new(settings: &ClientSettings) -> Self {
+        let rate = settings.rate_limit;
+        let burst = settings.rate_burst.unwrap_or(rate.saturating_mul(10));
+        let (page_rate, page_burst) = (rate.min(PAGES_PER_SECOND), burst.min(10 * PAGES_PER_SECOND));
         Self {
-            per_second: settings.rate_limit,
-            burst: settings.rate_burst.unwrap_or(settings.rate_limit.saturating_mul(10)),
-            buckets: Mutex::default(),
-            most_bytes: u64::from(settings.max_in_flight_mb) << 20,
+            requests: RateLimit::new(rate, burst),
+            pages: RateLimit::new(page_rate, page_burst),
+            anonymous_pages: RateLimit::new(page_rate, page_burst),
+            accounts: Mutex::default(),
+            owners: Cache::new(REMEMBERED_CREDENTIALS),
+            strangers: Arc::default(),
+            transfers: Arc::new(Semaphore::new(TRANSFERS)),
+            capacity: AtomicUsize::new(settings.max_connections as usize),
+            places: AtomicUsize::new(0),
+            max_bytes: u64::from(settings.max_in_flight_mb) << 20,
             bytes: AtomicU64::new(0),
             draining: AtomicBool::new(false),
         }
     }
 
-    /// Spends one of the principal's requests.
-    pub fn admit(&self, caller: &Caller) -> Result<()> {
-        let (rate, burst) = (f64::from(self.per_second), f64::from(self.burst));
-        if self.per_second == 0 {
-            return Ok(());
+    /// For a server that can hold fewer connections than its settings ask for.
+    pub fn set_capacity(&self, connections: usize) {
+        self.capacity.store(connections, Relaxed);
+    }
+
+    pub fn spend_request(&self, caller: &Caller) -> Result<()> {
+        self.requests.spend(&caller.principal.name)
+    }
+
+    pub fn spend_page(&self, caller: &Caller) -> Result<()> {
+        self.pages.spend(&caller.principal.name)
+    }
+
+    /// For a browser that is not signed in.
+    pub fn spend_anonymous_page(&self, address: IpAddr) -> Result<()> {
+        self.anonymous_pages.spend(&address)
+    }
+
+    pub(super) fn account(&self, caller: &Caller) -> Arc<Account> {
+        let mut accounts = self.accounts.lock().unwrap_or_else(PoisonError::into_inner);
+        accounts.entry(caller.name().to_owned()).or_default().clone()
+    }
+
+    /// Runs the query that finds who holds a credential. That comes before any limit on a principal can apply.
+    pub(super) async fn look_up(
+        &self,
+        credential: Digest,
+        query: impl Future<Output = Result<Option<Caller>>>,
+    ) -> Result<Option<Caller>> {
+        let owner = self.owners.get(&credential);
+        let queued = async {
+            let _turn = owner.as_ref().unwrap_or(&self.strangers).lookups.acquire().await;
+            query.await
+        };
+        let caller = timeout(LOOKUP_TIMEOUT, queued).await.map_err(|_| database_unavailable())??;
+        match (&caller, owner) {
+            (Some(caller), None) => self.owners.insert(credential, self.account(caller)),
+            (None, Some(_)) => drop(self.owners.remove(&credential)),
+            _ => {}
         }
-        let mut buckets = self.buckets.lock().unwrap_or_else(PoisonError::into_inner);
-        let now = Instant::now();
-        let bucket = buckets.entry(caller.name().to_owned()).or_insert(Bucket { tokens: burst, at: now });
-        *bucket = Bucket { tokens: burst.min(bucket.tokens + (now - bucket.at).as_secs_f64() * rate), at: now };
-        if bucket.tokens < 1.0 {
-            let name = caller.name();
-            return Err(Fault::TooMany.because(format!("{name} is over the rate limit of {rate} a second; slow down")));
-        }
-        bucket.tokens -= 1.0;
-        Ok(())
+        Ok(caller)
     }
 
     /// From now on the server is not ready, and takes no new work.
@@ -73,56 +147,5 @@ impl Traffic {
 
     pub(super) fn bytes_in_flight(&self) -> u64 {
         self.bytes.load(Relaxed)
-    }
-
-    pub fn share(self: &Arc<Self>) -> Share {
-        Share(Arc::new(Held { traffic: self.clone(), received: AtomicU64::new(0) }))
-    }
-}
-
-/// One request's part of the bytes in flight.
-#[derive(Clone)]
-pub struct Share(Arc<Held>);
-
-struct Held {
-    traffic: Arc<Traffic>,
-    received: AtomicU64,
-}
-
-impl Share {
-    /// Counts bytes as they arrive, since a declared length would let a client reserve room for nothing.
-    pub fn grow(&self, bytes: u64) -> Result<()> {
-        let Held { traffic, received } = &*self.0;
-        let before = received.fetch_add(bytes, Relaxed);
-        let own = (before + bytes).saturating_sub(FREE_BYTES);
-        let added = own - before.saturating_sub(FREE_BYTES);
-        let all = traffic.bytes.fetch_add(added, Relaxed) + added;
-        // A body that is alone goes on, or one larger than the whole allowance could never be sent.
-        if added > 0 && all > traffic.most_bytes && all > own {
-            self.0.release();
-            return Err(Fault::Unavailable.because("too many large requests are in flight; try again shortly"));
-        }
-        Ok(())
-    }
-
-    pub async fn held_during<T>(self, work: impl Future<Output = T>) -> T {
-        IN_HAND.scope(self, work).await
-    }
-}
-
-/// Says that the current request has stored its body, so that its wait takes no room from others.
-pub(super) fn body_is_stored() {
-    IN_HAND.try_with(|share| share.0.release()).ok();
-}
-
-impl Held {
-    fn release(&self) {
-        self.traffic.bytes.fetch_sub(self.received.swap(0, Relaxed).saturating_sub(FREE_BYTES), Relaxed);
-    }
-}
-
-impl Drop for Held {
-    fn drop(&mut self) {
-        self.release();
     }
 }

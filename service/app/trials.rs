@@ -1,16 +1,17 @@
 //! Reading trials.
 
+use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::{
-    App, Caller, Error, Fault, Result,
+    App, Caller, Error, Fault, Result, records,
     redact::{self, Sight},
     retention::expired,
-    wire::{Page, Paging, TrialFilter, TrialView, Wait},
+    wire::{Page, Paging, TrialFilter, TrialView, Until, Wait},
 };
 use crate::{
     domain::{manifest::Slice, pass_rule::Required},
-    store::{Material, StoredResults, Trial, TrialFile, TrialQuery, TrialStatus},
+    store::{Material, StoredResults, Trial, TrialDetail, TrialFile, TrialQuery, TrialStatus},
 };
 
 pub(super) fn unknown(id: Uuid) -> Error {
@@ -25,17 +26,30 @@ impl App {
     }
 
     pub async fn trial(&self, caller: &Caller, id: Uuid, wait: Wait) -> Result<TrialView> {
-        // How long a held-out trial takes would say something of its result.
-        let is_settled =
-            |status: &TrialStatus| status.verdict.is_some() || redact::sight(caller, &status.trial) == Sight::Accepted;
-        let status = self.wait_for(id, wait.deadline()?, || self.visible_trial(caller, id), is_settled).await?;
+        let deadline = wait.deadline()?;
+        if Instant::now() >= deadline {
+            return self.whole_trial(caller, id).await;
+        }
+        let outline = self.wait_for_trials(caller, &[id], Until::All, deadline).await?.remove(&id);
+        match self.whole_trial(caller, id).await {
+            // The trial is safely queued, so a failed reading must not hide its id from the caller.
+            Err(error) if error.fault == Fault::Unavailable => {
+                outline.and_then(|outline| redact::trial(caller, outline, None)).ok_or(error)
+            }
+            result => result,
+        }
+    }
+
+    async fn whole_trial(&self, caller: &Caller, id: Uuid) -> Result<TrialView> {
+        let status = self.visible_trial(caller, id).await?;
         let detailed = status.verdict.is_some() && redact::sight(caller, &status.trial) >= Sight::Tests;
         let results = if detailed { self.test_results(caller, &status.trial).await? } else { None };
         if results.is_none() {
             self.log_held_out_verdicts(caller, std::slice::from_ref(&status)).await?;
         }
-        let mut view = redact::trial(caller, status, results).ok_or_else(|| unknown(id))?;
-        self.add_annotations(caller, std::slice::from_mut(&mut view)).await.map(|()| view)
+        let view = redact::trial(caller, status, results).ok_or_else(|| unknown(id))?;
+        let latest = self.store.latest_annotations(id, records::visible_author(caller), records::SHOWN_ON_TRIAL);
+        Ok(records::annotated(view, latest.await?))
     }
 
     async fn test_results(&self, caller: &Caller, trial: &Trial) -> Result<Option<(Required, StoredResults)>> {
@@ -54,6 +68,28 @@ impl App {
     }
 
     pub async fn trials(&self, caller: &Caller, filter: TrialFilter, paging: &Paging) -> Result<Page<TrialView>> {
+        let detail =
+            TrialDetail::Whole { annotated_by: records::visible_author(caller), annotations: records::SHOWN_IN_LIST };
+        self.list_trials(caller, filter, detail, paging).await
+    }
+
+    /// With no labels, records or annotations.
+    pub async fn trial_summaries(
+        &self,
+        caller: &Caller,
+        filter: TrialFilter,
+        paging: &Paging,
+    ) -> Result<Page<TrialView>> {
+        self.list_trials(caller, filter, TrialDetail::Summary, paging).await
+    }
+
+    async fn list_trials(
+        &self,
+        caller: &Caller,
+        filter: TrialFilter,
+        detail: TrialDetail<'_>,
+        paging: &Paging,
+    ) -> Result<Page<TrialView>> {
         let (before, rows) = (paging.position()?, paging.rows()?);
         let TrialFilter { task, mut principal, deliverable, outcome } = filter;
         let task = task.or_else(|| caller.task.clone());
@@ -64,12 +100,13 @@ impl App {
         // Whether a held-out trial matches an outcome is its result.
         let slice = (caller.is_agent() && outcome.is_some()).then_some(Slice::Seen);
         let query = TrialQuery { principal, task, deliverable, outcome, slice, before };
-        let page = paging.page(self.store.trials(&query, rows).await?, |status| status.number.to_string())?;
-        self.log_held_out_verdicts(caller, &page.items).await?;
-        let mut items: Vec<_> =
-            page.items.into_iter().filter_map(|status| redact::trial(caller, status, None)).collect();
-        self.add_annotations(caller, &mut items).await?;
-        Ok(Page { items, next_cursor: page.next_cursor })
+        let rows = self.store.trials(&query, detail, rows).await?;
+        let Page { items, next_cursor } = paging.bounded_page(rows, |listed| listed.status.number.to_string())?;
+        let (statuses, annotations): (Vec<_>, Vec<_>) =
+            items.into_iter().map(|one| (one.status, one.annotations)).unzip();
+        self.log_held_out_verdicts(caller, &statuses).await?;
+        let view = |(status, latest)| Some(records::annotated(redact::trial(caller, status, None)?, latest));
+        Ok(Page { items: statuses.into_iter().zip(annotations).filter_map(view).collect(), next_cursor })
     }
 
     /// The trial's console output; empty if nothing ran.

@@ -1,17 +1,29 @@
-//! Holding a request open until a job ends.
+//! Holding a request open until a job ends. One task watches for them all, so a wait costs nothing while it lasts.
 
-use std::{collections::HashSet, time::Duration};
-
-use tokio::{
-    sync::broadcast::Receiver,
-    time::{Instant, sleep_until},
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
+
+use futures_util::{StreamExt, stream::FuturesUnordered};
+use tokio::{
+    sync::{broadcast::error::RecvError, watch},
+    time::{Instant, sleep, timeout, timeout_at},
+};
+use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::{App, Error, Result, wire::Wait};
+use super::{
+    App, Caller, Error, Result, Share,
+    redact::{self, Sight},
+    wire::{Until, Wait},
+};
+use crate::store::{Signals, Store, TrialOutline, TrialStatus};
 
 const LONGEST_WAIT_SECONDS: f64 = 600.0;
 const POLL: Duration = Duration::from_secs(1);
+const POLL_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Wait {
     pub(super) fn deadline(self) -> Result<Instant> {
@@ -24,8 +36,56 @@ impl Wait {
     }
 }
 
+/// The jobs that requests wait for. Dropping a job's sender wakes them.
+#[derive(Default)]
+pub(super) struct Waiters(Mutex<HashMap<Uuid, watch::Sender<()>>>);
+
+impl Waiters {
+    pub fn start(store: Store, signals: &Signals, stopping: CancellationToken) -> Arc<Self> {
+        let (waiters, mut finished) = (Arc::new(Self::default()), signals.finished.subscribe());
+        let shared = waiters.clone();
+        tokio::spawn(stopping.run_until_cancelled_owned(async move {
+            let relay = async {
+                loop {
+                    match finished.recv().await {
+                        Ok(job) => drop(shared.jobs().remove(&job)),
+                        Err(RecvError::Lagged(_)) => {}
+                        Err(RecvError::Closed) => return,
+                    }
+                }
+            };
+            tokio::join!(relay, shared.poll(&store));
+        }));
+        waiters
+    }
+
+    /// Makes up for signals that were lost, and forgets the jobs that nobody waits for any more.
+    async fn poll(&self, store: &Store) {
+        loop {
+            sleep(POLL).await;
+            self.jobs().retain(|_, sender| !sender.is_closed());
+            let awaited: Vec<Uuid> = self.jobs().keys().copied().collect();
+            if !awaited.is_empty()
+                && let Ok(Ok(finished)) = timeout(POLL_TIMEOUT, store.finished_among(&awaited)).await
+            {
+                let mut jobs = self.jobs();
+                finished.iter().for_each(|job| drop(jobs.remove(job)));
+            }
+        }
+    }
+
+    /// Call it before reading whether the job has ended, so that no signal falls between the two.
+    fn subscribe(&self, job: Uuid) -> watch::Receiver<()> {
+        self.jobs().entry(job).or_default().subscribe()
+    }
+
+    fn jobs(&self) -> MutexGuard<'_, HashMap<Uuid, watch::Sender<()>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 impl App {
-    /// Reads a job's subject until it is settled or the deadline passes, and gives the last reading.
+    /// Reads a job's subject once it is settled or the deadline has passed.
     pub(super) async fn wait_for<T, F: Future<Output = Result<T>>>(
         &self,
         job: Uuid,
@@ -33,48 +93,48 @@ impl App {
         read: impl Fn() -> F,
         is_settled: impl Fn(&T) -> bool,
     ) -> Result<T> {
-        super::traffic::body_is_stored();
-        let mut finished = self.signals.finished.subscribe();
-        let mut reading = read().await?;
-        while !is_settled(&reading) && Instant::now() < deadline && !self.stopping.is_cancelled() {
-            let signalled = async { while finished.recv().await.is_ok_and(|id| id != job) {} };
-            tokio::select! {
-                () = signalled => {}
-                () = self.stopping.cancelled() => {}
-                () = sleep_until(deadline.min(Instant::now() + POLL)) => {}
-            }
-            // The job is safely queued, so a failed reading must not hide its id from the caller.
-            reading = read().await.unwrap_or(reading);
+        let mut end = self.waiters.subscribe(job);
+        let reading = read().await?;
+        if is_settled(&reading) || Instant::now() >= deadline {
+            return Ok(reading);
         }
-        Ok(reading)
+        self.wait_until(deadline, end.changed()).await;
+        // The job is safely queued, so a failed reading must not hide its id from the caller.
+        Ok(read().await.unwrap_or(reading))
     }
 
-    /// Waits until at most `may_stay_open` of the trials lack a verdict, or the deadline passes. `finished` must have
-    /// been subscribed to before `open` was read.
-    pub(super) async fn wait_for_many(
+    /// Waits for verdicts, and gives the outlines, from before the wait, of those trials that the caller may know of.
+    pub(super) async fn wait_for_trials(
         &self,
-        mut finished: Receiver<Uuid>,
-        mut open: HashSet<Uuid>,
-        may_stay_open: usize,
+        caller: &Caller,
+        ids: &[Uuid],
+        until: Until,
         deadline: Instant,
-    ) {
-        super::traffic::body_is_stored();
-        let mut poll = Instant::now() + POLL;
-        while open.len() > may_stay_open && Instant::now() < deadline {
-            tokio::select! {
-                // A signal that was missed is made up for by the next poll.
-                signal = finished.recv() => if let Ok(id) = signal {
-                    open.remove(&id);
-                },
-                () = self.stopping.cancelled() => return,
-                () = sleep_until(deadline.min(poll)) => {
-                    let ids: Vec<Uuid> = open.iter().copied().collect();
-                    for id in self.store.finished_among(&ids).await.unwrap_or_default() {
-                        open.remove(&id);
-                    }
-                    poll = Instant::now() + POLL;
-                }
-            }
+    ) -> Result<HashMap<Uuid, TrialStatus>> {
+        let mut ends: HashMap<_, _> = ids.iter().map(|id| (*id, self.waiters.subscribe(*id))).collect();
+        let mut outlines = self.store.trial_outlines(ids).await?;
+        outlines.retain(|outline| redact::sight(caller, &outline.status.trial) > Sight::Nothing);
+        // How long a held-out trial takes would say something of its result.
+        let is_open = |outline: &&TrialOutline| {
+            !outline.finished && redact::sight(caller, &outline.status.trial) > Sight::Accepted
+        };
+        let open = outlines.iter().filter(is_open).filter_map(|outline| ends.remove(&outline.status.trial.id));
+        let mut open: FuturesUnordered<_> = open.map(|mut end| async move { end.changed().await }).collect();
+        let may_stay_open = match until {
+            Until::All => 0,
+            Until::Any => outlines.len().saturating_sub(1),
+        };
+        if open.len() > may_stay_open && Instant::now() < deadline {
+            let enough = async { while open.next().await.is_some() && open.len() > may_stay_open {} };
+            self.wait_until(deadline, enough).await;
         }
+        Ok(outlines.into_iter().map(|outline| (outline.status.trial.id, outline.status)).collect())
+    }
+
+    /// Also ends when the server stops.
+    pub(super) async fn wait_until(&self, deadline: Instant, event: impl Future) {
+        Share::current()
+            .waiting(self.stopping.run_until_cancelled(timeout_at(deadline, async { drop(event.await) })))
+            .await;
     }
 }

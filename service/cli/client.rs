@@ -18,8 +18,8 @@ use self::transport::{Call, Transport};
 use super::input;
 use crate::{
     app::wire::{
-        NewPrincipal, NewRevocation, NewTaskToken, NewToken, NewTrial, Page, Paging, PrincipalView, Readiness, RevocationView,
-        SealView, TaskTokenView, TaskView, TokenView, TrialFilter, TrialView, WhichVersion,
+        NewPrincipal, NewRevocation, NewTaskToken, NewToken, NewTrial, Page, Paging, PrincipalView, Readiness,
+        RevocationView, SealView, TaskTokenView, TaskView, TokenView, TrialFilter, TrialView, WhichVersion,
     },
     domain::{
         tree::Tree,

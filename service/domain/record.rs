@@ -128,6 +128,16 @@ record! {
 const MOST_SECONDARY_CAUSES: usize = 2;
 
 impl Record {
+    /// The names of the fields that `diagnose` reads.
+    pub const DIAGNOSIS: &[&str] = &[
+        "primary_failure",
+        "failure_class",
+        "secondary_failures",
+        "root_cause_correct",
+        "false_transfer",
+        "constraint_violation",
+    ];
+
     /// Reads JSON whose values have their own types. Whether a cause is on a list is `causes::check`'s question.
     pub fn read(fields: &Map<String, Value>) -> Result<Self, RecordError> {
         Self::read_as(fields, Reading::Typed)

@@ -1,7 +1,5 @@
 //! What a request about many trials needs.
 
-use uuid::Uuid;
-
 use super::{Result, Store};
 use crate::domain::digest::Digest;
 
@@ -14,10 +12,5 @@ impl Store {
              ON CONFLICT (principal, key) DO UPDATE SET key = excluded.key RETURNING request_hash = $3",
         );
         query.bind(principal).bind(key).bind(request).fetch_one(&self.pool).await
-    }
-
-    /// Those of the trials that have a verdict.
-    pub async fn finished_among(&self, ids: &[Uuid]) -> Result<Vec<Uuid>> {
-        sqlx::query_scalar("SELECT trial FROM verdicts WHERE trial = ANY($1)").bind(ids).fetch_all(&self.pool).await
     }
 }

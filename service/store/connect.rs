@@ -3,8 +3,9 @@
 use std::{str::FromStr, sync::Arc, time::Duration};
 
 use anyhow::Context;
+use futures_util::future::join_all;
 use sqlx::{
-    ConnectOptions, Executor, PgConnection, PgPool, Row,
+    ConnectOptions, Connection, Executor, PgConnection, PgPool, Row,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 use uuid::Uuid;
@@ -33,46 +34,71 @@ impl Installation {
     }
 }
 
+/// Each kind of work has connections of its own, so that no amount of one kind stalls another.
+#[derive(Clone, Copy, Debug)]
+pub enum Pool {
+    Worker,
+    Requests,
+    /// Large submissions and tasks' files.
+    Transfers,
+    /// Checkpoints, signed verdicts and exports.
+    Signing,
+}
+
 #[derive(Clone)]
 pub struct Store {
     pub(super) pool: PgPool,
+    /// In the order of `Pool`.
+    pools: Arc<[PgPool; 4]>,
     pub installation: Arc<Installation>,
 }
 
 impl Store {
+    /// The store uses the worker's pool. The others connect only when they are used.
     pub async fn open(url: &str) -> anyhow::Result<Self> {
         let (options, unreachable) = options(url)?;
-        let pool = PgPoolOptions::new()
-            .max_connections(12)
-            .acquire_timeout(Duration::from_secs(10))
-            // A connection that has just been used needs no test, and a busy service would pay for one on every query.
-            .test_before_acquire(false)
-            .before_acquire(|connection, held| {
-                Box::pin(async move {
-                    if held.idle_for > Duration::from_millis(500) {
-                        sqlx::Connection::ping(connection).await?;
-                    }
-                    Ok(true)
-                })
-            })
-            // The pool's own test of a returned connection has no time limit, so silent ones would use it up.
-            .after_release(|connection, _| {
-                Box::pin(async move {
-                    let answered = tokio::time::timeout(Duration::from_secs(10), is_outside_transaction(connection));
-                    answered.await.map_err(|_| sqlx::Error::PoolTimedOut)?
-                })
-            })
-            .connect_with(options)
-            .await
-            .context(unreachable)?;
+        let pool = pool_of(12).connect_with(options.clone()).await.context(unreachable)?;
         schema::prepare(pool.acquire().await?.detach()).await?;
         let installation = sqlx::query_as("SELECT id, hash_key FROM installation").fetch_one(&pool).await?;
-        Ok(Self { pool, installation: Arc::new(installation) })
+        // Signing takes two connections, and each of three exports keeps one.
+        let [requests, transfers, signing] = [10, 3, 5].map(|size| pool_of(size).connect_lazy_with(options.clone()));
+        let pools = Arc::new([pool.clone(), requests, transfers, signing]);
+        Ok(Self { pool, pools, installation: Arc::new(installation) })
+    }
+
+    pub fn using(&self, pool: Pool) -> Self {
+        Self { pool: self.pools[pool as usize].clone(), ..self.clone() }
     }
 
     pub async fn close(&self) {
-        self.pool.close().await;
+        join_all(self.pools.iter().map(PgPool::close)).await;
     }
+}
+
+fn pool_of(size: u32) -> PgPoolOptions {
+    PgPoolOptions::new()
+        .max_connections(size)
+        .acquire_timeout(Duration::from_secs(10))
+        .idle_timeout(Duration::from_secs(60))
+        // A connection that has just been used needs no test, and a busy service would pay for one on every query.
+        .test_before_acquire(false)
+        .before_acquire(|connection, held| {
+            Box::pin(async move {
+                if held.idle_for > Duration::from_millis(500) {
+                    connection.ping().await?;
+                }
+                Ok(true)
+            })
+        })
+        // The pool's own test of a returned connection has no time limit, so silent ones would use it up.
+        .after_release(|connection, _| {
+            Box::pin(async move {
+                let answered = tokio::time::timeout(Duration::from_secs(10), is_outside_transaction(connection)).await;
+                // Otherwise each connection keeps buffers the size of the largest row that it ever carried.
+                connection.shrink_buffers();
+                answered.map_err(|_| sqlx::Error::PoolTimedOut)?
+            })
+        })
 }
 
 /// sqlx does not roll back a `begin` that was dropped or failed midway. On such a connection, later writes would be

@@ -12,11 +12,13 @@ use super::{
     Admission, Result, Store,
     connect::Transaction,
     experiments,
+    fields::Fields,
     ledger::{self, Fact},
 };
 use crate::domain::{
     experiment::{Budget, Cell, Spent, add_spent},
     manifest::Slice,
+    record::Record,
     verdict::{Claim, Class, Outcome, Reason},
 };
 
@@ -56,7 +58,8 @@ pub struct ExperimentTrial {
     pub claim: Option<Claim>,
     #[sqlx(json)]
     pub labels: BTreeMap<String, String>,
-    #[sqlx(json)]
+    /// Only the fields that Proctor gives a meaning to.
+    #[sqlx(try_from = "Fields")]
     pub record: Map<String, Value>,
     pub submitted_at: DateTime<Utc>,
     pub after_full_feedback: bool,
@@ -64,7 +67,7 @@ pub struct ExperimentTrial {
     pub outcome: Option<Outcome>,
     pub reason: Option<Reason>,
     pub revoked: bool,
-    /// The submitter's own first, then the others'; each oldest first.
+    /// Only their diagnoses. The submitter's own first, then the others'; each oldest first.
     #[sqlx(json)]
     pub annotations: Vec<Map<String, Value>>,
 }
@@ -105,15 +108,17 @@ impl Store {
     /// The oldest first.
     pub async fn experiment_trials(&self, experiment: &str) -> Result<Vec<ExperimentTrial>> {
         let query = sqlx::query_as(
-            "SELECT t.id, t.task, t.version, m.arm, m.phase, t.class, t.slice, t.claim, t.labels, t.record,
+            "SELECT t.id, t.task, t.version, m.arm, m.phase, t.class, t.slice, t.claim, t.labels,
                  t.submitted_at, t.after_full_feedback, v.outcome, v.reason,
+                 (SELECT coalesce(jsonb_object_agg(key, value), '{}') FROM jsonb_each(t.record) WHERE key = ANY($2)) AS record,
                  EXISTS (SELECT FROM revocations WHERE (task, version) = (t.task, t.version)) AS revoked,
-                 (SELECT coalesce(jsonb_agg(fields ORDER BY author <> t.principal, a.seq), '[]')
-                  FROM annotations a WHERE a.trial = t.id) AS annotations
+                 (SELECT coalesce(jsonb_agg(diagnosis ORDER BY author <> t.principal, a.seq), '[]') FROM annotations a,
+                      LATERAL (SELECT jsonb_object_agg(key, value) FROM jsonb_each(fields) WHERE key = ANY($3)) d (diagnosis)
+                  WHERE a.trial = t.id AND diagnosis IS NOT NULL) AS annotations
              FROM experiment_trials m JOIN trials t ON t.id = m.trial LEFT JOIN verdicts v ON v.trial = t.id
              WHERE experiment = $1 ORDER BY m.seq",
         );
-        query.bind(experiment).fetch_all(&self.pool).await
+        query.bind(experiment).bind(Record::NAMES.concat()).bind(Record::DIAGNOSIS).fetch_all(&self.pool).await
     }
 
     pub async fn experiment_trial_counts(&self, experiments: &[&str]) -> Result<HashMap<String, i64>> {

@@ -99,9 +99,10 @@ impl Store {
     /// The newest first.
     pub async fn gates(&self, agent: Option<&str>, before: Option<i64>, limit: i64) -> Result<Vec<Gate>> {
         let query = sqlx::query_as(
-            "SELECT * FROM gates WHERE agent = coalesce($1, agent) AND seq < $2 ORDER BY seq DESC LIMIT $3",
+            "SELECT * FROM gates WHERE ($1::text IS NULL OR agent = $1) AND seq < $2 ORDER BY seq DESC LIMIT $3",
         );
-        query.bind(agent).bind(before.unwrap_or(i64::MAX)).bind(limit).fetch_all(&self.pool).await
+        // Planned for its own values, so that an agent's gates are found by their index.
+        query.persistent(false).bind(agent).bind(before.unwrap_or(i64::MAX)).bind(limit).fetch_all(&self.pool).await
     }
 
     pub async fn slice_use(&self, tasks: &[String]) -> Result<SliceUse> {
@@ -128,7 +129,8 @@ pub(super) async fn slice_use(executor: impl PgExecutor<'_>, tasks: &[String]) -
         "SELECT coalesce(max(queries), 0)::integer AS queries, min(budget) AS budget FROM (
              SELECT sum((SELECT count(*) FROM gate_generations WHERE gate = g.id)) AS queries,
                     (array_agg(g.query_budget ORDER BY g.seq))[1] AS budget
-             FROM gates g, jsonb_to_recordset(g.held_out) AS pinned (task text) WHERE task = ANY($1) GROUP BY task
+             FROM unnest($1::text[]) AS task JOIN gates g ON g.held_out @> jsonb_build_array(jsonb_build_object('task', task))
+             GROUP BY task
          ) AS each_task",
     );
     query.bind(tasks).fetch_one(executor).await

@@ -194,6 +194,12 @@ impl Store {
         query.bind(worker).execute(&self.pool).await.map(drop)
     }
 
+    /// Those of the ids that are not, or no longer, a job's.
+    pub async fn finished_among(&self, ids: &[Uuid]) -> Result<Vec<Uuid>> {
+        let query = sqlx::query_scalar("SELECT unnest($1::uuid[]) EXCEPT SELECT id FROM jobs WHERE id = ANY($1)");
+        query.bind(ids).fetch_all(&self.pool).await
+    }
+
     pub async fn any_worker_can_grade(&self) -> Result<bool> {
         let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM workers WHERE can_grade AND alive_until > now())");
         query.fetch_one(&self.pool).await

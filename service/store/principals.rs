@@ -41,8 +41,8 @@ impl Store {
     }
 
     pub async fn principals(&self, after: Option<&str>, limit: i64) -> Result<Vec<Principal>> {
-        sqlx::query_as("SELECT name, roles FROM principals WHERE $1::text IS NULL OR name > $1 ORDER BY name LIMIT $2")
-            .bind(after)
+        sqlx::query_as("SELECT name, roles FROM principals WHERE name > $1 ORDER BY name LIMIT $2")
+            .bind(after.unwrap_or_default())
             .bind(limit)
             .fetch_all(&self.pool)
             .await
@@ -82,8 +82,8 @@ impl Store {
     }
 
     pub async fn tokens(&self, after: Option<Uuid>, limit: i64) -> Result<Vec<Token>> {
-        let query = sqlx::query_as("SELECT * FROM tokens WHERE $1::uuid IS NULL OR id > $1 ORDER BY id LIMIT $2");
-        query.bind(after).bind(limit).fetch_all(&self.pool).await
+        let query = sqlx::query_as("SELECT * FROM tokens WHERE id > $1 ORDER BY id LIMIT $2");
+        query.bind(after.unwrap_or_default()).bind(limit).fetch_all(&self.pool).await
     }
 
     pub async fn revoke_token(&self, id: Uuid) -> Result<Option<Token>> {

@@ -7,7 +7,13 @@ use crate::domain::digest::Digest;
 
 impl Store {
     /// Gives the time at which the new token expires.
-    pub async fn add_task_token(&self, hash: Digest, parent: Digest, task: &str, seconds: i32) -> Result<DateTime<Utc>> {
+    pub async fn add_task_token(
+        &self,
+        hash: Digest,
+        parent: Digest,
+        task: &str,
+        seconds: i32,
+    ) -> Result<DateTime<Utc>> {
         let query = sqlx::query_scalar(
             "INSERT INTO task_tokens (hash, parent, task, expires_at)
              SELECT $1, id, $3, now() + $4 * interval '1 second' FROM tokens WHERE hash = $2 RETURNING expires_at",

@@ -88,11 +88,17 @@ impl Store {
         Ok(rows.into_iter().map(|row| row.0).collect())
     }
 
-    /// Each task's current version, by id.
+    /// Each task's current version, by id. It steps through the index from task to task, and stops when the page is full.
     pub async fn tasks(&self, after: Option<&str>, with_revoked: bool, limit: i64) -> Result<Vec<TaskVersion>> {
         let sql = format!(
-            "SELECT DISTINCT ON (task) {VERSIONS} WHERE task > $1 AND ($2 OR r.seq IS NULL)
-             ORDER BY task, {CURRENT_FIRST} LIMIT $3"
+            "WITH RECURSIVE ids (id) AS (
+                 SELECT (SELECT task FROM task_versions WHERE task > $1 ORDER BY task LIMIT 1)
+                 UNION ALL
+                 SELECT (SELECT task FROM task_versions WHERE task > id ORDER BY task LIMIT 1) FROM ids WHERE id IS NOT NULL
+             )
+             SELECT current.* FROM ids, LATERAL (
+                 SELECT {VERSIONS} WHERE task = ids.id AND ($2 OR r.seq IS NULL) ORDER BY {CURRENT_FIRST} LIMIT 1
+             ) AS current LIMIT $3"
         );
         let query = sqlx::query_scalar(&sql).bind(after.unwrap_or_default()).bind(with_revoked).bind(limit);
         Ok(query.fetch_all(&self.pool).await?.into_iter().map(|row: Json<_>| row.0).collect())

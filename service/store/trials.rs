@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use serde_json::{Map, Value};
-use sqlx::{QueryBuilder, types::Json};
+use sqlx::types::Json;
 use uuid::Uuid;
 
 use super::{
-    Demand, Grade, JobKind, Result, Seat, Store, TaskVersion, Verdict, connect::Transaction, experiment_trials, jobs,
-    verdicts, webhooks,
+    Demand, Grade, JobKind, Result, Seat, Store, TaskVersion, Verdict, connect::Transaction, experiment_trials,
+    fields::Fields, jobs, verdicts, webhooks,
 };
 use crate::domain::{
     digest::Digest,
     manifest::{Feedback, Slice},
     submission::Form,
-    verdict::{Claim, Class, Outcome, Reason},
+    verdict::{Claim, Class, Reason},
     webhook::WebhookEvent,
     words,
 };
@@ -41,7 +41,7 @@ pub struct Trial {
     pub deliverable: Option<String>,
     #[sqlx(json)]
     pub labels: BTreeMap<String, String>,
-    #[sqlx(json)]
+    #[sqlx(try_from = "Fields")]
     pub record: Map<String, Value>,
     pub feedback: Feedback,
     pub slice: Slice,
@@ -85,20 +85,16 @@ pub enum Admission {
     CapPassed,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct TrialQuery {
-    pub principal: Option<String>,
-    pub task: Option<String>,
-    pub deliverable: Option<String>,
-    pub outcome: Option<Outcome>,
-    pub slice: Option<Slice>,
-    pub before: Option<i64>,
-}
+/// The columns of a `TrialStatus` but for `verdict` and those of `WHOLE`.
+pub(super) const STATUS: &str = "t.id, t.number, t.principal, t.task, t.version, t.class, t.form, t.submission_hash,
+    t.claim, t.deliverable, t.feedback, t.slice, t.attempt, t.after_full_feedback, t.submitted_at,
+    (SELECT worker FROM jobs WHERE id = t.id) IS NOT NULL AS running,
+    (SELECT seq FROM revocations WHERE (task, version) = (t.task, t.version)) IS NOT NULL AS revoked";
+pub(super) const WHOLE: &str = "t.labels, t.record";
+pub(super) const TRIALS: &str = "trials t LEFT JOIN verdicts v ON v.trial = t.id";
 
-const STATUSES: &str = "SELECT t.*, to_jsonb(v) AS verdict,
-        EXISTS (SELECT FROM jobs WHERE id = t.id AND worker IS NOT NULL) AS running,
-        EXISTS (SELECT FROM revocations WHERE (task, version) = (t.task, t.version)) AS revoked
-    FROM trials t LEFT JOIN verdicts v ON v.trial = t.id";
+/// A larger submission is sent in pieces of this size, since a bound parameter is copied twice on its way.
+const PIECE_BYTES: usize = 256 << 10;
 
 impl Store {
     /// What an earlier request with this idempotency key makes of a new one.
@@ -158,29 +154,8 @@ impl Store {
     }
 
     pub async fn trial(&self, id: Uuid) -> Result<Option<TrialStatus>> {
-        sqlx::query_as(&format!("{STATUSES} WHERE t.id = $1")).bind(id).fetch_optional(&self.pool).await
-    }
-
-    /// In no particular order.
-    pub async fn trials_by_id(&self, ids: &[Uuid]) -> Result<Vec<TrialStatus>> {
-        sqlx::query_as(&format!("{STATUSES} WHERE t.id = ANY($1)")).bind(ids).fetch_all(&self.pool).await
-    }
-
-    /// The newest first.
-    pub async fn trials(&self, query: &TrialQuery, limit: i64) -> Result<Vec<TrialStatus>> {
-        let mut sql = QueryBuilder::new(STATUSES);
-        sql.push(" WHERE t.number < ").push_bind(query.before.unwrap_or(i64::MAX));
-        let filters = [
-            ("t.principal", query.principal.as_deref()),
-            ("t.task", query.task.as_deref()),
-            ("t.deliverable", query.deliverable.as_deref()),
-            ("t.slice", query.slice.map(Slice::as_str)),
-            ("v.outcome", query.outcome.map(Outcome::as_str)),
-        ];
-        for (column, value) in filters.into_iter().filter(|(_, value)| value.is_some()) {
-            sql.push(format!(" AND {column} = ")).push_bind(value);
-        }
-        sql.push(" ORDER BY t.number DESC LIMIT ").push_bind(limit).build_query_as().fetch_all(&self.pool).await
+        let sql = format!("SELECT {STATUS}, {WHOLE}, to_jsonb(v) AS verdict FROM {TRIALS} WHERE t.id = $1");
+        sqlx::query_as(&sql).bind(id).fetch_optional(&self.pool).await
     }
 
     pub async fn trial_file(&self, trial: Uuid, kind: TrialFile) -> Result<Option<Vec<u8>>> {
@@ -196,12 +171,13 @@ pub(super) async fn insert(
     submission: &[u8],
     key: Option<&(String, Digest)>,
 ) -> Result<()> {
+    let is_small = submission.len() <= PIECE_BYTES;
     (trial.attempt, trial.after_full_feedback, trial.submitted_at) = sqlx::query_as(
         "WITH last AS (
              SELECT attempt, after_full_feedback OR (feedback = 'full' AND slice = 'seen') AS exposed
              FROM trials WHERE principal = $2 AND task = $3 ORDER BY attempt DESC LIMIT 1
          ), file AS (
-             INSERT INTO trial_files (trial, kind, content) VALUES ($1, 'submission', $16)
+             INSERT INTO trial_files (trial, kind, content) SELECT $1, 'submission', $16::bytea WHERE $16 IS NOT NULL
          )
          INSERT INTO trials (id, principal, task, version, class, form, submission_hash, claim, deliverable, labels,
              record, feedback, slice, idempotency_key, request_hash, attempt, after_full_feedback, submitted_at)
@@ -224,14 +200,33 @@ pub(super) async fn insert(
     .bind(trial.slice)
     .bind(key.map(|key| &key.0))
     .bind(key.map(|key| key.1))
-    .bind(submission)
+    .bind(is_small.then_some(submission))
     .fetch_one(&mut **tx)
     .await?;
+    if !is_small {
+        copy_submission(tx, trial.id, submission).await?;
+    }
     // The moment at which a held-out trial ends would say something of its result.
     if trial.slice == Slice::HeldOut {
         webhooks::announce(tx, WebhookEvent::TrialDone, &trial.id.to_string()).await?;
     }
     Ok(())
+}
+
+/// Sends one row in the binary format of `COPY`: a header, each field after its length, and a trailer.
+async fn copy_submission(tx: &mut Transaction, trial: Uuid, submission: &[u8]) -> Result<()> {
+    let length = |field: &[u8]| (field.len() as i32).to_be_bytes();
+    let (trial, kind) = (trial.as_bytes().as_slice(), TrialFile::Submission.as_str().as_bytes());
+    let header = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0".as_slice();
+    let opening =
+        [header, &3_i16.to_be_bytes(), &length(trial), trial, &length(kind), kind, &length(submission)].concat();
+    let mut copy = tx.copy_in_raw("COPY trial_files (trial, kind, content) FROM STDIN (FORMAT binary)").await?;
+    copy.send(opening).await?;
+    for piece in submission.chunks(PIECE_BYTES) {
+        copy.send(piece).await?;
+    }
+    copy.send((-1_i16).to_be_bytes().as_slice()).await?;
+    copy.finish().await.map(drop)
 }
 
 async fn earlier_admission(

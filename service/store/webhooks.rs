@@ -74,8 +74,8 @@ impl Store {
     }
 
     pub async fn webhooks(&self, after: Option<Uuid>, limit: i64) -> Result<Vec<Webhook>> {
-        let query = sqlx::query_as("SELECT * FROM webhooks WHERE $1::uuid IS NULL OR id > $1 ORDER BY id LIMIT $2");
-        query.bind(after).bind(limit).fetch_all(&self.pool).await
+        let query = sqlx::query_as("SELECT * FROM webhooks WHERE id > $1 ORDER BY id LIMIT $2");
+        query.bind(after.unwrap_or_default()).bind(limit).fetch_all(&self.pool).await
     }
 
     pub async fn webhook(&self, id: Uuid) -> Result<Option<Webhook>> {

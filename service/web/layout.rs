@@ -1,7 +1,10 @@
 //! The frame around every page, and the page for an error.
 
 use askama::Template;
-use axum::response::{Html, IntoResponse, Response};
+use axum::{
+    http::header,
+    response::{Html, IntoResponse, Response},
+};
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 
@@ -83,7 +86,9 @@ impl Failure {
 
     pub fn page(&self, viewer: Option<&Viewer>) -> Response {
         let page = render(viewer, "", self.title(), self).unwrap_or_else(|_| self.title().into_response());
-        (status(self.error.fault), page).into_response()
+        let retry =
+            matches!(self.error.fault, Fault::TooMany | Fault::Unavailable).then_some([(header::RETRY_AFTER, 2)]);
+        (status(self.error.fault), retry, page).into_response()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use axum::{
     Router,
+    extract::DefaultBodyLimit,
     http::{HeaderValue, header},
     middleware::{from_fn, from_fn_with_state, map_response},
     response::{IntoResponse, Redirect, Response},
@@ -15,9 +16,16 @@ use crate::app::{App, Error, Fault};
 const POLICY: &str =
     "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
+/// Anyone may send this form, on every connection at once.
+const MAX_SIGN_IN_BYTES: usize = 16 << 10;
+
 pub fn router(app: App) -> Router {
     let missing = async || Failure::from(Fault::NotFound.because("there is no page at this address"));
     let asset = |kind, text: &'static str| get(async move || ([(header::CONTENT_TYPE, kind)], text));
+    let sign_in = get(session::form)
+        .post(session::sign_in)
+        .route_layer(DefaultBodyLimit::max(MAX_SIGN_IN_BYTES))
+        .route_layer(from_fn_with_state(app.clone(), session::limit_anonymous));
     Router::new()
         .route("/ui", get(session::home))
         .route("/ui/sign-out", post(session::sign_out))
@@ -40,7 +48,7 @@ pub fn router(app: App) -> Router {
         .route("/ui/trials/{id}", get(trials::page))
         .route("/ui/{*rest}", any(missing))
         .route_layer(from_fn_with_state(app.clone(), session::require))
-        .route("/ui/sign-in", get(session::form).post(session::sign_in))
+        .route("/ui/sign-in", sign_in)
         .route("/ui/style.css", asset("text/css; charset=utf-8", include_str!("style.css")))
         .route("/ui/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
         .route("/ui/", get(Redirect::to("/ui")))

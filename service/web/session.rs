@@ -17,7 +17,7 @@ use super::{
     show,
 };
 use crate::{
-    api::status,
+    api::{Connection, status},
     app::{App, Error},
 };
 
@@ -41,13 +41,22 @@ fn set_cookie(request: &HeaderMap, name: &str, value: &str) -> [(header::HeaderN
 }
 
 /// Lets through only a signed-in browser, and only forms that carry its token.
-pub async fn require(State(app): State<App>, mut request: Request, next: Next) -> Result {
+pub async fn require(
+    State(app): State<App>,
+    Extension(connection): Extension<Connection>,
+    mut request: Request,
+    next: Next,
+) -> Result {
     let secret = cookie(request.headers(), SESSION).unwrap_or_default().to_owned();
-    let Some(caller) = app.session(&secret).await? else {
+    let caller = if secret.is_empty() { None } else { app.session(&secret).await? };
+    let Some(caller) = caller else {
+        app.traffic.spend_anonymous_page(connection.peer())?;
         let wanted = request.uri().path_and_query().filter(|_| request.method().is_safe());
         let back = Query::default().with("next", wanted.and_then(|path| own_page(path.as_str())).unwrap_or_default());
         return Ok(Redirect::to(&back.link("/ui/sign-in")).into_response());
     };
+    app.traffic.spend_page(&caller)?;
+    connection.admit(&caller).await?;
     let viewer = Viewer { caller, csrf: forgery::token(&secret), zone: app.settings.time_zone };
     request.extensions_mut().insert(viewer.clone());
     let response = match forgery::checked(request, &secret).await {
@@ -58,6 +67,17 @@ pub async fn require(State(app): State<App>, mut request: Request, next: Next) -
         Some(failure) => failure.page(Some(&viewer)),
         None => response,
     })
+}
+
+/// The rate limit of the pages that need no session.
+pub async fn limit_anonymous(
+    State(app): State<App>,
+    Extension(connection): Extension<Connection>,
+    request: Request,
+    next: Next,
+) -> Result {
+    app.traffic.spend_anonymous_page(connection.peer())?;
+    Ok(next.run(request).await)
 }
 
 pub async fn home(Extension(viewer): Extension<Viewer>) -> Redirect {

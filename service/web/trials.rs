@@ -14,7 +14,7 @@ use super::{
 use crate::{
     app::{
         App, Fault, Submitted,
-        wire::{AnnotationView, TestView, TrialView, Wait},
+        wire::{TestView, TrialView, Wait},
     },
     domain::verdict::Outcome,
 };
@@ -32,7 +32,7 @@ struct TrialsPage<'a> {
 }
 
 pub async fn list(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
-    let page = app.trials(&viewer.caller, query.parse()?, &query.paging()).await?;
+    let page = app.trial_summaries(&viewer.caller, query.parse()?, &query.paging()).await?;
     let next = query.next_page("/ui/trials", page.next_cursor.as_deref());
     viewer.page("trials", "Trials", &TrialsPage { viewer: &viewer, query: &query, trials: page.items, next })
 }

@@ -185,17 +185,16 @@ async fn a_client_that_never_reads_loses_its_connection() {
 async fn connections_past_the_bound_are_told_so() {
     let server = Server::builder().flags("--max-connections 2").start().await;
     let mut held = Vec::new();
-    eventually("both places are taken", async || {
-        let mut raw = Raw::connect(&server).await;
-        raw.send(PROBE).await;
-        held.extend((!raw.hear().await.contains("connection: close")).then_some(raw));
-        held.len() == 2
-    })
-    .await;
-    expect_retry(server.agent().get("/v1/me").await, 503, "connections");
+    for client in [server.agent(), server.author()] {
+        let mut raw =
+            Raw::request(&server, &client, "POST /v1/trials", "Content-Length: 9\r\nExpect: 100-continue").await;
+        assert_eq!(raw.status().await, Some(100));
+        held.push(raw);
+    }
+    expect_retry(server.reviewer().get("/v1/me").await, 503, "connections");
     assert_eq!(server.agent().get("/healthz").await.status, 200);
     held.pop();
-    eventually("a place is free", async || server.agent().get("/v1/me").await.status == 200).await;
+    eventually("a place is free", async || server.reviewer().get("/v1/me").await.status == 200).await;
 }
 
 #[tokio::test]

@@ -29,7 +29,7 @@ pub struct Page<T> {
 pub struct Paging {
     /// The `next_cursor` of the page before.
     pub cursor: Option<String>,
-    /// Items per page, 100 by default.
+    /// The most items on a page, 100 by default. A page of large items has fewer.
     #[param(minimum = 1, maximum = 1000)]
     pub limit: Option<u32>,
 }
@@ -48,5 +48,7 @@ pub struct Readiness {
     pub database: bool,
     /// Whether a worker with a sound engine has been heard from.
     pub worker: bool,
+    /// Whether the data folder is still in its place, and can be written to.
+    pub data_folder: bool,
     pub version: String,
 }

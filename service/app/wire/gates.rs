@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use super::{FileChange, TrialView};
 use crate::{
+    app::json_limits,
     domain::{
         gate::{Bit, GateState, StopReason},
         submission::FileEdits,
@@ -54,6 +55,7 @@ pub struct GateSubmission {
     pub patch: Option<String>,
     pub archive: Option<String>,
     pub completion: Option<String>,
+    #[serde(default, deserialize_with = "json_limits::answer")]
     pub answer: Option<Value>,
 }
 

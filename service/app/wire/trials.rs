@@ -7,6 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::AnnotationView;
+use crate::app::json_limits;
 use crate::domain::{
     provenance::Provenance,
     results::Status,
@@ -30,6 +31,7 @@ pub struct NewTrial {
     pub archive: Option<String>,
     pub completion: Option<String>,
     /// A value for each item of an answer key.
+    #[serde(default, deserialize_with = "json_limits::answer")]
     pub answer: Option<Value>,
     /// Why the agent never ran. It spends an attempt and is never scored.
     pub aborted: Option<String>,
@@ -39,6 +41,7 @@ pub struct NewTrial {
     pub labels: Option<BTreeMap<String, String>>,
     /// What the harness observed. It never overrides the verdict.
     #[schema(value_type = Option<Object>)]
+    #[serde(default, deserialize_with = "json_limits::record")]
     pub record: Option<Map<String, Value>>,
     /// The experiment to join, which pins the task's version.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -74,9 +77,13 @@ pub struct TrialView {
     pub labels: BTreeMap<String, String>,
     #[schema(value_type = Object)]
     pub record: Map<String, Value>,
-    /// The latest 20 that you may see, oldest first. Left out when there are none, and of webhooks and batches.
+    /// The latest that you may see, oldest first: up to 20, of 512 KiB in all, or 16 KiB in a list. Left out when there
+    /// are none, and of webhooks and batches.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub annotations: Vec<AnnotationView>,
+    /// There are more annotations than are shown here.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub more_annotations: bool,
     /// An earlier attempt had `full` feedback, so the agent may have seen the tests.
     pub after_full_feedback: bool,
     /// The task's version has been revoked, so reports drop this verdict.

@@ -16,7 +16,7 @@ use super::{
     junit,
 };
 use crate::{
-    app::wire::{AnnotationView, TrialView},
+    app::wire::TrialView,
     cli::{
         client::Client,
         context::Context,
@@ -74,7 +74,7 @@ async fn rows(client: &Client, trials: Vec<TrialView>) -> Result<Vec<Value>> {
     let task_labels: BTreeMap<_, _> = client.tasks().await?.into_iter().map(|task| (task.id, task.labels)).collect();
     let mut rows = Vec::new();
     for mut trial in trials {
-        if trial.annotations.len() == AnnotationView::SHOWN_ON_TRIAL {
+        if trial.more_annotations {
             trial.annotations = client.annotations(trial.id).await?;
         }
         let mut row = row(&trial);

@@ -50,7 +50,10 @@ fn row(trial: &TrialView) -> [String; 7] {
         trial.principal.clone(),
         format!("{}@{}{}", trial.task, trial.version, if trial.revoked { " (revoked)" } else { "" }),
         view::outcome(trial),
-        verdict.filter(|verdict| !verdict.counts_withheld).map(|verdict| format!("{}/{}", verdict.passed, verdict.required)).unwrap_or_default(),
+        verdict
+            .filter(|verdict| !verdict.counts_withheld)
+            .map(|verdict| format!("{}/{}", verdict.passed, verdict.required))
+            .unwrap_or_default(),
         verdict.map(|verdict| verdict.class.to_string()).unwrap_or_default(),
     ]
 }

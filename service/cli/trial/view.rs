@@ -42,6 +42,7 @@ pub fn describe(trial: &TrialView, with_provenance: bool) -> String {
             let said = said.iter().map(|(name, value)| format!(" {name}={value}")).collect::<Vec<_>>().concat();
             fields.add("annotation", format!("{} by {author}:{said}", time(*recorded_at)));
         }
+        fields.each("annotation", trial.more_annotations.then_some("there are more; `proctor trial export` gives all"));
         trial.verdict.iter().for_each(|verdict| add_provenance(&mut fields, &verdict.provenance));
     }
     fields.under(&format!("{}: {}@{}, attempt {}", outcome(trial), trial.task, trial.version, trial.attempt))

@@ -5,7 +5,7 @@ use tokio::{
     net::TcpStream,
 };
 
-use super::{Server, waiting::PATIENCE};
+use super::{Client, Server, waiting::PATIENCE};
 
 pub struct Raw(TcpStream);
 
@@ -16,9 +16,13 @@ impl Raw {
 
     /// Sends the head of the agent's submission. `framing` is the header that says how long the body is.
     pub async fn submission(server: &Server, framing: &str) -> Self {
-        let (mut raw, token) = (Self::connect(server).await, server.agent().token.unwrap());
-        let head =
-            format!("POST /v1/trials HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {token}\r\n{framing}\r\n\r\n");
+        Self::request(server, &server.agent(), "POST /v1/trials", framing).await
+    }
+
+    /// Sends the head of a request, such as `GET /v1/me`, with the client's token.
+    pub async fn request(server: &Server, client: &Client, request: &str, headers: &str) -> Self {
+        let (mut raw, token) = (Self::connect(server).await, client.token.as_ref().unwrap());
+        let head = format!("{request} HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {token}\r\n{headers}\r\n\r\n");
         assert!(raw.send(head).await);
         raw
     }
