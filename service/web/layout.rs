@@ -8,7 +8,7 @@ use axum::{
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 
-use super::show;
+use super::{bidi, show};
 use crate::{
     api::status,
     app::{Caller, Error, Fault},
@@ -58,7 +58,7 @@ struct Layout<'a> {
 
 pub fn render(viewer: Option<&Viewer>, section: &str, title: &str, body: &impl Template) -> Result {
     let page = body.render().and_then(|body| Layout { viewer, section, title, body }.render());
-    Ok(Html(page.map_err(Error::internal)?).into_response())
+    Ok(Html(bidi::escaped(page.map_err(Error::internal)?)).into_response())
 }
 
 #[derive(Clone, Template)]

@@ -201,3 +201,17 @@ async fn a_large_trial_shows_its_failure_first_and_stays_small() {
     assert!(html.len() < 400_000 && visitor.read("/ui/task?id=large").await.len() < 100_000);
     assert!(server.reviewer().list("/v1/reads").await.iter().any(|read| read["what"] == "submission"));
 }
+
+#[tokio::test]
+async fn bidirectional_controls_are_shown_as_escapes_and_forms_still_send_them() {
+    let server = Server::start().await;
+    server.seal(&fixtures::quiz("quiz")).await;
+    let text = "a\u{202e}b\u{2066}c value=\"\u{200f}";
+    let trial =
+        server.agent().submit("quiz", &answer(json!({"moons": text})).with("labels", json!({"note": text}))).await;
+    let mut visitor = Visitor::signed_in(&server.url, &server.reviewer()).await;
+    let html = visitor.read(&format!("/ui/trials/{}", trial["id"].as_str().unwrap())).await;
+    assert!(!html.contains(['\u{202e}', '\u{2066}', '\u{200f}']), "{html}");
+    assert_eq!(html.matches(r"a\u{202e}b\u{2066}c").count(), 2, "{html}");
+    assert!(visitor.read("/ui/trials?task=a%E2%80%AEb").await.contains("value=\"a\u{202e}b\""));
+}
