@@ -1,4 +1,4 @@
-//! Expiring logs and submissions. Any number of servers may sweep at once.
+//! Expiring logs and submissions, and collecting what nothing needs. Any number of servers may sweep at once.
 
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use crate::store::TrialFile;
 /// Small, so that no transaction of the sweep is long.
 const AT_ONCE: i64 = 100;
 const LONGEST_DAYS: f64 = 365_000.0;
+const COLLECTION_INTERVAL: Duration = Duration::from_secs(15 * 60);
 
 pub(super) fn expired(kind: TrialFile, at: DateTime<Utc>) -> Error {
     let at = at.to_rfc3339_opts(SecondsFormat::Secs, true);
@@ -18,6 +19,19 @@ pub(super) fn expired(kind: TrialFile, at: DateTime<Utc>) -> Error {
 }
 
 impl App {
+    /// Runs until the server stops.
+    pub async fn collect_garbage(self) {
+        let collect = async {
+            loop {
+                tokio::time::sleep(COLLECTION_INTERVAL).await;
+                if let Err(error) = self.store.collect_garbage().await {
+                    tracing::warn!(%error, "cannot collect unneeded rows and files");
+                }
+            }
+        };
+        self.stopping.run_until_cancelled(collect).await;
+    }
+
     /// Runs until the server stops, or not at all if everything is kept.
     pub async fn expire_files(self) {
         let days = [

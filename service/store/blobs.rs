@@ -61,8 +61,10 @@ impl Store {
 
     /// Parts go in descending order, so a blob whose first part exists is whole, and writers never deadlock.
     async fn put_blobs(&self, mut blobs: BTreeMap<Digest, Bytes>) -> Result<()> {
+        let digests: Vec<_> = blobs.keys().map(|digest| digest.0).collect();
+        self.pin_blobs(&digests).await?;
         let present: Vec<Digest> = sqlx::query_scalar("SELECT digest FROM blobs WHERE part = 0 AND digest = ANY($1)")
-            .bind(blobs.keys().map(|digest| digest.0).collect::<Vec<_>>())
+            .bind(digests)
             .fetch_all(&self.pool)
             .await?;
         for digest in present {

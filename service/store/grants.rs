@@ -12,7 +12,8 @@ const RIGHTS: &str = "
     ), tables AS (
         SELECT c.oid, relkind, CASE
             WHEN relkind NOT IN ('r', 'p') OR holds_facts(c.oid)
-                OR relname IN ('ledger', 'ledger_head', 'installation', '_sqlx_migrations') THEN ARRAY['SELECT']
+                OR relname IN ('ledger', 'ledger_head', 'installation', '_sqlx_migrations', 'kept_blobs', 'kept_versions')
+                THEN ARRAY['SELECT']
             WHEN relname = 'blobs' OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgname = 'append_only')
                 THEN ARRAY['SELECT', 'INSERT']
             WHEN relname IN ('tokens', 'trial_files') THEN ARRAY['SELECT', 'INSERT', 'UPDATE']

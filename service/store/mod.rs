@@ -7,6 +7,7 @@ mod blobs;
 mod calibrations;
 mod cancellation;
 mod catalog;
+mod collection;
 mod connect;
 mod coverage;
 mod deliverables;

@@ -13,6 +13,7 @@ mod browser;
 mod cancellation;
 mod cases;
 mod cli;
+mod collection;
 mod command;
 mod compose;
 mod coverage;

@@ -167,6 +167,11 @@ impl Server {
         Pid::from_child(self.process.as_ref().expect("the server is not running"))
     }
 
+    /// The database that was made for this server.
+    pub fn database(&self) -> &Database {
+        self.database.as_ref().expect("the server has a private or a given database")
+    }
+
     pub fn database_url(&self) -> String {
         let given = self.database.as_ref().map(|shared| &shared.url).or(self.settings.database_url.as_ref());
         given.cloned().unwrap_or_else(|| private_url(&self.data_dir()))
