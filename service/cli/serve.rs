@@ -166,6 +166,7 @@ async fn launch(
     tokio::spawn(app.clone().issue_weekly_reports());
     tokio::spawn(app.clone().deliver_webhooks());
     tokio::spawn(app.clone().expire_files());
+    tokio::spawn(app.clone().collect_garbage());
     tokio::spawn(app.clone().keep_checkpoints());
     let api = tokio::spawn(api::serve(listener, app.clone(), web::router(app.clone()), stop_api.clone()));
     Ok(Running { url, tokens, url_file, stop_api, worker, api, app, store, private: None })
