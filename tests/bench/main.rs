@@ -4,10 +4,14 @@ mod accept;
 mod capacity;
 mod cargo;
 mod coverage;
+mod fairness;
 #[path = "../it/harness/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 mod harness;
 mod isolation;
+#[path = "../it/list_support.rs"]
+mod list_support;
+mod lists;
 mod memory;
 mod scaling;
 mod timing;
@@ -40,5 +44,11 @@ async fn main() {
     }
     if wanted("coverage") {
         coverage::run().await;
+    }
+    if wanted("fairness") {
+        fairness::run().await;
+    }
+    if wanted("lists") {
+        lists::run().await;
     }
 }

@@ -24,6 +24,11 @@ pub fn peak_mb(server: &Server) -> f64 {
     line.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0 / 1e6
 }
 
+/// From now on the peak counts from what is resident.
+pub fn reset_peak(server: &Server) {
+    std::fs::write(format!("/proc/{}/clear_refs", server.pid().as_raw_nonzero()), "5").unwrap();
+}
+
 /// Reports the peak, and restarts the server so that the next one stands alone.
 async fn settle(server: &mut Server, what: &str) {
     let peak = peak_mb(server);

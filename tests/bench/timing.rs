@@ -40,3 +40,8 @@ pub fn report(what: &str, figure: f64, unit: &str, target: Option<(&str, bool)>)
     let verdict = target.map(|(target, met)| format!("target {target}: {}", if met { "met" } else { "MISSED" }));
     println!("{what:<66} {figure:>9.2} {unit:<9} {}", verdict.unwrap_or_default());
 }
+
+/// A tenth under `PROCTOR_BENCH_SMALL=1`, which shows that a benchmark works and not whether its targets are met.
+pub fn scaled(size: usize) -> usize {
+    if std::env::var_os("PROCTOR_BENCH_SMALL").is_some_and(|value| value == "1") { size / 10 } else { size }
+}
