@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    io::{Cursor, Seek, Write},
+    io::{Seek, Write},
     sync::Arc,
 };
 
@@ -45,10 +45,12 @@ pub async fn submit_batch(
     headers: HeaderMap,
     request: Body,
 ) -> Result<Response> {
-    let Items(items) = body::reading(body::spool(request, app.settings.trial_body_limit()).await?, body::parse).await?;
+    // The items stay text, and each is counted when its turn comes.
+    let Items(items) = body::json(request, app.settings.trial_body_limit(), JsonSize::UNLIMITED).await?;
     let size = JsonSize::of_submission(&app.settings);
-    let unread =
-        |item: Box<RawValue>| -> UnreadTrial { Arc::new(move || body::parse_within(Cursor::new(item.get()), size)) };
+    let unread = |item: Box<RawValue>| -> UnreadTrial {
+        Arc::new(move || size.check(item.get().as_bytes()).and_then(|_| body::parse(item.get().as_bytes())))
+    };
     let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
     let batch = app.submit_batch(&caller, items.into_iter().map(unread).collect(), key.as_deref(), wait).await?;
     view(&app, &caller, batch).await

@@ -49,7 +49,7 @@ pub async fn spool(body: Body, limit: u64) -> Result<SpooledTempFile> {
 }
 
 pub async fn json<T: DeserializeOwned + Send + 'static>(body: Body, limit: u64, size: JsonSize) -> Result<T> {
-    reading(spool(body, limit).await?, move |file| parse_within(file, size)).await
+    reading(spool_json(body, limit, size).await?, parse).await
 }
 
 /// A JSON array, or a lone value as a list of one.
@@ -58,30 +58,34 @@ pub async fn one_or_many<T: DeserializeOwned + Send + 'static>(
     limit: u64,
     size: JsonSize,
 ) -> Result<Vec<T>> {
-    let read = move |mut file: SpooledTempFile| {
-        let opening =
-            BufReader::new(&mut file).bytes().map_while(io::Result::ok).find(|byte| matches!(byte, b'[' | b'{'));
-        file.rewind().map_err(Error::internal)?;
-        if opening == Some(b'[') { parse_within(file, size) } else { Ok(vec![parse_within(file, size)?]) }
+    let mut file = spool_json(body, limit, size).await?;
+    let opening = BufReader::new(&mut file).bytes().map_while(io::Result::ok).find(|byte| matches!(byte, b'[' | b'{'));
+    file.rewind().map_err(Error::internal)?;
+    if opening == Some(b'[') { reading(file, parse).await } else { Ok(vec![reading(file, parse).await?]) }
+}
+
+async fn spool_json(body: Body, limit: u64, size: JsonSize) -> Result<SpooledTempFile> {
+    let count = move |mut file: SpooledTempFile| {
+        let found = size.check(BufReader::new(&mut file))?;
+        file.rewind().map_err(Error::internal).map(|()| (file, found))
     };
-    reading(spool(body, limit).await?, read).await
+    let (file, found) = reading(spool(body, limit).await?, count).await?;
+    if found.is_large() {
+        let share = Share::current();
+        share.outside_turn(share.begin_transfer()).await;
+    }
+    Ok(file)
 }
 
 /// Off the async threads, unless the body is small.
-pub async fn reading<T: Send + 'static>(
+async fn reading<T: Send + 'static>(
     file: SpooledTempFile,
     read: impl FnOnce(SpooledTempFile) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     if file.is_rolled() { Share::blocking(move || read(file)).await? } else { read(file) }
 }
 
-pub fn parse_within<T: DeserializeOwned>(mut file: impl Read + Seek, size: JsonSize) -> Result<T> {
-    size.check(BufReader::with_capacity(64 << 10, &mut file))?;
-    file.rewind().map_err(Error::internal)?;
-    parse(file)
-}
-
-/// Only for a type that limits its own size.
+/// Check the document's `JsonSize` first.
 pub fn parse<T: DeserializeOwned>(file: impl Read) -> Result<T> {
     let mut reader = BufReader::with_capacity(64 << 10, file);
     if reader.fill_buf().is_ok_and(|start| start.starts_with("\u{feff}".as_bytes())) {

@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use crate::app::{Error, Fault, Result, json_limits::ANSWER, settings::Settings};
 
-/// The most that one JSON document may hold.
+/// What one JSON document holds, or the most that it may.
 #[derive(Clone, Copy)]
 pub struct JsonSize {
     values: usize,
@@ -14,6 +14,7 @@ pub struct JsonSize {
 
 impl JsonSize {
     pub const ORDINARY: Self = Self { values: 1_000_000, containers: 200_000 };
+    pub const UNLIMITED: Self = Self { values: usize::MAX, containers: usize::MAX };
     /// For a list that is recorded whole, during which no verdict can be.
     pub const AGENTS_LIST: Self = Self { values: 20_000, containers: 2001 };
 
@@ -23,8 +24,13 @@ impl JsonSize {
         Self { values: 50_000 + ANSWER.values.max(4 * files), containers: 10_000 + ANSWER.containers.max(files) }
     }
 
-    /// It does not check the syntax, which the parser does next.
-    pub fn check(self, mut json: impl BufRead) -> Result<()> {
+    /// Whether its values take several megabytes, however short their text.
+    pub fn is_large(self) -> bool {
+        self.values > 50_000 || self.containers > 5000
+    }
+
+    /// Gives the document's size. It does not check the syntax, which the parser does next.
+    pub fn check(self, mut json: impl BufRead) -> Result<Self> {
         let (mut values, mut containers, mut in_string, mut is_escaped) = (0, 0, false, false);
         loop {
             let buffer = json.fill_buf().map_err(Error::internal)?;
@@ -46,7 +52,7 @@ impl JsonSize {
                 )));
             }
             if length == 0 {
-                return Ok(());
+                return Ok(Self { values, containers });
             }
             json.consume(length);
         }

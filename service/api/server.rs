@@ -38,6 +38,10 @@ pub async fn serve(listener: TcpListener, app: App, pages: Router, stop: Cancell
         .layer(from_fn_with_state(app.clone(), observe));
     let most = connections_that_fit(app.settings.clients.max_connections);
     app.traffic.set_capacity(most);
+    // The default backlog is short, and a client that finds it full waits a second before it tries again.
+    if let Err(error) = rustix::net::listen(&listener, most as i32 + SURPLUS as i32) {
+        tracing::warn!(%error, "cannot lengthen the listener's backlog");
+    }
     let (places, mut connections, mut accepted) = (Connections::new(most), JoinSet::new(), 0);
     loop {
         let (stream, peer) = tokio::select! {
