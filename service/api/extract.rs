@@ -6,13 +6,26 @@ use axum::{
 };
 use serde::de::DeserializeOwned;
 
-use super::body;
+use super::{Connection, body, json_size::JsonSize};
 use crate::{
     app::{App, Caller, Error, Fault, Result},
     domain::role::Role,
 };
 
+/// A caller who may hold a task token. Only routes that keep such a caller to its task take this.
+pub struct TaskCaller(pub Caller);
+
+/// Refuses task tokens, so that a new route is closed to them until it says otherwise.
 impl FromRequestParts<App> for Caller {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let TaskCaller(caller) = TaskCaller::from_request_parts(parts, app).await?;
+        caller.require_full_token().map(|()| caller)
+    }
+}
+
+impl FromRequestParts<App> for TaskCaller {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
@@ -22,7 +35,10 @@ impl FromRequestParts<App> for Caller {
             _ => Err(Fault::Unauthenticated.because("send a token as `Authorization: Bearer TOKEN`")),
         }?;
         tracing::Span::current().record("principal", caller.name());
-        app.traffic.admit(&caller).map(|()| caller)
+        app.traffic.spend_request(&caller)?;
+        let connection =
+            parts.extensions.get::<Connection>().ok_or_else(|| Error::internal("a request has no connection"))?;
+        connection.admit(&caller).await.map(|()| Self(caller))
     }
 }
 
@@ -56,7 +72,7 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for JsonBody<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
-        body::json(request.into_body(), app.settings.body_limit()).await.map(Self)
+        body::json(request.into_body(), app.settings.body_limit(), JsonSize::ORDINARY).await.map(Self)
     }
 }
 

@@ -1,22 +1,17 @@
 //! Tasks.
 
-use axum::{
-    Json,
-    body::Body,
-    extract::State,
-    http::{StatusCode, header},
-    response::IntoResponse,
-};
+use axum::{Json, body::Body, extract::State, http::StatusCode, response::Response};
 use uuid::Uuid;
 
 use super::{
     body,
-    extract::{Author, JsonBody, Path, Query},
+    extract::{Author, JsonBody, Path, Query, TaskCaller},
     openapi::Binary,
+    reply,
 };
 use crate::{
     app::{
-        App, Caller, Result,
+        App, Result,
         wire::{NewRevocation, Page, Paging, RevocationView, SealView, TaskView, Wait, WhichVersion},
     },
     domain::verdict::SealState,
@@ -55,7 +50,7 @@ pub async fn show_seal(
 #[utoipa::path(get, path = "/v1/tasks", params(Paging), responses((status = 200, body = Page<TaskView>)))]
 pub async fn list_tasks(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<TaskView>>> {
     app.tasks(&caller, &paging).await.map(Json)
@@ -65,7 +60,7 @@ pub async fn list_tasks(
 #[utoipa::path(get, path = "/v1/tasks/{id}", params(("id" = String, Path), WhichVersion), responses((status = 200, body = TaskView)))]
 pub async fn show_task(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Path(id): Path<String>,
     Query(which): Query<WhichVersion>,
 ) -> Result<Json<TaskView>> {
@@ -77,11 +72,12 @@ pub async fn show_task(
     responses((status = 200, body = Binary, content_type = "application/gzip")))]
 pub async fn get_workspace(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Path(id): Path<String>,
     Query(which): Query<WhichVersion>,
-) -> Result<impl IntoResponse> {
-    Ok(([(header::CONTENT_TYPE, "application/gzip")], app.workspace(&caller, &id, which.version).await?))
+) -> Result<Response> {
+    let packed = app.workspace(&caller, &id, which.version).await?;
+    Ok(reply::from_file("application/gzip", packed.file.clone(), packed.bytes))
 }
 
 /// Revoke a version

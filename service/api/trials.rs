@@ -6,14 +6,17 @@ use axum::{
     extract::State,
     http::{HeaderMap, StatusCode},
 };
+use serde::Deserialize;
+use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use super::{
     body,
-    extract::{JsonBody, Path, Query},
+    extract::{JsonBody, Path, Query, TaskCaller},
+    json_size::JsonSize,
 };
 use crate::app::{
-    App, Caller, Result,
+    App, Result, json_limits,
     wire::{AnnotationView, NewAnnotation, NewTrial, Page, Paging, TrialFilter, TrialView, Wait},
 };
 
@@ -23,12 +26,12 @@ use crate::app::{
     responses((status = 200, description = "Graded", body = TrialView), (status = 202, description = "Accepted", body = TrialView)))]
 pub async fn submit_trial(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Query(wait): Query<Wait>,
     headers: HeaderMap,
     request: Body,
 ) -> Result<(StatusCode, Json<TrialView>)> {
-    let request = body::json(request, app.settings.trial_body_limit()).await?;
+    let request = body::json(request, app.settings.trial_body_limit(), JsonSize::of_submission(&app.settings)).await?;
     let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
     let trial = app.submit(&caller, request, key.as_deref(), wait).await?;
     Ok((if trial.verdict.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(trial)))
@@ -38,7 +41,7 @@ pub async fn submit_trial(
 #[utoipa::path(get, path = "/v1/trials", params(TrialFilter, Paging), responses((status = 200, body = Page<TrialView>)))]
 pub async fn list_trials(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Query(filter): Query<TrialFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<TrialView>>> {
@@ -49,7 +52,7 @@ pub async fn list_trials(
 #[utoipa::path(get, path = "/v1/trials/{id}", params(("id" = Uuid, Path), Wait), responses((status = 200, body = TrialView)))]
 pub async fn show_trial(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Path(id): Path<Uuid>,
     Query(wait): Query<Wait>,
 ) -> Result<Json<TrialView>> {
@@ -58,27 +61,32 @@ pub async fn show_trial(
 
 /// Get a trial's console output
 #[utoipa::path(get, path = "/v1/trials/{id}/log", params(("id" = Uuid, Path)), responses((status = 200, body = String)))]
-pub async fn get_log(State(app): State<App>, caller: Caller, Path(id): Path<Uuid>) -> Result<String> {
+pub async fn get_log(State(app): State<App>, TaskCaller(caller): TaskCaller, Path(id): Path<Uuid>) -> Result<String> {
     app.log(&caller, id).await
 }
+
+/// An annotation's fields, under the limits of a record.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub struct Fields(#[serde(deserialize_with = "json_limits::record")] Option<Map<String, Value>>);
 
 /// Add a later word on a trial
 #[utoipa::path(post, path = "/v1/trials/{id}/annotations", params(("id" = Uuid, Path)), request_body = NewAnnotation,
     responses((status = 201, body = AnnotationView)))]
 pub async fn annotate(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Path(id): Path<Uuid>,
-    JsonBody(new): JsonBody<NewAnnotation>,
+    JsonBody(Fields(fields)): JsonBody<Fields>,
 ) -> Result<(StatusCode, Json<AnnotationView>)> {
-    Ok((StatusCode::CREATED, Json(app.annotate(&caller, id, new).await?)))
+    Ok((StatusCode::CREATED, Json(app.annotate(&caller, id, NewAnnotation(fields.unwrap_or_default())).await?)))
 }
 
 /// List a trial's annotations, oldest first
 #[utoipa::path(get, path = "/v1/trials/{id}/annotations", params(("id" = Uuid, Path), Paging), responses((status = 200, body = Page<AnnotationView>)))]
 pub async fn list_annotations(
     State(app): State<App>,
-    caller: Caller,
+    TaskCaller(caller): TaskCaller,
     Path(id): Path<Uuid>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<AnnotationView>>> {
@@ -87,6 +95,10 @@ pub async fn list_annotations(
 
 /// Cancel a trial that has no verdict yet
 #[utoipa::path(post, path = "/v1/trials/{id}/cancel", params(("id" = Uuid, Path)), responses((status = 200, body = TrialView)))]
-pub async fn cancel_trial(State(app): State<App>, caller: Caller, Path(id): Path<Uuid>) -> Result<Json<TrialView>> {
+pub async fn cancel_trial(
+    State(app): State<App>,
+    TaskCaller(caller): TaskCaller,
+    Path(id): Path<Uuid>,
+) -> Result<Json<TrialView>> {
     app.cancel(&caller, id).await.map(Json)
 }

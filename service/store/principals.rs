@@ -12,6 +12,15 @@ pub struct Principal {
     pub roles: Vec<Role>,
 }
 
+/// Whom a token stands for.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Bearer {
+    #[sqlx(flatten)]
+    pub principal: Principal,
+    /// The one task that a task token opens.
+    pub task: Option<String>,
+}
+
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Token {
     pub id: Uuid,
@@ -32,16 +41,21 @@ impl Store {
     }
 
     pub async fn principals(&self, after: Option<&str>, limit: i64) -> Result<Vec<Principal>> {
-        sqlx::query_as("SELECT name, roles FROM principals WHERE $1::text IS NULL OR name > $1 ORDER BY name LIMIT $2")
-            .bind(after)
+        sqlx::query_as("SELECT name, roles FROM principals WHERE name > $1 ORDER BY name LIMIT $2")
+            .bind(after.unwrap_or_default())
             .bind(limit)
             .fetch_all(&self.pool)
             .await
     }
 
-    pub async fn principal_of_token(&self, hash: Digest) -> Result<Option<Principal>> {
+    pub async fn bearer_of(&self, hash: Digest) -> Result<Option<Bearer>> {
         sqlx::query_as(
-            "SELECT name, roles FROM tokens JOIN principals ON name = principal WHERE hash = $1 AND revoked_at IS NULL",
+            "SELECT name, roles, task FROM (
+                 SELECT principal, revoked_at, NULL AS task FROM tokens WHERE hash = $1
+                 UNION ALL
+                 SELECT principal, revoked_at, task FROM task_tokens own JOIN tokens ON id = parent
+                 WHERE own.hash = $1 AND expires_at > now()
+             ) AS token JOIN principals ON name = principal WHERE revoked_at IS NULL",
         )
         .bind(hash)
         .fetch_optional(&self.pool)
@@ -68,8 +82,8 @@ impl Store {
     }
 
     pub async fn tokens(&self, after: Option<Uuid>, limit: i64) -> Result<Vec<Token>> {
-        let query = sqlx::query_as("SELECT * FROM tokens WHERE $1::uuid IS NULL OR id > $1 ORDER BY id LIMIT $2");
-        query.bind(after).bind(limit).fetch_all(&self.pool).await
+        let query = sqlx::query_as("SELECT * FROM tokens WHERE id > $1 ORDER BY id LIMIT $2");
+        query.bind(after.unwrap_or_default()).bind(limit).fetch_all(&self.pool).await
     }
 
     pub async fn revoke_token(&self, id: Uuid) -> Result<Option<Token>> {

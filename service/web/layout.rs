@@ -1,11 +1,14 @@
 //! The frame around every page, and the page for an error.
 
 use askama::Template;
-use axum::response::{Html, IntoResponse, Response};
+use axum::{
+    http::header,
+    response::{Html, IntoResponse, Response},
+};
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 
-use super::show;
+use super::{bidi, show};
 use crate::{
     api::status,
     app::{Caller, Error, Fault},
@@ -55,7 +58,7 @@ struct Layout<'a> {
 
 pub fn render(viewer: Option<&Viewer>, section: &str, title: &str, body: &impl Template) -> Result {
     let page = body.render().and_then(|body| Layout { viewer, section, title, body }.render());
-    Ok(Html(page.map_err(Error::internal)?).into_response())
+    Ok(Html(bidi::escaped(page.map_err(Error::internal)?)).into_response())
 }
 
 #[derive(Clone, Template)]
@@ -83,7 +86,9 @@ impl Failure {
 
     pub fn page(&self, viewer: Option<&Viewer>) -> Response {
         let page = render(viewer, "", self.title(), self).unwrap_or_else(|_| self.title().into_response());
-        (status(self.error.fault), page).into_response()
+        let retry =
+            matches!(self.error.fault, Fault::TooMany | Fault::Unavailable).then_some([(header::RETRY_AFTER, 2)]);
+        (status(self.error.fault), retry, page).into_response()
     }
 }
 
