@@ -12,6 +12,7 @@ use super::{
     wire::{NewRevocation, Page, Paging, RevocationView, SealView, TaskView, VersionView, Wait},
 };
 use crate::{
+    verifier,
     domain::{
         digest::Digest,
         manifest::{Manifest, Verifier},
@@ -67,7 +68,7 @@ impl App {
             manifest.sandbox.inherit(&base.manifest.sandbox);
         }
         let (task, folder) =
-            Share::blocking(move || (Task::checked(manifest, &folder).and_then(answerable), folder)).await?;
+            Share::blocking(move || (verifier::checked_task(manifest, &folder).and_then(answerable), folder)).await?;
         Ok(match task {
             Ok(task) => Ok((task.manifest, self.bulk_store().put_tree(&folder).await?)),
             Err(problems) => Err(problems),

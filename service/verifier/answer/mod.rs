@@ -3,7 +3,8 @@
 mod key;
 mod section;
 
-use self::key::{KEY_FILE, Key};
+pub use self::key::KEY_FILE;
+use self::key::Key;
 use super::{Image, Plan, Reading, Verifier, section};
 use crate::domain::{
     proof::Findings,
