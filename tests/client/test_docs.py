@@ -1,4 +1,4 @@
-"""Runs each page's `python` blocks in order. A `text` block straight after one is what it must print."""
+"""Runs each section's `python` blocks in order. A `text` block straight after one is what it must print."""
 
 import re
 
@@ -9,10 +9,11 @@ from test_inspect import RIGHT, mock_model
 EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["python", "inspect", "rewards"])
-def test_the_examples_run(page, agent, capsys, tmp_path, monkeypatch):
+@pytest.mark.parametrize("heading", ["Python", "Inspect AI", "TRL and verl"])
+def test_the_examples_run(heading, agent, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    examples = EXAMPLE.findall((ROOT / f"docs/integrations/{page}.md").read_text())
+    section = (ROOT / "docs/harness.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    examples = EXAMPLE.findall(section)
     names = {"__name__": "example", "model": mock_model(lambda prompt: RIGHT)}
     assert any(shown for _, shown in examples)
     for code, shown in examples:

@@ -47,7 +47,7 @@ fn lay(desk: &Desk, dir: &str, saved: fn(&str) -> String) {
 
 #[tokio::test]
 async fn the_exercism_page_runs() {
-    run_examples(&Server::start().await, "docs/integrations/exercism.md").await;
+    run_examples(&Server::start().await, "docs/importers.md#exercism").await;
 }
 
 #[tokio::test]

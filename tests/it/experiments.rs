@@ -262,7 +262,7 @@ async fn held_out_results_reach_only_a_logged_reader_and_a_spent_slice_is_named(
 #[tokio::test]
 async fn the_guide_leads_from_baseline_to_decision_and_its_facts_verify() {
     let server = Server::start().await;
-    run_examples(&server, "docs/experiments.md").await;
+    run_examples(&server, "docs/experiments.md#from-baseline-to-decision").await;
     let path = "/v1/experiments/amounts";
     let report = server.reviewer().get(&format!("{path}/report")).await.expect(200);
     assert!((report["comparisons"][0]["p_value"].as_f64().unwrap() - 0.0625).abs() < 1e-9);

@@ -243,7 +243,7 @@ async fn bad_input_is_refused_by_its_field_and_spends_nothing() {
 #[tokio::test]
 async fn the_example_learner_generalises_then_memorises_and_is_stopped() {
     let server = Server::start().await;
-    run_examples(&server, "docs/gate.md").await;
+    run_examples(&server, "docs/experiments.md#held-out-gates").await;
     let gate = shown(&server, "plurals").await;
     assert_eq!(gate["review"]["stop_reason"], "gap_widened");
     let column = |pointer| -> Vec<u64> {

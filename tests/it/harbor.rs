@@ -59,7 +59,7 @@ async fn import(server: &Server, args: &[&str], code: i32) -> Vec<Value> {
 #[tokio::test]
 async fn the_page_runs_and_the_images_files_are_the_workspace() {
     let (server, _) = start().await;
-    run_examples(&server, "docs/integrations/harbor.md").await;
+    run_examples(&server, "docs/importers.md#harbor").await;
     let workspace = untar(&server.agent().get("/v1/tasks/shout/workspace").await.body);
     assert_eq!(workspace, [("word.txt".to_owned(), "hello\n".to_owned())].into());
 }

@@ -28,7 +28,7 @@ fn row(number: u32) -> Value {
 
 #[tokio::test]
 async fn the_humaneval_page_runs() {
-    run_examples(&Server::start().await, "docs/integrations/humaneval.md").await;
+    run_examples(&Server::start().await, "docs/importers.md#humaneval").await;
 }
 
 #[tokio::test]

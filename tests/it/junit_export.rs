@@ -41,5 +41,5 @@ async fn only_a_standing_pass_is_unmarked_and_an_agent_sees_no_held_out_verdict(
     let listed = server.cli("agent", &["trial", "list", "--label", "model=m<1>", "--limit", "1", "--json"]).await;
     let listed: Vec<serde_json::Value> = serde_json::from_slice(&listed.stdout).unwrap();
     assert_eq!((listed.len(), &listed[0]["verdict"]["outcome"]), (1, &json!("pass")));
-    run_examples(&server, "docs/integrations/junit.md").await;
+    run_examples(&server, "docs/harness.md#exporting-trials").await;
 }

@@ -9,7 +9,7 @@ use crate::{
 
 #[tokio::test]
 async fn the_mbpp_page_runs() {
-    run_examples(&Server::start().await, "docs/integrations/mbpp.md").await;
+    run_examples(&Server::start().await, "docs/importers.md#mbpp").await;
 }
 
 #[tokio::test]

@@ -83,5 +83,5 @@ async fn an_export_is_analysed_by_its_verdicts_and_not_by_what_the_harness_said(
 
 #[tokio::test]
 async fn the_examples_of_the_records_page_run() {
-    assert!(!run_examples(&Server::start().await, "docs/records.md").await.is_empty());
+    assert!(!run_examples(&Server::start().await, "docs/experiments.md#analysing-a-file").await.is_empty());
 }

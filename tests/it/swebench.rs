@@ -126,7 +126,7 @@ fn parquet(rows: &[Value]) -> Vec<u8> {
 
 #[tokio::test]
 async fn the_pages_examples_run() {
-    run_examples(&Server::start().await, "docs/integrations/swebench.md").await;
+    run_examples(&Server::start().await, "docs/importers.md#swe-bench").await;
 }
 
 #[test]

@@ -17,15 +17,20 @@ struct Block {
     language: String,
     text: String,
     line: usize,
+    /// The anchor of the `##` heading above it.
+    section: String,
     /// Only blank lines separate it from the block before.
     follows_on: bool,
 }
 
-/// Runs a page, named from the top of the repository, and gives the commands that it ran.
+/// Runs a page, named from the top of the repository, and gives the commands that it ran. `page.md#anchor` runs
+/// only the section under that `##` heading.
 ///
 /// Blocks have `proctor` on their path, `PROCTOR_URL`, `PROCTOR_SOURCE`, and `PROCTOR_DATA_DIR` with its `tokens` folder.
 pub async fn run_examples(server: &Server, page: &str) -> Vec<String> {
-    let blocks = blocks(&fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(page)).unwrap());
+    let (file, section) = page.split_once('#').unwrap_or((page, ""));
+    let mut blocks = blocks(&fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(file)).unwrap());
+    blocks.retain(|block| section.is_empty() || block.section == section);
     let (folder, state) = (TempDir::new().unwrap(), tempfile::NamedTempFile::new().unwrap());
     let (mut captured, mut commands) = (BTreeMap::new(), Vec::new());
     for (at, block) in blocks.iter().enumerate().filter(|(_, block)| block.language == "sh") {
@@ -35,7 +40,7 @@ pub async fn run_examples(server: &Server, page: &str) -> Vec<String> {
         shell.env("PROCTOR_SOURCE", env!("CARGO_MANIFEST_DIR"));
         let output = shell.output().await.unwrap();
         let (printed, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        let place = format!("{page}:{}\n{}{printed}{errors}", block.line, block.text);
+        let place = format!("{file}:{}\n{}{printed}{errors}", block.line, block.text);
         assert!(output.status.success(), "the example failed at {place}");
         let shown = blocks.get(at + 1).filter(|next| next.follows_on);
         let as_shown = match shown.map(|shown| (shown.language.as_str(), &shown.text)) {
@@ -54,16 +59,19 @@ pub async fn run_examples(server: &Server, page: &str) -> Vec<String> {
 }
 
 fn blocks(page: &str) -> Vec<Block> {
-    let (mut blocks, mut follows_on) = (Vec::new(), false);
+    let (mut blocks, mut follows_on, mut section) = (Vec::new(), false, String::new());
     let mut lines = page.lines().zip(1..);
     while let Some((text, line)) = lines.next() {
         if let Some(language) = text.strip_prefix("```") {
             let inside = lines.by_ref().take_while(|(text, _)| *text != "```");
             let text = inside.flat_map(|(text, _)| [text, "\n"]).collect();
-            blocks.push(Block { language: language.to_owned(), text, line, follows_on });
+            blocks.push(Block { language: language.to_owned(), text, line, section: section.clone(), follows_on });
             follows_on = true;
         } else {
             follows_on &= text.is_empty();
+            if let Some(heading) = text.strip_prefix("## ") {
+                section = heading.to_lowercase().replace(' ', "-");
+            }
         }
     }
     blocks
