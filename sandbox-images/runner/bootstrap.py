@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from types import CodeType, ModuleType
     from typing import Any, BinaryIO, Iterator
 
-MOST_BYTECODE_BYTES = 14 << 20
+MAX_BYTECODE_BYTES = 14 << 20
 # The bodies of compiled files, end to end. One file is quicker to read than hundreds.
 STOCK = "/usr/local/share/proctor/bytecode"
 # importlib's own classes, without the cost of importing it.
@@ -151,7 +151,7 @@ class Package:
                 index[name] = (file, True, *stocked)
                 continue
             part = marshal.dumps(code)
-            if size + len(part) < MOST_BYTECODE_BYTES:
+            if size + len(part) < MAX_BYTECODE_BYTES:
                 parts.append(part)
                 index[name] = file, False, size, len(part)
                 size += len(part)
@@ -165,4 +165,4 @@ sys.path[:] = [entry for entry in sys.path if entry]
 package = Package(b"".join(receive()).split(b"\0"), receive_compiled())
 sys.meta_path.insert(0, package)
 __import__("proctor_runner.memos").memos.begin(package.memos)
-__import__("proctor_runner.supervisor").supervisor.main(package.end_preloading)
+__import__("proctor_runner.supervisor.main").supervisor.main.main(package.end_preloading)

@@ -30,8 +30,8 @@ words! {
         Pytest = "pytest.plain",
         Separate = "pytest.separate",
         Cargo = "cargo.run",
-        Cases = "cases",
-        Command = "command",
+        Cases = "cases.run",
+        Command = "command.run",
         Shell = "shell",
     }
 }

@@ -8,8 +8,8 @@ import tempfile
 from unittest import mock
 
 import pytest
-from proctor_runner.pytest.bridge import values
 from proctor_runner.pytest.bridge.channel import Channel
+from proctor_runner.pytest.bridge.encoding import values
 from proctor_runner.pytest.bridge.findings import Findings
 from proctor_runner.pytest.bridge.judge import BridgeFault, Judge
 

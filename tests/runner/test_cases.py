@@ -13,7 +13,9 @@ import importlib.machinery, json, os, sys
 importlib.machinery.SourceFileLoader.get_source = lambda self, name: open(
     os.path.join(os.path.dirname(self.path), name.rpartition(".")[2] + ".py")
 ).read()
-from proctor_runner import cases, clock, job, process
+from proctor_runner import job, process
+from proctor_runner.cases import run as cases
+from proctor_runner.supervisor import clock
 process.end_all_others = lambda: None
 {prelude}
 cases.run(job.Job(os.getcwd(), json.loads(sys.argv[1]), 1))

@@ -3,8 +3,8 @@
 from types import SimpleNamespace
 
 import pytest
-from proctor_runner import clock as clocks
-from proctor_runner.scheduler import Snapshot, Thread
+from proctor_runner.supervisor import clock as clocks
+from proctor_runner.supervisor.scheduler import Snapshot, Thread
 
 LIMIT = 4.0
 STEP = 0.0625

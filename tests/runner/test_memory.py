@@ -1,7 +1,7 @@
 """Whose doing a kill for memory was, from a cgroup's files."""
 
 import pytest
-from proctor_runner import memory as memories
+from proctor_runner.supervisor import memory as memories
 
 LIMIT, KERNEL_LIMIT = 100, 200
 

@@ -10,8 +10,8 @@ import subprocess
 import sys
 from typing import BinaryIO, NamedTuple
 
-from . import child
-from .clock import POLL_SECONDS, Clock
+from .supervisor import child
+from .supervisor.clock import POLL_SECONDS, Clock
 
 CHUNK = 1 << 16
 CANNOT_RUN = 127

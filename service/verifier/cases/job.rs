@@ -18,7 +18,7 @@ use crate::{
     verifier::Plan,
 };
 
-/// `cases.py` is the other end.
+/// `cases/run.py` is the other end.
 #[derive(Serialize)]
 struct Params<'a> {
     build: Option<Vec<String>>,

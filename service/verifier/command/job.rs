@@ -32,7 +32,7 @@ const IMPLIED: &[(&str, &str)] = &[
     ("gradle", "build.gradle.kts"),
 ];
 
-/// `command.py` is the other end.
+/// `command/run.py` is the other end.
 #[derive(Serialize)]
 struct Params {
     argv: Vec<String>,

@@ -5,8 +5,8 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING, Any, Sequence
 
-from . import containers
-from .catalog import COMPARISONS, IN_PLACE
+from .encoding import containers
+from .encoding.catalog import COMPARISONS, IN_PLACE
 from .standins import StandInClass, is_stand_in, shape_of
 
 if TYPE_CHECKING:

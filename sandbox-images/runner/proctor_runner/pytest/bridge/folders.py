@@ -14,9 +14,9 @@ from typing import Any, Iterator, NamedTuple
 
 from .channel import Unsupported
 
-_MOST_BYTES = 32 << 20
-_MOST_ENTRIES = 5000
-_MOST_SHARED = 32
+_MAX_BYTES = 32 << 20
+_MAX_ENTRIES = 5000
+_MAX_SHARED = 32
 # A file can change again within one tick of its clock, so a fresh one is compared by content.
 _FRESH_NS = 50_000_000
 _now = time.time_ns
@@ -47,7 +47,7 @@ class Folders:
         """Shares each folder that an outgoing message names."""
         if self.root in text:
             named = [unit for unit in self._unit.findall(text) if unit.strip(".") and not _holds_others(unit)]
-            self.shared = list(dict.fromkeys(named + self.shared))[:_MOST_SHARED]
+            self.shared = list(dict.fromkeys(named + self.shared))[:_MAX_SHARED]
 
     def forget(self, path: str) -> None:
         self.shared = [unit for unit in self.shared if f"{self.root}/{unit}" != path]
@@ -61,8 +61,8 @@ class Folders:
         size = 0
         for path, status in self._walk():
             size += status.st_size if stat.S_ISREG(status.st_mode) else 0
-            if size > _MOST_BYTES or len(seen) >= _MOST_ENTRIES:
-                raise Unsupported(f"temporary folders with over {_MOST_BYTES >> 20} MB or {_MOST_ENTRIES} files")
+            if size > _MAX_BYTES or len(seen) >= _MAX_ENTRIES:
+                raise Unsupported(f"temporary folders with over {_MAX_BYTES >> 20} MB or {_MAX_ENTRIES} files")
             old = self._seen.get(path)
             if old and not old.fresh and old.stamp == _stamp(status):
                 seen[path] = old
@@ -83,7 +83,7 @@ class Folders:
             self.shared = self._announced = shared
             for unit in shared:
                 os.makedirs(os.path.dirname(f"{self.root}/{unit}"), exist_ok=True)
-        if len(self._seen) + len(changed) > 2 * _MOST_ENTRIES or sum(len(c[2] or "") for c in changed) > _MOST_BYTES:
+        if len(self._seen) + len(changed) > 2 * _MAX_ENTRIES or sum(len(c[2] or "") for c in changed) > _MAX_BYTES:
             raise ValueError("there are too many files")
         for path in sorted(gone, reverse=True):
             self._remove(self._locate(path))
@@ -131,7 +131,7 @@ class Folders:
         except OSError:
             return ""
         with os.fdopen(fd, "rb") as file:
-            return file.read(_MOST_BYTES).decode("latin-1")
+            return file.read(_MAX_BYTES).decode("latin-1")
 
     def _write(self, full: str, content: str | None) -> None:
         with contextlib.suppress(FileNotFoundError):

@@ -12,7 +12,7 @@ SCRATCH = ("/tmp", "/dev/shm")
 _PATH_EVENTS = ("open", "os.listdir", "os.scandir", "os.chdir", "ctypes.dlopen", "sqlite3.connect")
 # Another program would not be bound by this guard.
 _PROGRAM_EVENTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn")
-_MOST_LINKS = 40
+_MAX_LINKS = 40
 
 
 class Guard:
@@ -49,7 +49,7 @@ class Guard:
                 here = here.rpartition("/")[0] if part == ".." else here
                 continue
             step = f"{here}/{part}"
-            if f"{step}/".startswith(self._foreign) or links > _MOST_LINKS:
+            if f"{step}/".startswith(self._foreign) or links > _MAX_LINKS:
                 return True
             try:
                 target = self._readlink(step)

@@ -12,9 +12,10 @@ from collections import deque
 from pathlib import PurePath
 from typing import Any, Callable, NoReturn, Sequence
 
-from . import catalog, exposure, values
+from . import exposure
 from .channel import Channel, Unsupported
 from .comparing import COMPARING_METHODS, Comparer
+from .encoding import catalog, values
 from .findings import Findings
 from .folders import Folders
 from .peer import Peer
@@ -25,7 +26,7 @@ _CHECKER = re.compile(r"_*(assert|expect)(_|[A-Z]|$)")
 _EXPECTED = frozenset({"expected", "want", "expected_value", "expected_result", "expected_output"})
 # An iterator is read ahead only after this many items, far beyond where tests look for laziness.
 _ONE_BY_ONE = 2000
-_MOST_NAMED = 10_000
+_MAX_NAMED = 10_000
 
 
 class BridgeFault(BaseException):
@@ -108,7 +109,7 @@ class Judge(Peer):
 
     def _remember(self, text: str) -> None:
         if len(text) < 4096:
-            if len(self.named) >= _MOST_NAMED:
+            if len(self.named) >= _MAX_NAMED:
                 self.named.clear()
             self.named.add(text)
 

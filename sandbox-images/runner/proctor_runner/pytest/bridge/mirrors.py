@@ -6,7 +6,7 @@ from operator import is_
 from sys import getrefcount
 from typing import Any
 
-from .containers import Container
+from .encoding.containers import Container
 
 # Each message compares every mirror with its snapshot. These bound that work for the ones not in current use.
 _IDLE_CONTAINERS = 100

@@ -12,7 +12,7 @@ import types
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any, Iterable, Iterator, Mapping, Sequence
 
-from .catalog import DESCRIPTIVE, is_special
+from .encoding.catalog import DESCRIPTIVE, is_special
 from .guard import Guard
 from .judge import Judge
 from .standins import is_stand_in

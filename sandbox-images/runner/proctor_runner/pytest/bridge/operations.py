@@ -8,7 +8,7 @@ import types
 from typing import Any, Callable
 
 from .awaiting import Tasks
-from .catalog import SPECIALS, is_special
+from .encoding.catalog import SPECIALS, is_special
 
 
 class Operations:

@@ -9,8 +9,8 @@ from typing import Any, NoReturn, Sequence
 
 from . import standins
 from .channel import VALUE_CHARACTERS, Channel, Unsupported
-from .decoder import Decoder
-from .encoder import Encoder
+from .encoding.decoder import Decoder
+from .encoding.encoder import Encoder
 from .errors import Aliases
 from .folders import Folders
 from .mirrors import Mirrors

@@ -15,11 +15,11 @@ from itertools import islice
 from typing import Any, Callable
 
 from ..imports import Imports
-from .catalog import name_of
+from .encoding.catalog import name_of
 from .operations import Operations
 
 _SCALARS = (type(None), bool, int, float, str, bytes)
-_MOST_MEMBERS = 1_000_000
+_MAX_MEMBERS = 1_000_000
 
 
 class SubjectOperations(Operations):
@@ -82,7 +82,7 @@ def _is_step(function: object) -> bool:
 
 
 def _contents(target: Any) -> tuple[Any, ...]:
-    return tuple(item for item in islice(target, _MOST_MEMBERS) if item in target)
+    return tuple(item for item in islice(target, _MAX_MEMBERS) if item in target)
 
 
 def _plain(target: Any) -> tuple[Any, ...]:

@@ -9,8 +9,9 @@ import re
 import types
 from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 
-from . import awaiting, catalog, containers
-from .catalog import DESCRIPTIVE, SPECIALS, is_special
+from . import awaiting
+from .encoding import catalog, containers
+from .encoding.catalog import DESCRIPTIVE, SPECIALS, is_special
 
 if TYPE_CHECKING:
     from .peer import Peer

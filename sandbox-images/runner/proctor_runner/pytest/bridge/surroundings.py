@@ -31,7 +31,7 @@ _WATCHED = [
 _STREAMS = ("stdout", "stderr")
 # It names the test and its parameters, which may include the expected value.
 _PRIVATE_VARIABLE = b"PYTEST_CURRENT_TEST"
-_MOST_WARNINGS = 1000
+_MAX_WARNINGS = 1000
 
 
 def _watched() -> list[Any]:
@@ -163,7 +163,7 @@ class SubjectSurroundings:
             getattr(self, f"_set_{what}")(*details)
 
     def _keep_warning(self, message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-        if len(self._warnings) < _MOST_WARNINGS:
+        if len(self._warnings) < _MAX_WARNINGS:
             self._warnings.append((category, str(message)))
 
     def _set_seed(self, module: str, args: tuple[Any, ...], kwargs: Any) -> None:

@@ -9,9 +9,9 @@ import subprocess
 from fnmatch import fnmatchcase
 from typing import Iterator
 
-from .job import Job
-from .outputs import Outputs
-from .process import CANNOT_RUN, Step, close_runner, end_all_others
+from ..job import Job
+from ..outputs import Outputs
+from ..process import CANNOT_RUN, Step, close_runner, end_all_others
 
 MAX_RESULT_BYTES = 16 << 20
 MAX_RESULT_FILES = 10_000

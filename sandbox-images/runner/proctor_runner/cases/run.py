@@ -5,13 +5,13 @@ from __future__ import annotations
 import sys
 from typing import Any, Iterator
 
-from .job import Job
-from .outputs import Outputs
-from .process import Launcher, Process, Step, close_runner
+from ..job import Job
+from ..outputs import Outputs
+from ..process import Launcher, Process, Step, close_runner
 
 BUILD_OUTPUT_BYTES = 64 << 20
 # A new interpreter runs this, since a fork of this process would hold every case's input.
-_CALLER: str = __spec__.loader.get_source(f"{__package__}.cases_caller")  # type: ignore[union-attr]
+_CALLER: str = __spec__.loader.get_source(f"{__package__}.caller")  # type: ignore[union-attr]
 
 
 def preload() -> None:

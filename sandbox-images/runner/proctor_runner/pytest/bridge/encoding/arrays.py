@@ -8,7 +8,7 @@ import re
 import sys
 from typing import Any
 
-from .channel import VALUE_CHARACTERS, Unsupported
+from ..channel import VALUE_CHARACTERS, Unsupported
 
 _PLAIN_DTYPE = re.compile(r"[<>|][biufcSUMm]\d{1,7}(\[\w{1,8}\])?")
 

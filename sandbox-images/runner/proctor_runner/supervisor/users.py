@@ -7,9 +7,9 @@ import os
 import sys
 from typing import Any
 
+from ..job import Job
 from . import child
 from .cleanup import SHARED_FOLDERS
-from .job import Job
 
 # A pod has a pair of its own, which `pod.confine` puts here.
 SUBJECT, JUDGE = 65534, 65533

@@ -10,11 +10,12 @@ import inspect
 import types
 from typing import TYPE_CHECKING, Any, Iterable, Sequence
 
-from . import arrays, catalog, containers, errors, standins, values
-from .mirrors import Mirror
+from .. import errors, standins
+from ..mirrors import Mirror
+from . import arrays, catalog, containers, values
 
 if TYPE_CHECKING:
-    from .peer import Peer
+    from ..peer import Peer
 
 _LITERALS = frozenset({type(None), bool, float, str})
 _BIG = 1 << 63

@@ -35,7 +35,7 @@ def main(end_preloading: Callable[[], bytes]) -> None:
         from . import pod
 
         pod.confine(service, spec)
-    runner = f"{__package__}.{spec['runner']}"
+    runner = f"proctor_runner.{spec['runner']}"
     team = users.TwoUsers(spec["workdir"]) if spec["two_users"] else users.OneUser(spec["workdir"])
     cleanup = Cleanup(list(team.writers))
     team.prepare_home()
@@ -73,7 +73,7 @@ def _take_run(service: wire.Wire, spec: dict[str, Any], team: users.OneUser, mem
         unfit = unfit or judge_unfit
     team.act_as(0)
     order = json.loads(payload)
-    order.update(runner=f"{__package__}.{order['runner']}", has_judge=has_judge)
+    order.update(runner=f"proctor_runner.{order['runner']}", has_judge=has_judge)
     order["params"].update(cpus=spec["cpus"], max_excused=spec["max_excused"])
 
     clock = Clock(order["timeout_seconds"], spec["cpus"], spec["max_excused"])

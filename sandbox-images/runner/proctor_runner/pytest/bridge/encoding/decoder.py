@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Callable
 
-from . import arrays, awaiting, catalog, containers, errors, standins, values
-from .mirrors import Mirror
+from .. import awaiting, errors, standins
+from ..mirrors import Mirror
+from . import arrays, catalog, containers, values
 
 if TYPE_CHECKING:
-    from .peer import Peer
+    from ..peer import Peer
 
 # Hashing a tuple recurses without a guard, and visits a shared part once for each path to it.
 _KEY_DEPTH = 5000

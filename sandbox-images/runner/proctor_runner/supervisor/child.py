@@ -8,7 +8,7 @@ import os
 import sys
 import time
 
-from .job import Job
+from ..job import Job
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

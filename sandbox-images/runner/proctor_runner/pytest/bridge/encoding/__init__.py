@@ -1,0 +1,1 @@
+"""The values that cross the bridge, and their form on the way."""
