@@ -1,5 +1,6 @@
 //! Use cases: who may do what, submitting, redaction and settings.
 
+mod allocator;
 mod attest;
 mod audits;
 pub(crate) mod backup;
