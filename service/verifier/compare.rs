@@ -1,93 +1,146 @@
-//! Whether a given JSON value counts as the expected one.
+//! Whether a given value counts as the expected one, for answer keys and for cases.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, VecDeque};
 
-use serde_json::{Number, Value};
 use unicode_normalization::UnicodeNormalization;
 
+use super::cases::datum::Datum;
 use crate::domain::manifest::Match;
 
-/// The most that rounding to binary may excuse beside a whole number. In proportion, it would be 16 beside 7e16.
+/// The one key of the object that stands for a Python set.
+const SET: &str = "\0set";
+/// Caps the allowance for float rounding when a whole number is expected. Uncapped, it would be 16 at 7e16.
 const MAX_WHOLE_SLACK: f64 = 1e-3;
 
-/// A way to compare. It reaches into lists and objects; what it does not speak of is compared exactly.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rule {
-    /// JSON equality, in which `1` is `1.0` but neither `true` nor `"1"`.
-    Exact,
-    /// Strings are compared without regard to case, white space runs or Unicode compatibility forms.
-    Normalized,
-    /// Numbers may differ by this much, and may be given as plain numeric strings.
-    Numeric(f64),
-    /// The order and repeats of the outermost list are ignored.
-    Set,
+/// A manifest's `match` and `tolerance`. It reaches into lists and objects, and compares all else exactly.
+#[derive(Clone, Copy, Debug)]
+pub struct Matcher {
+    pub(super) kind: Option<Match>,
+    pub(super) tolerance: Option<f64>,
+    /// An answer may give a number as a string, and cannot hold a Python set.
+    is_answer: bool,
 }
 
-impl Rule {
-    /// The rule for a manifest's `match` and `tolerance`. A tolerance alone means `numeric`.
-    pub fn new(matching: Option<Match>, tolerance: Option<f64>) -> Result<Self, String> {
+impl Matcher {
+    /// For a case. The tolerance applies under every `match` but `exact`.
+    pub fn new(kind: Option<Match>, tolerance: Option<f64>) -> Result<Self, String> {
         if tolerance.is_some_and(|tolerance| !tolerance.is_finite() || tolerance < 0.0) {
             return Err("`tolerance` must be a finite number, and not negative".into());
         }
-        Ok(match matching.or(tolerance.map(|_| Match::Numeric)) {
-            None | Some(Match::Exact) => Self::Exact,
-            Some(Match::Normalized) => Self::Normalized,
-            Some(Match::Numeric) => Self::Numeric(tolerance.unwrap_or(0.0)),
-            Some(Match::Set) => Self::Set,
-        })
+        let tolerance = match kind {
+            Some(Match::Exact) => None,
+            Some(Match::Numeric) => tolerance.or(Some(0.0)),
+            _ => tolerance,
+        };
+        Ok(Self { kind, tolerance, is_answer: false })
     }
 
-    pub fn accepts(self, expected: &Value, given: &Value) -> bool {
-        use Value::{Array, Object, String};
-        match (self, expected, given) {
-            (Self::Set, Array(expected), Array(given)) => {
-                let members = |list: &[Value]| list.iter().map(canonical).collect::<BTreeSet<_>>();
-                members(expected) == members(given)
+    /// For an item of an answer key. The tolerance applies only by itself or under `numeric`.
+    pub fn for_answer(kind: Option<Match>, tolerance: Option<f64>) -> Result<Self, String> {
+        let tolerance = Self::new(kind, tolerance)?.tolerance.filter(|_| matches!(kind, None | Some(Match::Numeric)));
+        Ok(Self { kind, tolerance, is_answer: true })
+    }
+
+    pub fn accepts(self, expected: &Datum, given: &Datum) -> bool {
+        match (self.kind, expected, given) {
+            (Some(Match::Set), Datum::List(expected), _) => {
+                let Some(given) = self.as_set(given).or(as_list(given)) else { return false };
+                let members = |list| {
+                    let mut members = sorted(list);
+                    members.dedup_by(|a, b| Self { tolerance: None, ..self }.same(a, b));
+                    members
+                };
+                all_match_in_any_order(members(expected), members(given), |a, b| self.same(a, b))
             }
-            (Self::Exact | Self::Set, ..) => canonical(expected) == canonical(given),
-            (_, Array(expected), Array(given)) => {
-                expected.len() == given.len() && expected.iter().zip(given).all(|(a, b)| self.accepts(a, b))
+            _ => self.same(expected, given),
+        }
+    }
+
+    fn same(self, expected: &Datum, given: &Datum) -> bool {
+        use Datum::{List, Map, Number, Text};
+        match (expected, given) {
+            (Number(expected), Number(given)) => self.same_number(expected, given),
+            (Number(expected), Text(given)) if self.is_answer => {
+                self.tolerance.is_some_and(|tolerance| is_near(expected, given.trim(), tolerance))
             }
-            (_, Object(expected), Object(given)) => {
+            (Text(a), Text(b)) if self.kind == Some(Match::Normalized) => normalize(a) == normalize(b),
+            (List(expected), List(given)) => all_match_in_order(expected.iter(), given.iter(), |a, b| self.same(a, b)),
+            (List(expected), Map(_)) if self.kind == Some(Match::Set) => self
+                .as_set(given)
+                .is_some_and(|given| all_match_in_any_order(sorted(expected), sorted(given), |a, b| self.same(a, b))),
+            (Map(expected), Map(given)) => {
+                let by_key: BTreeMap<_, _> = given.iter().map(|(key, value)| (key, value)).collect();
                 expected.len() == given.len()
-                    && expected.iter().all(|(key, a)| given.get(key).is_some_and(|b| self.accepts(a, b)))
+                    && by_key.len() == given.len()
+                    && expected.iter().all(|(key, a)| by_key.get(key).is_some_and(|b| self.same(a, b)))
             }
-            (Self::Normalized, String(expected), String(given)) => normalize(expected) == normalize(given),
-            (Self::Numeric(tolerance), Value::Number(expected), Value::Number(given)) => {
-                is_near(&digits(expected), &digits(given), tolerance)
-            }
-            (Self::Numeric(tolerance), Value::Number(expected), String(given)) => {
-                is_near(&digits(expected), given.trim(), tolerance)
-            }
-            _ => Self::Exact.accepts(expected, given),
+            _ => expected == given,
         }
     }
-}
 
-/// A text that is the same for equal values, and only for them.
-fn canonical(value: &Value) -> String {
-    match value {
-        Value::Number(number) => digits(number),
-        Value::Array(list) => format!("[{}]", list.iter().map(canonical).collect::<Vec<_>>().join(",")),
-        Value::Object(fields) => {
-            let fields: BTreeSet<_> =
-                fields.iter().map(|(key, value)| format!("{key:?}:{}", canonical(value))).collect();
-            format!("{{{}}}", Vec::from_iter(fields).join(","))
-        }
-        _ => value.to_string(),
+    fn as_set(self, datum: &Datum) -> Option<&[Datum]> {
+        datum.get(SET).filter(|_| !self.is_answer).and_then(as_list)
+    }
+
+    pub(super) fn same_number(self, expected: &str, given: &str) -> bool {
+        let (Some(a), Some(b)) = (canonical_number(expected), canonical_number(given)) else { return false };
+        a == b || self.tolerance.is_some_and(|tolerance| is_near(expected, given, tolerance))
     }
 }
 
-/// A number in plain decimal. An integer keeps every digit, and a whole float has no fraction.
-fn digits(number: &Number) -> String {
-    match number.as_f64().filter(|_| number.is_f64()) {
-        // Adding zero turns -0 into 0.
-        Some(float) => (float + 0.0).to_string(),
-        None => number.to_string(),
-    }
+fn is_integer(number: &str) -> bool {
+    let digits = number.strip_prefix(['-', '+']).unwrap_or(number);
+    !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-pub(super) fn is_near(expected: &str, given: &str, tolerance: f64) -> bool {
+/// A text that is the same for equal numbers. NaN equals itself.
+fn canonical_number(number: &str) -> Option<String> {
+    let number = match number.split_once('.') {
+        Some((whole, zeros)) if is_integer(whole) && zeros.bytes().all(|digit| digit == b'0') => whole,
+        _ => number,
+    };
+    if is_integer(number) {
+        return Some(match number.trim_start_matches(['-', '+', '0']) {
+            "" => "0".to_owned(),
+            digits => format!("{}{digits}", if number.starts_with('-') { "-" } else { "" }),
+        });
+    }
+    // Adding zero turns -0 into 0.
+    let float = number.parse::<f64>().ok()? + 0.0;
+    Some(if float.fract() == 0.0 { format!("{float:.0}") } else { float.to_string() })
+}
+
+fn as_list(datum: &Datum) -> Option<&[Datum]> {
+    if let Datum::List(items) = datum { Some(items) } else { None }
+}
+
+/// In an order that puts equal members, and near numbers, side by side.
+fn sorted(members: &[Datum]) -> Vec<&Datum> {
+    let size = |member: &Datum| match member {
+        Datum::Number(number) => number.parse().unwrap_or(0.0),
+        _ => f64::INFINITY,
+    };
+    let mut keyed: Vec<_> = members.iter().map(|member| (size(member), member.to_string(), member)).collect();
+    keyed.sort_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.cmp(&b.1)));
+    keyed.into_iter().map(|(.., member)| member).collect()
+}
+
+pub(super) fn all_match_in_order<T>(
+    mut expected: impl Iterator<Item = T>,
+    mut given: impl Iterator<Item = T>,
+    same: impl Fn(&T, &T) -> bool,
+) -> bool {
+    expected.all(|a| given.next().is_some_and(|b| same(&a, &b))) && given.next().is_none()
+}
+
+/// Whether each expected member has a given one of its own, with none left over.
+pub(super) fn all_match_in_any_order<T>(expected: Vec<T>, given: Vec<T>, same: impl Fn(&T, &T) -> bool) -> bool {
+    let mut left = VecDeque::from(given);
+    expected.len() == left.len()
+        && expected.iter().all(|a| left.iter().position(|b| same(a, b)).and_then(|at| left.remove(at)).is_some())
+}
+
+fn is_near(expected: &str, given: &str, tolerance: f64) -> bool {
     let (Some(wanted), Some(given)) = (Decimal::parse(expected), Decimal::parse(given)) else { return false };
     // Decimals are rounded on the way to binary. Without this slack, 1.1 would not be within 0.1 of 1.
     let slack = f64::EPSILON * wanted.rounded.abs().max(given.rounded.abs()) + f64::EPSILON * tolerance;
@@ -151,38 +204,73 @@ pub(super) fn normalize(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{Rule::*, *};
+    use serde_json::Value;
+
+    use super::{Match::*, *};
 
     #[test]
     fn each_rule_accepts_what_it_says_and_no_more() {
+        let [exact, normalized, set] =
+            [Exact, Normalized, Set].map(|kind| Matcher::for_answer(Some(kind), None).unwrap());
+        let numeric = |tolerance| Matcher::for_answer(Some(Numeric), Some(tolerance)).unwrap();
         for (rule, expected, right, wrong) in [
-            (Exact, "1", r#"[1, 1.0, 1e0]"#, r#"[true, "1", [1], 1.0000000000000002, null]"#),
-            (Exact, "0", "[-0.0]", "[false, null, 1e-320]"),
-            (Exact, "9007199254740993", "[9007199254740993]", "[9007199254740992, 9007199254740992.0]"),
-            (Exact, "-9223372036854775808", "[-9223372036854775808]", "[-9223372036854775809]"),
-            (Exact, r#"{"a": [1], "b": null}"#, r#"[{"b": null, "a": [1.0]}]"#, r#"[{"a": [1]}]"#),
-            (Exact, "null", "[null]", r#"["null", "", 0, false, []]"#),
-            (Normalized, r#""Straße é 1""#, r#"[" STRASSE\n e\u0301\u00a0１"]"#, r#"["strasse e 1", "straßeé1"]"#),
-            (Normalized, r#"["ΟΔΟΣ", 2]"#, r#"[["οδος", 2.0]]"#, r#"[["οδος", "2"], ["οδος"]]"#),
-            (Numeric(0.0), "0.3", r#"[0.30000000000000004, " +.3 ", "3e-1"]"#, r#"[0.3000000001, "0.3 m", "", "0,3"]"#),
-            (Numeric(0.1), "1", "[1.1, 0.9]", r#"[1.1000001, true, null, "NaN", "inf", "1e999", [1]]"#),
-            (Numeric(0.0), "0", r#"["0.0"]"#, "[1e-300]"),
-            (Numeric(1.0), "9007199254740993", "[9007199254740994]", r#"[9007199254740995, "9007199254740991.0"]"#),
+            (exact, "1", r#"[1, 1.0, 1e0]"#, r#"[true, "1", [1], 1.0000000000000002, null]"#),
+            (exact, "0", "[-0.0]", "[false, null, 1e-320]"),
+            (exact, "9007199254740993", "[9007199254740993]", "[9007199254740992, 9007199254740992.0]"),
+            (exact, "-9223372036854775808", "[-9223372036854775808]", "[-9223372036854775809]"),
+            (exact, r#"{"a": [1], "b": null}"#, r#"[{"b": null, "a": [1.0]}]"#, r#"[{"a": [1]}]"#),
+            (exact, "null", "[null]", r#"["null", "", 0, false, []]"#),
+            (normalized, r#""Straße é 1""#, r#"[" STRASSE\n e\u0301\u00a0１"]"#, r#"["strasse e 1", "straßeé1"]"#),
+            (normalized, r#"["ΟΔΟΣ", 2]"#, r#"[["οδος", 2.0]]"#, r#"[["οδος", "2"], ["οδος"]]"#),
+            (numeric(0.0), "0.3", r#"[0.30000000000000004, " +.3 ", "3e-1"]"#, r#"[0.3000000001, "0.3 m", "", "0,3"]"#),
+            (numeric(0.1), "1", "[1.1, 0.9]", r#"[1.1000001, true, null, "NaN", "inf", "1e999", [1]]"#),
+            (numeric(0.0), "0", r#"["0.0"]"#, "[1e-300]"),
+            (numeric(1.0), "9007199254740993", "[9007199254740994]", r#"[9007199254740995, "9007199254740991.0"]"#),
             (
-                Numeric(1e-6),
+                numeric(1e-6),
                 "70000000000000001",
                 r#"["7.0000000000000001e16", "70000000000000000.9999999"]"#,
                 r#"[7e16, "7e+16", "70000000000000001.5", "-70000000000000001"]"#,
             ),
-            (Numeric(0.0), "1000", r#"[999.9999999999999, "0.01e5"]"#, r#"[999.999, "1e-999999999", "1e999999999"]"#),
-            (Numeric(1e308), "1.7e308", "[1e308]", "[-1.7e308]"),
-            (Numeric(0.5), r#"[1, "a"]"#, r#"[[1.5, "a"]]"#, r#"[[1, "A"], [1, "a", 1]]"#),
-            (Set, r#"[1, "a", [2, 3]]"#, r#"[[[2, 3], "a", 1.0, 1]]"#, r#"[[1, "a"], [1, "a", [3, 2]], "a"]"#),
+            (numeric(0.0), "1000", r#"[999.9999999999999, "0.01e5"]"#, r#"[999.999, "1e-999999999", "1e999999999"]"#),
+            (numeric(1e308), "1.7e308", "[1e308]", "[-1.7e308]"),
+            (numeric(0.5), r#"[1, "a"]"#, r#"[[1.5, "a"]]"#, r#"[[1, "A"], [1, "a", 1]]"#),
+            (set, r#"[1, "a", [2, 3]]"#, r#"[[[2, 3], "a", 1.0, 1]]"#, r#"[[1, "a"], [1, "a", [3, 2]], "a"]"#),
+            (set, "[1]", "[[1]]", r#"[{"\u0000set": [1]}]"#),
+            (set, r#"[{"a": 1, "b": 2}]"#, r#"[[{"b": 2, "a": 1.0}, {"a": 1, "b": 2}]]"#, r#"[[{"a": 1}]]"#),
         ] {
             let expected: Value = serde_json::from_str(expected).unwrap();
             for (list, want) in [(right, true), (wrong, false)] {
                 for given in serde_json::from_str::<Vec<Value>>(list).unwrap() {
-                    assert_eq!(rule.accepts(&expected, &given), want, "{rule:?}: {given} for {expected}");
+                    assert_eq!(
+                        rule.accepts(&Datum::from(&expected), &Datum::from(&given)),
+                        want,
+                        "{rule:?}: {given} for {expected}"
+                    );
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn values_are_matched_as_each_rule_says() {
+        let huge = "1".repeat(50);
+        for (kind, tolerance, expected, right, wrong) in [
+            (None, None, "1", "[1, 1.0]", r#"[true, "1", [1], 1.0000000000000002, NaN]"#),
+            (None, None, "[NaN, Infinity, 0]", "[[NaN, Infinity, -0.0]]", "[[0, Infinity, 0], [NaN, -Infinity, 0]]"),
+            (None, Some(0.5), &huge, &format!("[{huge}]"), &format!("[{}2]", &huge[1..])),
+            (None, Some(0.1), r#"{"a": [1]}"#, r#"[{"a": [1.1]}]"#, r#"[{"a": ["1"]}, {"a": [1], "a": [1]}, {}]"#),
+            (None, Some(1e-6), &huge, &format!("[{huge}]"), "[1.1111111111111111e49]"),
+            (None, None, "[2, 10]", "[[2, 10]]", r#"[[10, 2], {"\u0000set": [2, 10]}, {}]"#),
+            (Some(Set), None, "[2, 10]", r#"[{"\u0000set": [10, 2]}]"#, r#"[{"\u0000set": [2]}, {}]"#),
+            (Some(Set), None, r#"{"a": [1, 2]}"#, r#"[{"a": {"\u0000set": [2, 1]}}]"#, r#"[{"a": [2, 1]}]"#),
+            (Some(Exact), None, "[1]", "[[1]]", r#"[{"\u0000set": [1]}]"#),
+            (Some(Set), None, "[1, [2, 3]]", "[[[2, 3], 1.0, 1]]", "[[1, [3, 2]], [1], 1]"),
+        ] {
+            let (matching, expected) = (Matcher::new(kind, tolerance).unwrap(), Datum::parse(expected).unwrap());
+            for (list, want) in [(right, true), (wrong, false)] {
+                for given in as_list(&Datum::parse(list).unwrap()).unwrap() {
+                    assert_eq!(matching.accepts(&expected, given), want, "{given} for {expected}");
                 }
             }
         }

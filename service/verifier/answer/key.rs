@@ -12,13 +12,13 @@ use crate::domain::{
     text::{clip, decode, nearest},
     verdict::Reason,
 };
-use crate::verifier::compare::Rule;
+use crate::verifier::compare::Matcher;
 
 /// The key's path inside `hidden/`.
 pub const KEY_FILE: &str = "key.json";
 
 /// Each item's right value, and how it is compared. `null` means that abstaining is right.
-pub struct Key(BTreeMap<String, (Value, Rule)>);
+pub struct Key(BTreeMap<String, (Value, Matcher)>);
 
 impl Key {
     pub fn parse(bytes: &[u8], section: &AnswerSection) -> Result<Self, String> {
@@ -28,7 +28,8 @@ impl Key {
             let hint = meant.map(|meant| format!("; did you mean {meant:?}?")).unwrap_or_default();
             return Err(format!("task.toml: [answer.items] names {unknown:?}, which is not in the key{hint}"));
         }
-        Rule::new(section.matching, section.tolerance).map_err(|cause| format!("task.toml: [answer]: {cause}"))?;
+        Matcher::for_answer(section.matching, section.tolerance)
+            .map_err(|cause| format!("task.toml: [answer]: {cause}"))?;
         let with_rule = |(item, value): (String, Value)| {
             let own = section.items.get(&item).copied().unwrap_or_default();
             let rule = rule_for(&value, own, section).map_err(|cause| format!("task.toml: item {item:?}: {cause}"))?;
@@ -47,7 +48,7 @@ impl Key {
         for (item, (expected, rule)) in &self.0 {
             // One message for every wrong value, so that it does not tell where abstaining is right.
             let (status, message) = match answer.get(item) {
-                Some(given) if rule.accepts(expected, given) => (Status::Passed, None),
+                Some(given) if rule.accepts(&expected.into(), &given.into()) => (Status::Passed, None),
                 Some(_) => (Status::Failed, Some("the value is not the expected one")),
                 None => (Status::Missing, Some("the item is not in the answer; to abstain, give null")),
             };
@@ -62,12 +63,12 @@ impl Key {
     }
 }
 
-fn rule_for(expected: &Value, own: AnswerRule, all: &AnswerSection) -> Result<Rule, String> {
+fn rule_for(expected: &Value, own: AnswerRule, all: &AnswerSection) -> Result<Matcher, String> {
     if own.tolerance.is_some() && own.matching.is_some_and(|matching| matching != Match::Numeric) {
         return Err("`tolerance` goes only with `match = \"numeric\"`".into());
     }
     let matching = own.matching.or(own.tolerance.map(|_| Match::Numeric)).or(all.matching);
-    let rule = Rule::new(matching, own.tolerance.or(all.tolerance))?;
+    let rule = Matcher::for_answer(matching, own.tolerance.or(all.tolerance))?;
     match matching {
         _ if expected.is_null() => Ok(rule),
         Some(Match::Numeric) if !is_numeric(expected) => Err("its rule is numeric, but its value is no number".into()),

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Datum {
@@ -33,6 +34,23 @@ impl Datum {
         match self {
             Self::Text(text) | Self::Number(text) => Some(text),
             _ => None,
+        }
+    }
+}
+
+impl From<&Value> for Datum {
+    fn from(value: &Value) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Bool(value) => Self::Bool(*value),
+            // Plain decimal, so that `1.0` is spelled as `1` is. Adding zero turns -0 into 0.
+            Value::Number(number) => Self::Number(match number.as_f64().filter(|_| number.is_f64()) {
+                Some(float) => (float + 0.0).to_string(),
+                None => number.to_string(),
+            }),
+            Value::String(text) => Self::Text(text.clone()),
+            Value::Array(items) => Self::List(items.iter().map(Self::from).collect()),
+            Value::Object(fields) => Self::Map(fields.iter().map(|(key, value)| (key.clone(), value.into())).collect()),
         }
     }
 }
@@ -115,7 +133,7 @@ impl<'de> Visitor<'de> for Untag {
 
 impl fmt::Display for Datum {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let quoted = |text: &str| serde_json::Value::from(text);
+        let quoted = |text: &str| Value::from(text);
         match self {
             Self::Null => f.write_str("null"),
             Self::Bool(value) => write!(f, "{value}"),

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{datum::Datum, matching::Matching, section::CasesSection};
+use super::{datum::Datum, section::CasesSection};
 use crate::domain::{
     task::Task,
     text::{clip, decode, is_name},
 };
+use crate::verifier::compare::Matcher;
 
 /// The path inside `hidden/`.
 pub const CASES_FILE: &str = "cases.jsonl";
@@ -33,7 +34,7 @@ pub struct Case {
     /// A program's standard input, or a function's `[args, kwargs]` as a line of JSON.
     pub input: String,
     pub expected: Expected,
-    pub matching: Matching,
+    pub matching: Matcher,
     pub timeout_seconds: Option<f64>,
     /// Whether `require` and `exclude` let it count. The others are not run.
     pub chosen: bool,
@@ -49,7 +50,7 @@ pub enum Expected {
 pub fn of(task: &Task) -> Result<(CasesSection, Vec<Case>), String> {
     let manifest = &task.manifest;
     let section = CasesSection::of(manifest)?;
-    Matching::new(section.matching, section.tolerance)
+    Matcher::new(section.matching, section.tolerance)
         .and(time_limit(section.timeout_seconds))
         .map_err(|cause| format!("task.toml: [cases]: {cause}"))?;
     let file = task.hidden.get(CASES_FILE).ok_or("hidden/cases.jsonl is missing: it holds one case a line")?;
@@ -99,7 +100,7 @@ fn case(row: &Datum, number: usize, section: &CasesSection) -> Result<Case, Stri
         args,
         input,
         expected,
-        matching: Matching::new(kind.or(inherited), tolerance.or(section.tolerance))?,
+        matching: Matcher::new(kind.or(inherited), tolerance.or(section.tolerance))?,
         timeout_seconds: time_limit(row.number(TIMEOUT)?.or(section.timeout_seconds))?,
         chosen: true,
     })
