@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     domain::{experiment::Budget, text::some_of},
-    formats::trial_log::{self, LoggedTrial, Missing, Options},
-    report::experiment::{Observation, Study, analyse, document},
+    formats::trial_log::{self, Missing, Options},
+    report::experiment::{Study, analyse, document},
 };
 
 #[derive(clap::Args)]
@@ -58,10 +58,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let budget = budget(&args.budget)?;
     let log =
         trial_log::read(&input::bytes(&args.file)?, &options).map_err(|cause| refusal(format!("{name}: {cause}")))?;
-    let observations: Vec<Observation> = log.trials.into_iter().map(observation).collect();
-    require("arm", &args.control, observations.iter().map(|seen| &seen.arm))?;
+    require("arm", &args.control, log.trials.iter().map(|seen| &seen.arm))?;
     if let Some(before) = &args.before {
-        require("phase", before, observations.iter().flat_map(|seen| &seen.phase))?;
+        require("phase", before, log.trials.iter().flat_map(|seen| &seen.phase))?;
     }
     let report = analyse(&Study {
         title: format!("Analysis of {name}"),
@@ -72,7 +71,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         gain: args.gain,
         graded_elsewhere: true,
         notes: log.notes,
-        observations,
+        observations: log.trials,
         ..Study::default()
     });
     let Some(path) = args.out else {
@@ -88,12 +87,6 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     };
     std::fs::write(&path, text).map_err(|error| refusal(format!("cannot write {}: {error}", path.display())))?;
     context.out.result(&report, || format!("Wrote {}.", path.display())).map(|()| Exit::Success)
-}
-
-fn observation(trial: LoggedTrial) -> Observation {
-    let LoggedTrial { task, arm, labels, outcome, reason, class, claim, edited, at, record } = trial;
-    let (trial, phase, verifier_hash) = (record.trial_id.clone(), record.phase.clone(), record.verifier_hash.clone());
-    Observation { trial, task, arm, phase, labels, outcome, reason, class, claim, edited, verifier_hash, at, record }
 }
 
 fn require<'a>(what: &str, wanted: &String, found: impl Iterator<Item = &'a String>) -> Result<()> {

@@ -6,7 +6,11 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::words;
+use super::{
+    record::Record,
+    verdict::{Claim, Class, Outcome, Reason},
+    words,
+};
 
 words! {
     /// How tasks are dealt to arms.
@@ -24,6 +28,27 @@ words! {
         GatherMore = "gather_more",
         Abandon = "abandon",
     }
+}
+
+/// One trial as a report sees it, whether the service graded it or a log describes it.
+#[derive(Clone, Debug, Default)]
+pub struct Observation {
+    pub trial: Option<String>,
+    pub task: String,
+    pub arm: String,
+    pub phase: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    /// None while the trial waits for its verdict.
+    pub outcome: Option<Outcome>,
+    pub reason: Option<Reason>,
+    /// None where a log does not say. A pass of a known class below `strict` solves nothing.
+    pub class: Option<Class>,
+    pub claim: Option<Claim>,
+    pub edited: Option<bool>,
+    pub verifier_hash: Option<String>,
+    pub at: Option<DateTime<Utc>>,
+    /// With the causes of its latest annotation in place of the harness's.
+    pub record: Record,
 }
 
 /// Upper limits. One that is left out does not apply.

@@ -7,18 +7,11 @@ mod spellings;
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, Utc};
-
 use self::{columns::Columns, spellings::Spellings};
 use super::{csv::column_name, records};
-use crate::domain::{
-    record::Record,
-    text::some_of,
-    verdict::{Claim, Class, Outcome, Reason},
-    words,
-};
+use crate::domain::{experiment::Observation, text::some_of, verdict::Outcome, words};
 
-const MOST_BYTES: u64 = 1 << 30;
+const MAX_BYTES: u64 = 1 << 30;
 
 words! {
     /// What to do with a row that gives no result.
@@ -39,23 +32,8 @@ pub struct Options {
 }
 
 #[derive(Clone, Debug)]
-pub struct LoggedTrial {
-    pub task: String,
-    pub arm: String,
-    pub labels: BTreeMap<String, String>,
-    /// None while the trial waits for its verdict.
-    pub outcome: Option<Outcome>,
-    pub reason: Option<Reason>,
-    pub class: Option<Class>,
-    pub claim: Option<Claim>,
-    pub edited: Option<bool>,
-    pub at: Option<DateTime<Utc>>,
-    pub record: Record,
-}
-
-#[derive(Clone, Debug)]
 pub struct TrialLog {
-    pub trials: Vec<LoggedTrial>,
+    pub trials: Vec<Observation>,
     /// What was left out or assumed, in sentences.
     pub notes: Vec<String>,
 }
@@ -66,7 +44,7 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<TrialLog, String> {
         options.columns.values().filter(|name| !name.is_empty()).map(|name| column_name(name)).collect();
     let known: Vec<&str> =
         columns::TASK.iter().chain(columns::ARM).copied().chain(mapped.iter().map(String::as_str)).collect();
-    let rows = records::read_table(bytes, MOST_BYTES, &known)?.whole()?;
+    let rows = records::read_table(bytes, MAX_BYTES, &known)?.whole()?;
     let rows = rows.into_iter().map(columns::flatten).collect::<Result<Vec<_>, _>>()?;
     if rows.is_empty() {
         return Err("it holds no rows".to_owned());

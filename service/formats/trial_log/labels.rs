@@ -2,16 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    LoggedTrial,
-    columns::{Spare, flattened},
-};
+use super::columns::{Spare, flattened};
+use crate::domain::experiment::Observation;
 
 /// A column with more values than this is an id or a measurement.
-const MOST_VALUES: usize = 50;
+const MAX_VALUES: usize = 50;
 
 /// Adds the labels that are asked for or written as such, and any unread column that sorts the tasks into groups.
-pub(super) fn add(trials: &mut [LoggedTrial], cells: &[Spare], asked: &[String]) {
+pub(super) fn add(trials: &mut [Observation], cells: &[Spare], asked: &[String]) {
     let asked: BTreeSet<String> = asked.iter().map(|name| flattened(name)).collect();
     let mut unread: BTreeMap<&str, Vec<(&str, &str)>> = BTreeMap::new();
     for (trial, cells) in trials.iter().zip(cells) {
@@ -43,5 +41,5 @@ fn groups_tasks(pairs: &[(&str, &str)]) -> bool {
     let mut by_task = BTreeMap::new();
     let is_steady = pairs.iter().all(|(task, text)| *by_task.entry(*task).or_insert(*text) == *text);
     let values = by_task.values().collect::<BTreeSet<_>>().len();
-    is_steady && (2..=MOST_VALUES.min(by_task.len() / 2)).contains(&values)
+    is_steady && (2..=MAX_VALUES.min(by_task.len() / 2)).contains(&values)
 }

@@ -5,9 +5,10 @@ use std::{collections::BTreeMap, str::FromStr};
 use chrono::DateTime;
 use serde_json::Value;
 
-use super::{LoggedTrial, columns::Cells};
+use super::columns::Cells;
 use crate::{
     domain::{
+        experiment::Observation,
         record::{Record, RecordError},
         record_values::{FieldValue, Reading},
         text::clip,
@@ -17,7 +18,7 @@ use crate::{
 };
 
 pub(super) struct Read {
-    pub trial: LoggedTrial,
+    pub trial: Observation,
     pub is_revoked: bool,
     /// It has no result, and is not waiting for one.
     pub is_blank: bool,
@@ -39,15 +40,18 @@ pub(super) fn read(mut fields: Cells) -> Result<Read, RecordError> {
     annotations.filter_map(|annotation| annotation["fields"].as_object()).for_each(|fields| record.diagnose(fields));
     // These names are common enough to mean something else, so a value that does not fit is unknown.
     let truth = |field: &str| bool::read(rest.get(field)?, Reading::Loose);
-    let trial = LoggedTrial {
+    let trial = Observation {
+        trial: record.trial_id.clone(),
         task,
         arm,
+        phase: record.phase.clone(),
         labels: BTreeMap::new(),
         outcome,
         reason,
         class: word(rest.get("class")),
         claim: truth("claim").map(|passed| if passed { Claim::Pass } else { Claim::Fail }),
         edited: truth("edited"),
+        verifier_hash: record.verifier_hash.clone(),
         at: rest.get("submitted_at").and_then(|at| DateTime::read(at, Reading::Loose)),
         record,
     };

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::LoggedTrial;
-use crate::domain::text::{fold_spelling, some_of};
+use crate::domain::{
+    experiment::Observation,
+    text::{fold_spelling, some_of},
+};
 
 #[derive(Default)]
 pub(super) struct Spellings {
@@ -14,7 +16,7 @@ pub(super) struct Spellings {
 
 impl Spellings {
     /// Refuses a second spelling of an arm or a phase. Ids of tasks may well differ only in case, so they get a note.
-    pub fn add(&mut self, line: usize, trial: &LoggedTrial) -> Result<(), String> {
+    pub fn add(&mut self, line: usize, trial: &Observation) -> Result<(), String> {
         for (field, name) in [("arm", Some(&trial.arm)), ("phase", trial.record.phase.as_ref())] {
             let Some(name) = name else { continue };
             if let Some((other, other_line)) = self.other_spelling(field, name, line) {

@@ -11,4 +11,6 @@ pub mod wording;
 pub use analysis::analyse;
 pub use layout::document;
 pub use model::ExperimentReport;
-pub use study::{Observation, Study};
+pub use study::Study;
+
+pub use crate::domain::experiment::Observation;

@@ -2,11 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, Utc};
-
-use crate::domain::experiment::{Amendment, Budget, Cell, Decision, Plan};
-use crate::domain::record::Record;
-use crate::domain::verdict::{Claim, Class, Outcome, Reason};
+use crate::domain::experiment::{Amendment, Budget, Cell, Decision, Observation, Plan};
 
 #[derive(Clone, Debug, Default)]
 pub struct Study {
@@ -39,24 +35,4 @@ pub struct Study {
     pub decisions: Vec<Decision>,
     /// In the order in which they were sent.
     pub observations: Vec<Observation>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Observation {
-    pub trial: Option<String>,
-    pub task: String,
-    pub arm: String,
-    pub phase: Option<String>,
-    pub labels: BTreeMap<String, String>,
-    /// None while the trial waits for its verdict.
-    pub outcome: Option<Outcome>,
-    pub reason: Option<Reason>,
-    /// None where a log does not say. A pass of a known class below `strict` solves nothing.
-    pub class: Option<Class>,
-    pub claim: Option<Claim>,
-    pub edited: Option<bool>,
-    pub verifier_hash: Option<String>,
-    pub at: Option<DateTime<Utc>>,
-    /// With the causes of its latest annotation in place of the harness's.
-    pub record: Record,
 }
