@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod mutants;
+mod paths;
 pub mod pool;
 
 pub use crate::domain::syntax;

@@ -12,15 +12,16 @@ use crate::domain::{
     results::Results,
     task::Task,
     text::some_of,
-    tree::{Tree, TreePath},
+    tree::Tree,
 };
+use crate::generate::paths::{file_stem, module_name};
 
 const MARKERS: &[&str] = &["BUG", "FIXME", "XXX", "MUTANT", "INJECTED"];
 
 /// `failing` are the required tests that the untouched workspace fails, and `results` those of the reference.
 pub fn give_aways(task: &Task, reference: &Tree, failing: &[&str], results: &Results) -> Vec<AuditFinding> {
     let modules: BTreeSet<&str> =
-        task.workspace.paths().filter(|path| is_source(task, path)).filter_map(module).collect();
+        task.workspace.paths().filter(|path| is_source(task, path)).filter_map(module_name).collect();
     let files = |id: &str| results.tests.get(id).map_or(&[][..], |test| test.files.as_slice());
     let is_seen = |id: &&str| {
         task.manifest.feedback != Feedback::Verdict
@@ -32,7 +33,7 @@ pub fn give_aways(task: &Task, reference: &Tree, failing: &[&str], results: &Res
     let told: BTreeSet<&str> = prose.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let mut found = Vec::new();
     for change in changes(task, reference).filter(|change| !change.before.is_empty() && is_source(task, change.path)) {
-        let (module, functions) = (module(change.path), change.touched().functions);
+        let (module, functions) = (module_name(change.path), change.touched().functions);
         let is_told = functions.iter().map(String::as_str).chain(module).any(|name| told.contains(name));
         if is_told || (module.is_none() && prose.contains(change.path.as_str())) {
             continue;
@@ -70,19 +71,9 @@ pub fn give_aways(task: &Task, reference: &Tree, failing: &[&str], results: &Res
     found
 }
 
-/// A file's name as a module; `None` for the root of a crate or of the tree.
-fn module(path: &TreePath) -> Option<&str> {
-    let mut parts = path.as_str().rsplit('/');
-    match parts.next()?.rsplit_once('.')?.0 {
-        "__init__" | "mod" => parts.next(),
-        "lib" => None,
-        stem => Some(stem),
-    }
-}
-
 /// What a test file is named after.
 fn subject(file: &str) -> &str {
-    let stem = file.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or(file);
+    let stem = file_stem(file);
     stem.strip_prefix("test_").or(stem.strip_suffix("_test")).or(stem.strip_suffix("_tests")).unwrap_or(stem)
 }
 

@@ -8,11 +8,14 @@ use crate::{
         text,
         tree::{Tree, TreePath},
     },
-    generate::syntax::{Language, Syntax, is_function, line, walk},
+    generate::{
+        paths::test_place,
+        syntax::{Language, Syntax, is_function, line, walk},
+    },
 };
 
 /// Larger files are data, and comparing them line by line can take too long.
-const MOST_LINES: usize = 20_000;
+const MAX_LINES: usize = 20_000;
 
 /// A text file that the reference adds or alters.
 pub(super) struct Change<'a> {
@@ -45,11 +48,11 @@ pub(super) fn is_source(task: &Task, path: &TreePath) -> bool {
     Language::of(path.as_str()).is_some() && task.is_editable(path) && !is_test(path)
 }
 
+/// Benchmarks and helpers such as `test_utils.rs` count too, since they are no part of a solution.
 pub(super) fn is_test(path: &TreePath) -> bool {
-    let name = path.name();
-    name.starts_with("test_")
-        || name.ends_with("_test.py")
-        || path.as_str().split('/').any(|part| matches!(part, "test" | "tests" | "tests.rs" | "benches"))
+    test_place(path).is_some()
+        || path.name().starts_with("test_")
+        || path.as_str().split('/').any(|part| part == "benches")
 }
 
 /// All the text that an agent is given, by its path in the task's folder, with the workspace's path for it.
@@ -78,7 +81,7 @@ impl Change<'_> {
 
     /// A deletion counts as an edit of the line before it.
     fn edited_lines(&self) -> Vec<RangeInclusive<u32>> {
-        if self.before.lines().count() + self.after.lines().count() > MOST_LINES {
+        if self.before.lines().count() + self.after.lines().count() > MAX_LINES {
             return Vec::from([1..=u32::MAX]);
         }
         let [before, after] = [self.before, self.after].map(|text| text.replace("\r\n", "\n"));

@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use super::{candidates::Candidate, project::Project};
 use crate::domain::results::function_of;
 use crate::domain::tree::TreePath;
+use crate::generate::paths::{file_stem, module_name};
 
-const MOST_CLUES: usize = 10;
+const MAX_CLUES: usize = 10;
 
 /// Whether a test file or cargo target is named after the module.
 ///
 /// `test_ranges.py` is named after `_ranges.py` only if there is no `ranges.py` beside it.
 pub fn is_named_after(project: &Project, test: &str, module: &TreePath) -> bool {
-    let name = module_name(module);
+    let name = module_name(module).unwrap_or(file_stem(module.as_str()));
     // A cargo target starts with its package, which all tests share.
     let test = test.split_once("::").map_or(test, |(_, target)| target);
     let public = module.as_str().replace(&format!("{name}."), &format!("{}.", name.trim_start_matches('_')));
@@ -25,19 +26,14 @@ pub fn is_named_after(project: &Project, test: &str, module: &TreePath) -> bool 
 /// Failing tests that a prompt may name: in full, or else by their last part, or else not at all.
 pub fn clues<'a>(failing: impl Iterator<Item = &'a String>, candidate: &Candidate) -> Vec<String> {
     let scopes = candidate.mutant.function.iter().flat_map(|name| name.split(['.', ':']));
-    let places: Vec<&str> = scopes.chain([module_name(&candidate.path)]).collect();
+    let module = module_name(&candidate.path).unwrap_or(file_stem(candidate.path.as_str()));
+    let places: Vec<&str> = scopes.chain([module]).collect();
     let clue = |id: &'a str| {
         let forms = [id, id.rsplit("::").next().unwrap_or(id)];
         forms.into_iter().find(|form| !places.iter().any(|place| mentions(form, place)))
     };
     let clues: BTreeSet<&str> = failing.filter_map(|id| clue(function_of(id))).collect();
-    clues.into_iter().take(MOST_CLUES).map(str::to_owned).collect()
-}
-
-fn module_name(path: &TreePath) -> &str {
-    let mut parts = path.as_str().rsplit('/');
-    let stem = parts.next().and_then(|name| name.split('.').next()).unwrap_or_default();
-    if matches!(stem, "__init__" | "mod") { parts.next().unwrap_or(stem) } else { stem }
+    clues.into_iter().take(MAX_CLUES).map(str::to_owned).collect()
 }
 
 /// Whether the words of `name` come together in `text`, in any case and number.

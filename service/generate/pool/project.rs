@@ -8,6 +8,7 @@ use crate::domain::{
     manifest::Verifier,
     tree::{File, FileKind, Tree, TreePath},
 };
+use crate::generate::paths::test_place;
 
 /// Top folders that hold built or rendered copies of the sources.
 const BUILT: &[&str] = &["build", "dist", "htmlcov", "docs/_build", "docs/build", "site", ".eggs"];
@@ -88,19 +89,6 @@ fn verifier(files: &Tree, options: &Options) -> Result<Verifier, String> {
         None if files.paths().any(|path| path.name().ends_with(".py")) => Ok(Verifier::Pytest),
         None => Err("the folder has neither a Cargo.toml at its top nor any Python file".to_owned()),
     }
-}
-
-/// The folder or file that makes `path` a test.
-fn test_place(path: &TreePath) -> Option<&str> {
-    let is_tests = |folder: &&str| *folder == "testing" || matches!(folder.rsplit('/').next(), Some("tests" | "test"));
-    let is_test = match path.name().rsplit_once('.') {
-        Some((stem, "py")) => {
-            stem.starts_with("test_") || stem.ends_with("_test") || matches!(stem, "tests" | "conftest")
-        }
-        Some((stem, "rs")) => matches!(stem, "tests" | "test") || stem.ends_with("_tests"),
-        _ => false,
-    };
-    path.folders().find(is_tests).or(is_test.then_some(path.as_str()))
 }
 
 fn is_aside(path: &TreePath) -> bool {
