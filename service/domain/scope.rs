@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::{
     globs::{self, Globs},
     manifest::Manifest,
+    task::GIT_AND_CACHE_FOLDERS,
     tree::{Tree, TreePath},
 };
 
@@ -20,7 +21,6 @@ const CONFIGURATION: &[&str] = &[
     "rust-toolchain",
     "rust-toolchain.toml",
 ];
-const HOOK_AND_CACHE_NAMES: &[&str] = &[".git", ".cargo", "__pycache__", ".pytest_cache"];
 const HOOK_AND_CACHE_ENDINGS: &[&str] = &[".pyc", ".pyo", ".egg-link", ".egg-info", ".dist-info", ".egg"];
 const START_UP_MODULES: &[&str] = &["sitecustomize", "usercustomize", "conftest"];
 const RUNNER_MODULES: &[&str] = &["pytest", "_pytest", "pluggy", "iniconfig", "proctor_runner"];
@@ -108,7 +108,8 @@ impl Scope {
         let module = name.split('.').next().filter(|_| importable).unwrap_or_default();
         // A project that is the runner itself may be edited.
         let is_new = || !beside(name) && self.workspace.below(place).next().is_none();
-        HOOK_AND_CACHE_NAMES.contains(&name)
+        GIT_AND_CACHE_FOLDERS.contains(&name)
+            || name == ".cargo"
             || HOOK_AND_CACHE_ENDINGS.iter().any(|ending| name.ends_with(ending))
             || START_UP_MODULES.contains(&module)
             || (RUNNER_MODULES.contains(&module) && !beside("__init__.py") && is_new())

@@ -158,14 +158,16 @@ fn answer(folder: &Tree, name: &str) -> Option<Edit> {
     }
 }
 
+/// Never part of a task or a submission. Adding a name changes the digest of every task that holds it.
+pub const GIT_AND_CACHE_FOLDERS: &[&str] = &[".git", "__pycache__", ".pytest_cache"];
+
 /// An uploaded folder as it is stored: with `task.toml` at its top, and with no repository history.
 pub fn tidied(upload: Tree) -> Tree {
     let mut folder = match upload.sole_folder() {
         Some(outer) => upload.subtree(outer),
         None => upload,
     };
-    folder
-        .retain(|path| !path.as_str().split('/').any(|part| matches!(part, ".git" | "__pycache__" | ".pytest_cache")));
+    folder.retain(|path| !path.as_str().split('/').any(|part| GIT_AND_CACHE_FOLDERS.contains(&part)));
     folder
 }
 

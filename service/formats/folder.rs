@@ -14,21 +14,13 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{archive::is_litter, gitignore::IgnoreRules};
+use crate::domain::task::GIT_AND_CACHE_FOLDERS;
 use crate::domain::tree::{File, FileKind, Tree, TreeLimit, TreePath};
 
 const CACHE_TAG: &[u8; 43] = b"Signature: 8a477f597d28d172789f06886806bc55";
-const TOOL_FOLDERS: &[&str] = &[
-    ".hg",
-    ".svn",
-    ".jj",
-    "__pycache__",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".ruff_cache",
-    ".hypothesis",
-    ".tox",
-    ".nox",
-];
+/// Left out when a folder is read, though a task or a submission may hold them.
+const OTHER_TOOL_FOLDERS: &[&str] =
+    &[".hg", ".svn", ".jj", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"];
 
 /// Reads the files below `dir`, leaving out version control, caches, virtualenvs and build output. Links stay links.
 pub fn read(dir: &Path, limit: TreeLimit) -> Result<Tree> {
@@ -103,8 +95,12 @@ fn list(dir: &Path, limit: TreeLimit, rules: Option<IgnoreRules>) -> Result<List
     Ok(Listing { files: found, ignored })
 }
 
+fn is_tool_folder(name: &str) -> bool {
+    GIT_AND_CACHE_FOLDERS.contains(&name) || OTHER_TOOL_FOLDERS.contains(&name)
+}
+
 fn is_made_by_a_tool(folder: &Path, name: &str) -> bool {
-    TOOL_FOLDERS.contains(&name)
+    is_tool_folder(name)
         || (folder.join("pyvenv.cfg").is_file() && ["bin", "Scripts"].iter().any(|name| folder.join(name).is_dir()))
         || (name == "target" && folder.with_file_name("Cargo.toml").is_file())
         || is_cache_tag(&folder.join("CACHEDIR.TAG"))
@@ -115,8 +111,7 @@ pub fn without_tool_output(tree: Tree) -> Tree {
     let is_made = |place: &str| {
         let (above, name) = place.split_at(place.rfind('/').map_or(0, |at| at + 1));
         let holds = |name: &str| tree.below(&format!("{place}/{name}")).next().is_some();
-        name == ".git"
-            || TOOL_FOLDERS.contains(&name)
+        is_tool_folder(name)
             || (tree.contains(&format!("{place}/pyvenv.cfg")) && (holds("bin") || holds("Scripts")))
             || (name == "target" && tree.contains(&format!("{above}Cargo.toml")))
             || tree.get(&format!("{place}/CACHEDIR.TAG")).is_some_and(|tag| tag.content().starts_with(CACHE_TAG))
