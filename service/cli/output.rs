@@ -118,7 +118,7 @@ pub fn one_line(text: &str) -> String {
 
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     let mut table = Table::new();
-    table.load_preset(NOTHING).set_header(header);
+    table.load_style(NOTHING).set_header(header);
     table.add_rows(rows.into_iter().map(|row| row.map(|cell| one_line(&cell))));
     table.column_iter_mut().for_each(|column| {
         column.set_padding((0, 2));

@@ -1,21 +1,18 @@
 //! Small helpers for text that people and submissions supply.
 
+use encoding_rs::{Encoding, UTF_8};
 use unicode_normalization::UnicodeNormalization;
 
 /// Decodes a text file as editors save it: UTF-8 with or without a byte order mark, or UTF-16 with one.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = rest.as_chunks::<2>();
-        let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-        String::from_utf16(&units).ok().filter(|_| odd.is_empty()).ok_or_else(|| "it is not valid UTF-16".to_owned())
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => std::str::from_utf8(rest).map(str::to_owned).map_err(|error| {
-            let line = 1 + rest[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();
-            format!("line {line} is not UTF-8; save the file as UTF-8")
-        }),
+    let (encoding, mark_length) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    match encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark_length..]) {
+        Some(text) => Ok(text.into_owned()),
+        None if encoding != UTF_8 => Err("it is not valid UTF-16".to_owned()),
+        None => {
+            let line = bytes[..Encoding::utf8_valid_up_to(bytes)].split(|&byte| byte == b'\n').count();
+            Err(format!("line {line} is not UTF-8; save the file as UTF-8"))
+        }
     }
 }
 
@@ -97,6 +94,7 @@ mod tests {
         assert_eq!(decode(b"\xff\xfea\0").unwrap(), "a");
         assert_eq!(decode(b"\xfe\xff\0a").unwrap(), "a");
         assert!(decode(b"a\n\xe9").unwrap_err().contains("line 2"));
+        assert!([&b"\xff\xfea"[..], b"\xff\xfe\0\xd8"].iter().all(|bytes| decode(bytes).is_err()));
     }
 
     #[test]

@@ -90,7 +90,7 @@ impl IgnoreRules {
         let bytes = fs::read(file).with_context(unreadable)?;
         let mut builder = GitignoreBuilder::new(&self.folder);
         // `GitignoreBuilder::add` stops at a line that is not UTF-8, and git reads on.
-        for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
+        for line in encoding_rs::UTF_8.decode_with_bom_removal(&bytes).0.lines() {
             // As in git, a malformed pattern matches nothing.
             builder.add_line(None, line).ok();
         }

@@ -109,10 +109,10 @@ pub fn read(bytes: &[u8]) -> Result<Vec<TestCase>, String> {
                 open.push(enter(&element, &open, &mut cases)?);
             }
             Event::End(_) => leave(&mut open, &mut cases),
-            Event::Text(text) => add_to_body(&mut open, &String::from_utf8_lossy(&text)),
-            Event::CData(text) => add_to_body(&mut open, &String::from_utf8_lossy(&text)),
+            Event::Text(text) => add_to_body(&mut open, &text),
+            Event::CData(text) => add_to_body(&mut open, &text),
             Event::GeneralRef(name) => {
-                let reference = format!("&{};", String::from_utf8_lossy(&name));
+                let reference = format!("&{};", &*name);
                 add_to_body(&mut open, unescape(&reference).as_deref().unwrap_or(&reference));
             }
             Event::DocType(_) => return Err("it has a DOCTYPE, which could define entities".into()),
@@ -165,12 +165,12 @@ fn enter(element: &BytesStart, open: &[Open], cases: &mut Vec<TestCase>) -> Resu
         Open::Suite(Suite { name, path, first_case: cases.len(), error: None })
     };
     match (element.local_name().as_ref(), open.last()) {
-        (b"testsuites", None | Some(Open::Suite(_))) => Ok(suite(String::new(), String::new())),
-        (b"testsuite", None | Some(Open::Suite(_))) => {
+        ("testsuites", None | Some(Open::Suite(_))) => Ok(suite(String::new(), String::new())),
+        ("testsuite", None | Some(Open::Suite(_))) => {
             Ok(suite(get("name")?.unwrap_or_default(), get("file")?.unwrap_or_default()))
         }
         (_, None) => Err("its root is neither <testsuites> nor <testsuite>".into()),
-        (b"testcase", Some(Open::Suite(suite))) => {
+        ("testcase", Some(Open::Suite(suite))) => {
             let states = [get("status")?, get("result")?].map(|state| match state.as_deref() {
                 Some("fail" | "failed" | "failure" | "error") => Status::Failed,
                 Some("notrun" | "disabled" | "skipped" | "suppressed") => Status::Skipped,
@@ -187,9 +187,9 @@ fn enter(element: &BytesStart, open: &[Open], cases: &mut Vec<TestCase>) -> Resu
             });
             Ok(Open::Case(cases.len() - 1))
         }
-        (b"failure" | b"error", Some(Open::Case(_) | Open::Suite(_)))
-        | (b"rerunFailure" | b"rerunError", Some(Open::Case(_))) => mark(Status::Failed),
-        (b"skipped", Some(Open::Case(_))) => {
+        ("failure" | "error", Some(Open::Case(_) | Open::Suite(_)))
+        | ("rerunFailure" | "rerunError", Some(Open::Case(_))) => mark(Status::Failed),
+        ("skipped", Some(Open::Case(_))) => {
             mark(if get("type")?.as_deref() == Some("pytest.xfail") { Status::Xfailed } else { Status::Skipped })
         }
         _ => Ok(Open::Other),
@@ -221,8 +221,7 @@ fn leave(open: &mut Vec<Open>, cases: &mut Vec<TestCase>) {
 
 fn attribute(element: &BytesStart, name: &str) -> Result<Option<String>, String> {
     let Some(found) = element.try_get_attribute(name).map_err(|error| error.to_string())? else { return Ok(None) };
-    let raw = String::from_utf8_lossy(&found.value);
-    let value = unescape(&raw).map_err(|error| clip(&error.to_string(), 200))?;
+    let value = unescape(&found.value).map_err(|error| clip(&error.to_string(), 200))?;
     Ok((!value.is_empty()).then(|| clip(&value, MAX_NAME_BYTES)))
 }
 

@@ -11,11 +11,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{SandboxError, runtime::Runtime};
-use crate::domain::digest::Digest;
+use crate::{domain::digest::Digest, http_client};
 
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
-const PATIENCE: Duration = Duration::from_secs(30);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// One repository, parsed from `https://[USER:PASSWORD@]HOST[:PORT]/REPOSITORY`.
 #[derive(Clone)]
@@ -49,7 +49,7 @@ impl FromStr for Registry {
         let plain = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
         let login = url.password().map(|password| (plain(url.username()), plain(password)));
         let _ = (url.set_username(""), url.set_password(None));
-        let http = reqwest::Client::builder().timeout(PATIENCE).build().map_err(|error| error.to_string())?;
+        let http = http_client::builder().timeout(REQUEST_TIMEOUT).build().map_err(|error| error.to_string())?;
         Ok(Self { url, login, http })
     }
 }

@@ -1,16 +1,16 @@
 //! Seeded percentile bootstraps. Give them one value for each task: its repeats are not independent.
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::{distributions::binomial, mean, t_interval};
 
 const RESAMPLES: usize = 10_000;
-const FEWEST_RESAMPLES: usize = 1000;
+const MIN_RESAMPLES: usize = 1000;
 /// Resamples are cut back to keep near this many random draws.
 const DRAWS: usize = 200_000;
 /// Past this many distinct values, the mean's bootstrap distribution is as good as normal.
-const MOST_DISTINCT: usize = 500;
+const MAX_DISTINCT_VALUES: usize = 500;
 
 /// Below this many tasks a plain bootstrap is too narrow.
 pub const FEW_TASKS: usize = 30;
@@ -20,7 +20,7 @@ pub const FEW_TASKS: usize = 30;
 /// Undefined with no tasks, or when the statistic is undefined in more than 2.5% of resamples.
 pub fn bootstrap(tasks: usize, seed: u64, mut statistic: impl FnMut(&[usize]) -> Option<f64>) -> Option<[f64; 2]> {
     let (mut random, mut drawn) = (ChaCha8Rng::seed_from_u64(seed), vec![0; tasks]);
-    let resamples = DRAWS.checked_div(tasks)?.clamp(FEWEST_RESAMPLES, RESAMPLES);
+    let resamples = DRAWS.checked_div(tasks)?.clamp(MIN_RESAMPLES, RESAMPLES);
     let resample = |_| {
         drawn.fill_with(|| random.random_range(0..tasks));
         statistic(&drawn)
@@ -37,7 +37,7 @@ pub fn bootstrap_mean(values: &[f64], seed: u64) -> Option<[f64; 2]> {
     match groups[..] {
         [] => return None,
         [(only, _)] => return Some([only; 2]),
-        _ if groups.len() > MOST_DISTINCT => return t_interval(&sorted),
+        _ if groups.len() > MAX_DISTINCT_VALUES => return t_interval(&sorted),
         _ => {}
     }
     let (mut random, n) = (ChaCha8Rng::seed_from_u64(seed), values.len() as u64);
@@ -50,7 +50,7 @@ pub fn bootstrap_mean(values: &[f64], seed: u64) -> Option<[f64; 2]> {
         }
         sum / n as f64
     };
-    Some(middle_95((0..(DRAWS / groups.len()).clamp(FEWEST_RESAMPLES, RESAMPLES)).map(resample).collect()))
+    Some(middle_95((0..(DRAWS / groups.len()).clamp(MIN_RESAMPLES, RESAMPLES)).map(resample).collect()))
 }
 
 /// The interval of a paired difference in solve rate, from each task's difference, which is within -1 to 1.

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, SQRT_2};
 
-use rand::Rng;
+use rand::RngExt;
 
 pub(super) fn ln_choose(n: u64, k: u64) -> f64 {
     let ln_factorial = |n: u64| libm::lgamma(n as f64 + 1.0);
@@ -39,7 +39,7 @@ pub(super) fn t_95(freedom: usize) -> f64 {
 }
 
 /// The successes in `n` tries, by inversion outwards from the mode, which takes about the square root of `n` steps.
-pub(super) fn binomial(n: u64, chance: f64, random: &mut impl Rng) -> u64 {
+pub(super) fn binomial(n: u64, chance: f64, random: &mut impl RngExt) -> u64 {
     if n == 0 || chance >= 1.0 {
         return n;
     }

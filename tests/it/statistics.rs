@@ -5,7 +5,7 @@ use proctor::{
     report::experiment::{Observation, Study, analyse},
     stats::*,
 };
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 #[track_caller]
