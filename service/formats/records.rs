@@ -12,7 +12,7 @@ use super::{gzip::Members, parquet};
 use crate::domain::text::{clip, decode};
 
 /// The most that a gzipped file may unpack to.
-const MOST_BYTES: u64 = 1 << 30;
+const MAX_BYTES: u64 = 1 << 30;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {
@@ -50,21 +50,21 @@ impl Row {
 
 /// Every row of a file, or an error that names the first bad line. A file that is one array gives its elements.
 pub fn read(bytes: &[u8]) -> Result<Vec<Row>, String> {
-    let bytes = unpacked(bytes, MOST_BYTES)?;
+    let bytes = unpacked(bytes, MAX_BYTES)?;
     if bytes.starts_with(parquet::MAGIC) { parquet::read(&bytes) } else { json_rows(&text_of(&bytes)?) }
 }
 
 /// As `read`, but the file may also be CSV whose header has one of the `known` columns.
-pub fn read_table(bytes: &[u8], most_bytes: u64, known: &[impl AsRef<str>]) -> Result<Table, String> {
-    let text = text_of(&unpacked(bytes, most_bytes)?)?;
+pub fn read_table(bytes: &[u8], max_bytes: u64, known: &[impl AsRef<str>]) -> Result<Table, String> {
+    let text = text_of(&unpacked(bytes, max_bytes)?)?;
     match text.trim_start().starts_with(['{', '[']) {
         true => Ok(Table { rows: json_rows(&text)?, ..Table::default() }),
         false => super::csv::read(&text, &known.iter().map(AsRef::as_ref).collect::<Vec<_>>()),
     }
 }
 
-fn unpacked(bytes: &[u8], most_bytes: u64) -> Result<Cow<'_, [u8]>, String> {
-    Ok(if bytes.starts_with(&[0x1f, 0x8b]) { gunzip(bytes, most_bytes)?.into() } else { bytes.into() })
+fn unpacked(bytes: &[u8], max_bytes: u64) -> Result<Cow<'_, [u8]>, String> {
+    Ok(if bytes.starts_with(&[0x1f, 0x8b]) { gunzip(bytes, max_bytes)?.into() } else { bytes.into() })
 }
 
 fn text_of(bytes: &[u8]) -> Result<String, String> {
@@ -93,11 +93,11 @@ fn json_rows(text: &str) -> Result<Vec<Row>, String> {
 }
 
 /// Measures first, so that a file past the limit is refused in little memory.
-fn gunzip(bytes: &[u8], most: u64) -> Result<Vec<u8>, String> {
+fn gunzip(bytes: &[u8], max_bytes: u64) -> Result<Vec<u8>, String> {
     let corrupt = |error: io::Error| format!("its gzip data is cut short or corrupt ({error})");
-    let size = io::copy(&mut Members::new(bytes).take(most + 1), &mut io::sink()).map_err(corrupt)?;
-    if size > most {
-        return Err(format!("it unpacks to more than {most} bytes; split it"));
+    let size = io::copy(&mut Members::new(bytes).take(max_bytes + 1), &mut io::sink()).map_err(corrupt)?;
+    if size > max_bytes {
+        return Err(format!("it unpacks to more than {max_bytes} bytes; split it"));
     }
     let mut unpacked = Vec::with_capacity(size as usize);
     Members::new(bytes).read_to_end(&mut unpacked).map_err(corrupt)?;

@@ -9,7 +9,7 @@ use crate::formats::gzip::Members;
 
 const BLOCK: u64 = 512;
 /// Far above any entry. It keeps a wrong file from filling the memory.
-const MOST_BYTES: u64 = 256 << 20;
+const MAX_BYTES: u64 = 256 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {
@@ -121,7 +121,7 @@ impl Reader {
 fn header(source: &mut impl Read) -> Result<(String, u64), Unreadable> {
     let mut header = tar::Header::new_old();
     source.read_exact(header.as_mut_bytes())?;
-    let size = header.entry_size().ok().filter(|size| *size <= MOST_BYTES);
+    let size = header.entry_size().ok().filter(|size| *size <= MAX_BYTES);
     let size = size.ok_or_else(|| Unreadable::Damaged("an entry is missing, or has no valid size".to_owned()))?;
     Ok((String::from_utf8_lossy(&header.path_bytes()).into_owned(), size))
 }

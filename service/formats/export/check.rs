@@ -8,7 +8,7 @@ use crate::{
     formats::dsse::{Envelope, PublicKey, Unverified},
 };
 
-const MOST_FINDINGS: usize = 100;
+const MAX_FINDINGS: usize = 100;
 
 #[derive(Debug, Serialize)]
 pub struct Checked {
@@ -75,7 +75,7 @@ impl Checker<'_> {
         let Checked { findings, more_findings, .. } = &mut self.checked;
         match findings.len() {
             _ if findings.contains(&finding) => {}
-            ..MOST_FINDINGS => findings.push(finding),
+            ..MAX_FINDINGS => findings.push(finding),
             _ => *more_findings += 1,
         }
     }

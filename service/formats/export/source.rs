@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// Far above any entry or envelope. It keeps a wrong file from filling the memory.
-const MOST_BYTES: u64 = 128 << 20;
+const MAX_BYTES: u64 = 128 << 20;
 const NEITHER: &str = "it is neither an exported ledger nor a DSSE envelope";
 
 pub enum Signed {
@@ -27,7 +27,7 @@ impl Signed {
             ))),
             Ok(_) => Ok(Self::Ledger(Lines { ahead: Some(first), ..lines })),
             Err(_) => {
-                lines.source.take(MOST_BYTES).read_to_end(&mut first)?;
+                lines.source.take(MAX_BYTES).read_to_end(&mut first)?;
                 serde_json::from_slice(&first).map(Self::Envelope).map_err(|_| io::Error::other(NEITHER))
             }
         }
@@ -43,7 +43,7 @@ fn plain(source: impl Read + 'static) -> io::Result<Box<dyn BufRead>> {
     Ok(match start[..] {
         [0xef, 0xbb, 0xbf] => rest,
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            if rest.take(8 * MOST_BYTES).read_to_end(&mut start)? as u64 == 8 * MOST_BYTES {
+            if rest.take(8 * MAX_BYTES).read_to_end(&mut start)? as u64 == 8 * MAX_BYTES {
                 return Err(io::Error::other("it is over 1 GiB of UTF-16; save it as UTF-8"));
             }
             Box::new(Cursor::new(text::decode(&start).map_err(io::Error::other)?))
@@ -71,9 +71,9 @@ impl Lines {
         while self.ahead.is_none() {
             let mut line = Vec::new();
             self.number += 1;
-            match self.source.by_ref().take(MOST_BYTES).read_until(b'\n', &mut line)? as u64 {
+            match self.source.by_ref().take(MAX_BYTES).read_until(b'\n', &mut line)? as u64 {
                 0 => break,
-                MOST_BYTES => return Err(io::Error::other("a line is longer than 128 MiB")),
+                MAX_BYTES => return Err(io::Error::other("a line is longer than 128 MiB")),
                 _ => self.ahead = Some(line.trim_ascii().to_vec()).filter(|line| !line.is_empty()),
             }
         }

@@ -8,7 +8,7 @@ use toml::Value;
 use crate::domain::{run::Limits, text::decode, tree::Tree};
 
 /// Harbor's usual 10 GiB is disk, and a trial's is memory.
-const MOST_DISK_MB: u32 = 2048;
+const MAX_DISK_MB: u32 = 2048;
 
 pub type Variables = BTreeMap<String, String>;
 
@@ -114,7 +114,7 @@ impl Config {
             memory_mb: memory_mb.or(megabytes("memory", memory.as_deref())?).unwrap_or(2048),
             cpus: cpus.unwrap_or(1.0),
             pids: 1024,
-            disk_mb: storage_mb.or(megabytes("storage", storage.as_deref())?).unwrap_or(u32::MAX).min(MOST_DISK_MB),
+            disk_mb: storage_mb.or(megabytes("storage", storage.as_deref())?).unwrap_or(u32::MAX).min(MAX_DISK_MB),
         })
     }
 }

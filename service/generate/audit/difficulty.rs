@@ -5,11 +5,11 @@ use crate::{
     stats::wilson,
 };
 
-pub const FEWEST_TRIALS: u64 = 6;
+pub const MIN_TRIALS: u64 = 6;
 
 /// The ceiling starts at 11 in 12, as it does in an experiment's report, and the floor mirrors it.
 pub fn difficulty(TrialTally { passed, scored }: TrialTally) -> Option<AuditFinding> {
-    let [low, high] = wilson(passed, scored).filter(|_| scored >= FEWEST_TRIALS)?.map(|bound| bound * 100.0);
+    let [low, high] = wilson(passed, scored).filter(|_| scored >= MIN_TRIALS)?.map(|bound| bound * 100.0);
     let (kind, meaning) = match 12 * passed {
         twelfths if twelfths >= 11 * scored => (Weakness::Ceiling, "the task leaves next to no room to show a gain"),
         twelfths if twelfths <= scored => (Weakness::Floor, "check that the prompt says all that the tests ask"),

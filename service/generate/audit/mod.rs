@@ -12,7 +12,7 @@ mod solution;
 
 pub use assertions::tests_without_assertions;
 pub use candidates::{Candidate, candidates};
-pub use difficulty::{FEWEST_TRIALS, difficulty};
+pub use difficulty::{MIN_TRIALS, difficulty};
 pub use key_leaks::key_leaks;
 pub use leaks::leaks;
 pub use names::give_aways;

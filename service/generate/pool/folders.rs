@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Above this many tests, carrying every call to a separate process makes trials too slow.
-const MOST_TESTS_APART: usize = 5000;
+const MAX_TESTS_APART: usize = 5000;
 
 pub struct Folders<'a> {
     project: &'a Project,
@@ -138,7 +138,7 @@ impl<'a> Folders<'a> {
             "operator": candidate.mutant.operator,
             "seed": self.options.seed.to_string(),
         });
-        if self.project.verifier == Verifier::Pytest && kept.required > MOST_TESTS_APART {
+        if self.project.verifier == Verifier::Pytest && kept.required > MAX_TESTS_APART {
             manifest["isolation"] = json!("shared");
         }
         let mut sources = self.workspace.clone();

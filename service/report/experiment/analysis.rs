@@ -91,7 +91,7 @@ fn unmeasured(report: &ExperimentReport, too_fine: &[&str]) -> BTreeMap<String, 
         ("Strata", report.strata.is_empty(), "no label splits the tasks"),
     ];
     let absent = measures.into_iter().filter(|(_, absent, _)| *absent);
-    let many = |label| (format!("Strata by {label}"), format!("it has more than {} values", strata::MOST_VALUES));
+    let many = |label| (format!("Strata by {label}"), format!("it has more than {} values", strata::MAX_VALUES));
     absent.map(|(name, _, reason)| (name.to_owned(), reason.to_owned())).chain(too_fine.iter().map(many)).collect()
 }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt::Display};
 
 use super::model::{ArmComparison, Figure};
 
-const MOST_NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 /// An arm, with its phase where it has one.
 pub fn side(arm: &str, phase: &Option<String>) -> String {
@@ -23,8 +23,8 @@ pub fn counted(count: u64, noun: &str) -> String {
 /// The first few in order, each once.
 pub fn named<T: Display + Ord>(names: impl IntoIterator<Item = T>) -> String {
     let names: BTreeSet<T> = names.into_iter().collect();
-    let shown = names.iter().take(MOST_NAMED).map(T::to_string).collect::<Vec<_>>().join(", ");
-    match names.len().saturating_sub(MOST_NAMED) {
+    let shown = names.iter().take(MAX_NAMED).map(T::to_string).collect::<Vec<_>>().join(", ");
+    match names.len().saturating_sub(MAX_NAMED) {
         0 => shown,
         rest => format!("{shown} and {rest} more"),
     }

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// With fewer tasks that differ, an exact two-sided test cannot fall below 0.05.
-const FEWEST_DISCORDANT: u64 = 6;
+const MIN_DISCORDANT: u64 = 6;
 
 pub(super) fn of_sample(study: &Study, report: &ExperimentReport) -> Vec<String> {
     let mut limits: Vec<_> = Contest::all(report).map(of_comparison).collect();
@@ -72,7 +72,7 @@ fn of_comparison(Contest { comparison, .. }: Contest) -> String {
     let (discordant, [low, high]) = (comparison.wins + comparison.losses, comparison.interval);
     if !comparison.paired {
         sentences.push("The arms ran different tasks, which may differ in difficulty.".to_owned());
-    } else if discordant < FEWEST_DISCORDANT {
+    } else if discordant < MIN_DISCORDANT {
         let tasks = counted(discordant, "task");
         sentences.push(format!("The arms differ on {tasks}; it takes six before chance can be ruled out."));
     }

@@ -15,7 +15,7 @@ use crate::report::{
     },
 };
 
-const MOST_SPELLED_OUT: usize = 6;
+const MAX_SPELLED_OUT: usize = 6;
 
 pub fn document(report: &ExperimentReport) -> Document {
     let filled = |sections: Vec<Section>| sections.into_iter().filter(|section| !section.rows.is_empty());
@@ -46,10 +46,10 @@ fn summary(report: &ExperimentReport) -> String {
         return "There are no trials yet.".to_owned();
     }
     let counts =
-        report.arms.iter().take(MOST_SPELLED_OUT).map(|arm| {
+        report.arms.iter().take(MAX_SPELLED_OUT).map(|arm| {
             format!("{} {} of {}", side(&arm.arm, &arm.phase), arm.solved.numerator, arm.solved.denominator)
         });
-    let rest = if report.arms.len() > MOST_SPELLED_OUT { ", and more below" } else { "" };
+    let rest = if report.arms.len() > MAX_SPELLED_OUT { ", and more below" } else { "" };
     let warnings = match report.flags.len() as u64 {
         0 => String::new(),
         count => format!(" Read the {} before quoting this.", counted(count, "flag")),
@@ -87,8 +87,8 @@ fn outcomes(report: &ExperimentReport) -> Section {
 }
 
 fn spelled(cell: &CellOutcomes) -> String {
-    let shown: Vec<_> = cell.outcomes.iter().take(MOST_SPELLED_OUT).map(|word| word.replace('_', " ")).collect();
-    let shown = shown.join(", ") + if cell.outcomes.len() > MOST_SPELLED_OUT { ", …" } else { "" };
+    let shown: Vec<_> = cell.outcomes.iter().take(MAX_SPELLED_OUT).map(|word| word.replace('_', " ")).collect();
+    let shown = shown.join(", ") + if cell.outcomes.len() > MAX_SPELLED_OUT { ", …" } else { "" };
     if cell.runs > 1 { format!("{}/{}: {shown}", cell.solved, cell.runs) } else { shown }
 }
 

@@ -6,13 +6,13 @@ use crate::report::{
     rate::Rate,
 };
 
-const MOST_ROWS: usize = 500;
+const MAX_ROWS: usize = 500;
 
 pub(super) type Row = Vec<Cell>;
 
 pub(super) fn table(title: &'static str, columns: &[&str], rows: impl IntoIterator<Item = Row>) -> Section {
     let mut rows = rows.into_iter();
-    let mut shown: Vec<_> = rows.by_ref().take(MOST_ROWS).collect();
+    let mut shown: Vec<_> = rows.by_ref().take(MAX_ROWS).collect();
     let rest = rows.count();
     if rest > 0 {
         let mut last = vec![Cell::text(format!("{rest} more rows are in the JSON report"))];

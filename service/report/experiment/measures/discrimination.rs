@@ -7,7 +7,7 @@ use super::scores::{metrics, title, value};
 use crate::report::experiment::model::{Discrimination, Separation};
 use crate::stats::t_interval;
 
-const FEWEST_SEEDS: usize = 5;
+const MIN_SEEDS: usize = 5;
 
 pub fn measure(arm: &Group, sides: &Sides) -> Vec<Discrimination> {
     let of_metric = |metric| {
@@ -15,7 +15,7 @@ pub fn measure(arm: &Group, sides: &Sides) -> Vec<Discrimination> {
         let fewest = seeds[0].len().min(seeds[1].len());
         let [interval, control_interval] =
             seeds.each_ref().map(|means| t_interval(means).filter(|[low, high]| (high - low).is_finite()));
-        let finding = match interval.zip(control_interval).filter(|_| fewest >= FEWEST_SEEDS) {
+        let finding = match interval.zip(control_interval).filter(|_| fewest >= MIN_SEEDS) {
             Some((a, b)) if a[0] > b[1] + TINY || b[0] > a[1] + TINY => Separation::Discriminates,
             Some(_) => Separation::MeasuredNull,
             None => Separation::Undetermined,

@@ -8,7 +8,7 @@ use super::sample::{Runs, Sides, TINY, by_task, partition, snap, solved, task_me
 use crate::report::experiment::model::{Figure, StrataCheck, Stratification, StratumRate};
 
 /// A label with more values is an id, not a grouping.
-pub const MOST_VALUES: usize = 200;
+pub const MAX_VALUES: usize = 200;
 const DIFFERENT_MIX: f64 = 0.2;
 const UNLABELLED: &str = "(none)";
 
@@ -29,7 +29,7 @@ pub fn labels<'a>(groups: &[Group<'a>]) -> (Vec<&'a str>, Vec<&'a str>) {
     }
     let all = runs().count();
     values.retain(|_, (count, seen)| seen.len() > 1 || *count < all);
-    values.keys().copied().partition(|name| values[name].1.len() <= MOST_VALUES)
+    values.keys().copied().partition(|name| values[name].1.len() <= MAX_VALUES)
 }
 
 pub fn measure(label: &str, groups: &[Group], compared: &[(&Group, &Group, Sides)]) -> Stratification {
