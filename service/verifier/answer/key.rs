@@ -1,9 +1,9 @@
 //! `hidden/key.json`.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
-use serde::de::{Deserializer as _, MapAccess, Visitor};
-use serde_json::{Value, value::RawValue};
+use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use super::section::{AnswerRule, AnswerSection};
 use crate::domain::{
@@ -12,7 +12,7 @@ use crate::domain::{
     text::{clip, decode, nearest},
     verdict::Reason,
 };
-use crate::verifier::compare::Matcher;
+use crate::verifier::{cases::datum::Datum, compare::Matcher};
 
 /// The key's path inside `hidden/`.
 pub const KEY_FILE: &str = "key.json";
@@ -89,22 +89,24 @@ fn is_numeric(value: &Value) -> bool {
 
 fn read_items(bytes: &[u8]) -> Result<BTreeMap<String, Value>, String> {
     let text = decode(bytes)?;
-    // serde's own message for another type would quote the value.
+    let not_an_object = || "it must be a JSON object that maps each item to its value".to_owned();
     if !text.trim_start().starts_with('{') {
-        return Err("it must be a JSON object that maps each item to its value".into());
+        return Err(not_an_object());
     }
-    let mut reader = serde_json::Deserializer::from_str(&text);
-    let pairs = reader.deserialize_map(Pairs).and_then(|pairs| reader.end().map(|()| pairs));
+    // Only this error names a line.
+    serde_json::from_str::<IgnoredAny>(&text).map_err(|error| error.to_string())?;
+    // A `Datum` keeps both of two fields with one name, and every digit of a number.
+    let Datum::Map(fields) = Datum::parse(&text)? else { return Err(not_an_object()) };
     let mut items = BTreeMap::new();
-    for (item, raw) in pairs.map_err(|error| error.to_string())? {
+    for (item, json) in fields.into_iter().map(|(item, value)| (item, value.to_string())) {
         let fault = |cause: &str| format!("item {:?} {cause}", clip(&item, 200));
         if item.contains('\0') {
             return Err(fault("has a NUL in its name"));
         }
-        if has_huge_integer(raw.get()) {
+        if has_huge_integer(&json) {
             return Err(fault("holds an integer past 64 bits, which would be rounded; write it as a string"));
         }
-        let value = serde_json::from_str(raw.get()).map_err(|error| fault(&format!("cannot be read: {error}")))?;
+        let value = serde_json::from_str(&json).map_err(|error| fault(&format!("cannot be read: {error}")))?;
         if items.insert(item.clone(), value).is_some() {
             return Err(fault("is given twice"));
         }
@@ -119,21 +121,6 @@ fn has_huge_integer(json: &str) -> bool {
         let is_integer = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
         is_integer && word.parse::<i64>().is_err() && word.parse::<u64>().is_err()
     })
-}
-
-/// Reads an object's fields as they are written, where a map would keep only the last of two alike.
-struct Pairs;
-
-impl<'de> Visitor<'de> for Pairs {
-    type Value = Vec<(String, &'de RawValue)>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| fields.next_entry().transpose()).collect()
-    }
 }
 
 #[cfg(test)]
