@@ -24,4 +24,5 @@ pub mod verifier;
 pub mod formats;
 
 pub mod domain;
+pub mod http_client;
 pub mod stats;

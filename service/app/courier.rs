@@ -46,7 +46,7 @@ struct Clients {
 impl Clients {
     async fn to(&self, url: &Url) -> reqwest::Result<&Client> {
         let agent = concat!("proctor/", env!("CARGO_PKG_VERSION"));
-        let builder = || Client::builder().redirect(Policy::none()).timeout(TIMEOUT).user_agent(agent);
+        let builder = || crate::http_client::builder().redirect(Policy::none()).timeout(TIMEOUT).user_agent(agent);
         match is_this_machine(url) {
             true => self.direct.get_or_try_init(async || builder().no_proxy().build()).await,
             false => self.proxied.get_or_try_init(async || builder().build()).await,

@@ -26,7 +26,7 @@ use crate::{
         verdict::Reason,
     },
     execution::Run,
-    generate::audit::{FEWEST_TRIALS, candidates, difficulty, give_aways, key_leaks, leaks, tests_without_assertions},
+    generate::audit::{MIN_TRIALS, candidates, difficulty, give_aways, key_leaks, leaks, tests_without_assertions},
     store::{Audit, Lease},
     verifier::{Purpose, answer},
 };
@@ -89,8 +89,8 @@ impl Auditor<'_> {
         }
         self.result.trials = self.grader.store.trial_tally(&self.audit.task, self.audit.version).await?;
         self.result.findings.extend(difficulty(self.result.trials));
-        if self.result.trials.scored < FEWEST_TRIALS {
-            self.skip(&format!("ceiling and floor: they need {FEWEST_TRIALS} scored trials by agents"));
+        if self.result.trials.scored < MIN_TRIALS {
+            self.skip(&format!("ceiling and floor: they need {MIN_TRIALS} scored trials by agents"));
         }
         let all = std::mem::take(&mut self.result.findings);
         for kind in Weakness::ALL {

@@ -15,7 +15,7 @@ use proctor::{
         folder,
     },
 };
-use rand::{Rng, SeedableRng, rngs::StdRng};
+use rand::{RngExt, SeedableRng, rngs::StdRng};
 use tar::EntryType::{self, Char, Directory, Fifo, GNULongName, Link, Regular, Symlink, XHeader};
 
 const LIMIT: TreeLimit = TreeLimit { bytes: 1 << 20, files: 20 };

@@ -10,7 +10,7 @@ use proctor::formats::{
     backup::{Manifest, Reader, Section, Unreadable, Writer},
     dsse::PrivateKey,
 };
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use tempfile::TempDir;
 
 use crate::{

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use proctor::domain::{assignment, experiment::Plan};
-use rand::{Rng, SeedableRng, rngs::StdRng};
+use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 
 use crate::harness::{Server, Submission, aborted, answer, fixtures::*, run_examples};

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rand::{Rng, SeedableRng, rngs::StdRng, seq::SliceRandom};
+use rand::{RngExt, SeedableRng, rngs::StdRng, seq::SliceRandom};
 use rustix::process::Signal;
 use serde_json::Value;
 use sqlx::{Connection, PgConnection};
@@ -84,7 +84,8 @@ impl Cluster {
         let body = files(&[("work.sh", &format!("sleep 0.4; exit {status} # {padding}\n"))]).to("t");
         let (key, urls, token) = (self.sent, self.urls.clone(), self.token.clone());
         self.senders.spawn(async move {
-            let http = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(60)).build().unwrap();
+            let http =
+                proctor::http_client::plain_builder().no_proxy().timeout(Duration::from_secs(60)).build().unwrap();
             let mut accepted = None;
             for turn in key.. {
                 let url = urls.lock().map(|urls| format!("{}/v1/trials?wait=20", urls[turn % urls.len()])).unwrap();

@@ -9,7 +9,7 @@ use proctor::{
     },
     formats::folder,
 };
-use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
+use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 const PATHS: &[&str] = &["f", "f/g", "a/x", "b/x", "x", "two words", "d e/b/ü.py", "q\"\\\t", "src/m.rs", "z"];
 const LINES: &[&str] =

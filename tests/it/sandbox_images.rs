@@ -158,7 +158,8 @@ ENTRYPOINT [\"false\"]";
         .says("ls -A . /.proctor; cat /data/note; echo $WORD; getent hosts localhost >/dev/null && echo resolves", &[])
         .await;
     assert_eq!(said, ".:\nnote\n\n/.proctor:\npython\nseed\nnote\nword\nresolves");
-    let config = engine().await.inspect_image(&rig.spec.image_id).await.unwrap().config.unwrap();
+    let options = None::<bollard::query_parameters::InspectImageOptions>;
+    let config = engine().await.inspect_image(&rig.spec.image_id, options).await.unwrap().config.unwrap();
     assert_eq!(config.volumes.unwrap_or_default(), [""; 0]);
     // The Dockerfile's image and its flat copy can be collected, but not while this one is needed.
     let sources = config.labels.unwrap().remove("proctor.sources").unwrap();

@@ -22,6 +22,7 @@ use crate::{
     cli::{exit::refusal, output::note},
     domain::address::is_this_machine,
     domain::text::clip,
+    http_client,
 };
 
 /// A server that has never answered is probably not running; one that has is probably restarting.
@@ -62,15 +63,16 @@ impl Transport {
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
         }
-        let mut http = reqwest::Client::builder()
+        let is_local_http = is_this_machine(&base) && base.scheme() != "https";
+        let builder = if is_local_http { http_client::plain_builder() } else { http_client::builder() };
+        let mut http = builder
             .user_agent(concat!("proctor/", env!("CARGO_PKG_VERSION")))
             .default_headers(headers)
             .connect_timeout(Duration::from_secs(10))
             // Following a redirect would turn a POST into a GET.
             .redirect(redirect::Policy::none());
         if is_this_machine(&base) {
-            // Reading the system's certificates takes longer than a whole local request.
-            http = http.no_proxy().tls_built_in_root_certs(base.scheme() == "https");
+            http = http.no_proxy();
         }
         Ok(Self { http: http.build()?, base, has_answered: AtomicBool::new(false) })
     }

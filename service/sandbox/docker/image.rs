@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use bollard::query_parameters::InspectImageOptions;
+
 use super::client::{Client, status};
 use crate::sandbox::{SandboxError, runtime::Runtime};
 
@@ -32,7 +34,7 @@ impl Image {
         if !plain || name.split('/').any(|part| matches!(part, "" | "." | "..")) {
             return Err(SandboxError::Refused(format!("{name:?} is not an image name")));
         }
-        let found = match client.api().await?.inspect_image(name).await {
+        let found = match client.api().await?.inspect_image(name, None::<InspectImageOptions>).await {
             Err(error) if matches!(status(&error), Some(400 | 404)) => return Ok(None),
             found => found?,
         };

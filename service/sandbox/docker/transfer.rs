@@ -2,7 +2,7 @@
 
 use std::io;
 
-use bollard::query_parameters::{ImportImageOptions, TagImageOptions};
+use bollard::query_parameters::{ExportImagesOptions, ImportImageOptions, TagImageOptions};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, TryStreamExt};
 
@@ -28,7 +28,7 @@ impl Docker {
         mut write: impl FnMut(&[u8]) -> io::Result<()>,
     ) -> anyhow::Result<()> {
         let (api, ids) = (self.client.patient_api().await?, ids.iter().map(String::as_str).collect::<Vec<_>>());
-        let (mut archive, mut closing_zeros) = (api.export_images(&ids).boxed(), 0);
+        let (mut archive, mut closing_zeros) = (api.export_images(&ids, None::<ExportImagesOptions>).boxed(), 0);
         while let Some(bytes) = archive.try_next().await.map_err(SandboxError::from)? {
             let zeros = bytes.iter().rev().take_while(|byte| **byte == 0).count();
             closing_zeros = if zeros == bytes.len() { closing_zeros + zeros } else { zeros };

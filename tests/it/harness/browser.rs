@@ -30,7 +30,7 @@ impl Browser {
         let mut printed = BufReader::new(driver.stdout.as_mut().unwrap()).lines().map_while(Result::ok);
         let port = printed.find_map(|line| Some(line.split_once("successfully on port ")?.1.replace('.', "")));
         let url = format!("http://127.0.0.1:{}/session", port.expect("chromedriver did not start"));
-        let http = reqwest::Client::builder().no_proxy().build().unwrap();
+        let http = proctor::http_client::plain_builder().no_proxy().build().unwrap();
         let mut browser = Self { driver, http, url, _folder: folder };
         let args = [
             "--headless",

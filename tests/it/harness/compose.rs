@@ -69,7 +69,11 @@ impl Compose {
     /// A client on the host, through the published port.
     pub fn client(&self, token: Option<&str>) -> Client {
         let address = docker(&["port", &self.container("api"), "7780"]).unwrap().remove(0);
-        Client::new(reqwest::Client::builder().no_proxy().build().unwrap(), &format!("http://{address}"), token)
+        Client::new(
+            proctor::http_client::plain_builder().no_proxy().build().unwrap(),
+            &format!("http://{address}"),
+            token,
+        )
     }
 
     pub fn as_role(&self, role: &str) -> Client {

@@ -71,7 +71,7 @@ impl Builder {
             folder: TempDir::new().unwrap(),
             process: None,
             installation: None,
-            http: reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).build().unwrap(),
+            http: proctor::http_client::plain_builder().no_proxy().pool_max_idle_per_host(0).build().unwrap(),
         };
         server.start_again().await;
         server

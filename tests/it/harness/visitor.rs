@@ -17,7 +17,7 @@ pub struct Visitor {
 
 impl Visitor {
     pub fn new(url: &str) -> Self {
-        let http = reqwest::Client::builder().no_proxy().redirect(Policy::none()).build().unwrap();
+        let http = proctor::http_client::plain_builder().no_proxy().redirect(Policy::none()).build().unwrap();
         Self { http, url: url.to_owned(), cookies: BTreeMap::new(), csrf: String::new(), headers: Vec::new() }
     }
 
