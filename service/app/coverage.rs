@@ -37,8 +37,10 @@ impl App {
         paging: &Paging,
     ) -> Result<Page<DeliverableView>> {
         caller.require(&[Role::Reviewer])?;
-        let rows =
-            self.store.standings(&self.selection(query).await?, count, paging.position()?, paging.rows()?).await?;
+        let rows = self
+            .store
+            .page_of_standings(&self.selection(query).await?, count, paging.position()?, paging.rows()?)
+            .await?;
         Ok(paging.page(rows, |standing| standing.deliverable.seq.to_string())?.map(Into::into))
     }
 
