@@ -1,9 +1,11 @@
 //! Proctor grades an agent's work with tests the agent cannot see, and records the verdicts.
 //!
-//! Modules are listed from the edge to the core, and each imports only from those below it.
+//! Modules are listed from the edge to the core, and each imports only from those below it. A test holds that order.
+
+pub mod cli;
 
 pub mod api;
-pub mod cli;
+
 pub mod web;
 
 pub mod app;
@@ -11,11 +13,16 @@ pub mod app;
 pub mod worker;
 
 pub mod generate;
+
+pub mod importers;
+
 pub mod report;
 
 pub mod execution;
 
 pub mod store;
+
+pub mod images;
 
 pub mod sandbox;
 
@@ -23,6 +30,8 @@ pub mod verifier;
 
 pub mod formats;
 
-pub mod domain;
 pub mod http_client;
+
+pub mod domain;
+
 pub mod stats;

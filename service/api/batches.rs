@@ -21,14 +21,13 @@ use serde_json::value::RawValue;
 use tempfile::{SpooledData, SpooledTempFile};
 
 use super::{
-    body,
     extract::{JsonBody, Query, TaskCaller},
-    json_size::JsonSize,
     reply::{self, Spooled},
+    server::{body, json_size::JsonSize},
 };
 use crate::app::{
     App, Batch, Caller, Error, Result, UnreadTrial, no_room,
-    wire::{Awaited, BatchItem, BatchView, MOST_IN_BATCH, NewBatch, Problem, TrialView, Wait},
+    wire::{Awaited, BatchItem, BatchView, MAX_IN_BATCH, NewBatch, Problem, TrialView, Wait},
 };
 
 const JSON: &str = "application/json";
@@ -112,8 +111,8 @@ impl<'de> Visitor<'de> for Items {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> std::result::Result<Self, A::Error> {
         while let Some(item) = list.next_element()? {
-            if self.0.len() == MOST_IN_BATCH {
-                return Err(A::Error::custom(format!("a batch has at most {MOST_IN_BATCH} trials; split it")));
+            if self.0.len() == MAX_IN_BATCH {
+                return Err(A::Error::custom(format!("a batch has at most {MAX_IN_BATCH} trials; split it")));
             }
             self.0.push(item);
         }

@@ -5,10 +5,9 @@ use std::io::Read;
 use axum::{Json, body::Body, extract::State, http::StatusCode};
 
 use super::{
-    body,
     extract::{JsonBody, Path, Query, Reviewer},
-    json_size::JsonSize,
     openapi::Binary,
+    server::{body, json_size::JsonSize},
 };
 use crate::{
     app::{
@@ -18,7 +17,7 @@ use crate::{
             NewExclusion, NewReview, Page, Paging, Registered, ReviewView, WhichCount,
         },
     },
-    domain::count::Count,
+    domain::ledger::count::Count,
     report::coverage::Coverage,
 };
 

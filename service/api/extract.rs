@@ -6,7 +6,10 @@ use axum::{
 };
 use serde::de::DeserializeOwned;
 
-use super::{Connection, body, json_size::JsonSize};
+use super::{
+    Connection,
+    server::{body, json_size::JsonSize},
+};
 use crate::{
     app::{App, Caller, Error, Fault, Result},
     domain::role::Role,

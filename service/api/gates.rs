@@ -8,9 +8,8 @@ use axum::{
 };
 
 use super::{
-    body,
     extract::{Author, JsonBody, Path, Query},
-    json_size::JsonSize,
+    server::{body, json_size::JsonSize},
 };
 use crate::{
     app::{

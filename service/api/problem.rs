@@ -6,7 +6,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use super::observe::request_id;
+use super::server::observe::request_id;
 use crate::app::{Error, Fault, wire::Problem};
 
 pub const CONTENT_TYPE: &str = "application/problem+json";

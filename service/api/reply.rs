@@ -17,7 +17,7 @@ use axum::{
 use futures_util::stream;
 use http_body::{Frame, SizeHint};
 
-use super::connections::InUse;
+use super::server::connections::InUse;
 use crate::app::Share;
 
 const PIECE_BYTES: usize = 64 << 10;

@@ -4,10 +4,10 @@ use axum::{Json, body::Body, extract::State, http::StatusCode, response::Respons
 use uuid::Uuid;
 
 use super::{
-    body,
     extract::{Author, JsonBody, Path, Query, TaskCaller},
     openapi::Binary,
     reply,
+    server::body,
 };
 use crate::{
     app::{

@@ -11,9 +11,8 @@ use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use super::{
-    body,
     extract::{JsonBody, Path, Query, TaskCaller},
-    json_size::JsonSize,
+    server::{body, json_size::JsonSize},
 };
 use crate::app::{
     App, Result, json_limits,

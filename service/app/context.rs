@@ -6,8 +6,11 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Fault, Notary, Result, Share, metrics::Metrics, settings::Settings, traffic::Traffic, waiting::Waiters,
-    wire::Readiness, workspaces::WorkspaceCache,
+    Fault, Result, Share, Signer,
+    ops::{metrics::Metrics, settings::Settings, traffic::Traffic},
+    tasks::workspaces::WorkspaceCache,
+    waiting::Waiters,
+    wire::Readiness,
 };
 use crate::{
     domain::{digest::Digest, role::Role},
@@ -19,7 +22,7 @@ pub struct App {
     pub(super) store: Store,
     pub(super) liveness: Liveness,
     pub(super) waiters: Arc<Waiters>,
-    pub(super) notary: Arc<Notary>,
+    pub(super) signer: Arc<Signer>,
     pub(super) workspaces: Arc<WorkspaceCache>,
     /// When the last probe of readiness began, and what it found.
     pub(super) last_probe: Arc<Mutex<Option<(Instant, Readiness)>>>,
@@ -34,7 +37,7 @@ impl App {
     pub fn new(
         store: Store,
         signals: Signals,
-        notary: Notary,
+        signer: Signer,
         settings: Settings,
         stopping: CancellationToken,
     ) -> Self {
@@ -43,7 +46,7 @@ impl App {
             liveness: store.liveness(),
             waiters: Waiters::start(store.clone(), &signals, stopping.clone()),
             store,
-            notary: Arc::new(notary),
+            signer: Arc::new(signer),
             workspaces: Arc::default(),
             last_probe: Arc::default(),
             traffic: Arc::new(Traffic::new(&settings.clients)),

@@ -13,12 +13,10 @@ use super::{
 };
 use crate::{
     domain::{
-        chain::Link,
-        experiment::{Cell, Plan},
-        gate::Score,
-        manifest::{Feedback, Slice},
-        pass_rule::Required,
-        verdict::{Outcome, SealState, TrialState},
+        experiment::{Cell, Plan, gate::Score},
+        ledger::chain::Link,
+        task::manifest::{Feedback, Slice},
+        verdict::{Outcome, SealState, TrialState, pass_rule::Required},
     },
     report::{
         gate::{GateReport, Round, points_per_item},

@@ -6,13 +6,21 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use super::{
-    analyze, backup, completions,
+    completions,
     context::Context,
-    coverage, deliverable, demo, doctor,
-    exit::{Exit, refusal},
-    experiment, export, gate, generate, import, key, migrate,
-    output::Output,
-    power, report, serve, submit, task, token, trial, verify, webhook, worker,
+    coverage::{self, deliverable, report},
+    demo,
+    experiment::{self, analyze, gate, power},
+    import,
+    ledger::{export, verify},
+    ops::{backup, doctor, key, migrate, serve, worker},
+    submit,
+    task::{self, generate},
+    terminal::{
+        exit::{Exit, refusal},
+        output::Output,
+    },
+    token, trial, webhook,
 };
 
 /// Grades an agent's work with tests that the agent cannot see or change.

@@ -5,7 +5,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use serde_json::json;
 
-use super::{commands::Cli, context::Context, exit::Exit};
+use super::{commands::Cli, context::Context, terminal::exit::Exit};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,8 +2,11 @@
 
 use anyhow::Result;
 
-use super::{client::Client, exit::refusal, output::Output};
-use crate::app::settings::{DEFAULT_ADDRESS, default_data_dir};
+use super::{
+    client::Client,
+    terminal::{exit::refusal, output::Output},
+};
+use crate::app::ops::settings::{DEFAULT_ADDRESS, default_data_dir};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]

@@ -1,7 +1,7 @@
 //! Why a trial failed, in words that can be counted.
 
 use super::{
-    record::{Record, RecordError},
+    submission::record::{Record, RecordError},
     text::{clip, nearest, some_of},
 };
 

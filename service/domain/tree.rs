@@ -131,6 +131,11 @@ pub struct TreeLimit {
     pub files: u64,
 }
 
+impl TreeLimit {
+    /// Guards a client's memory against a wrong path. The server applies its own limits, which are settings.
+    pub const LOCAL: Self = Self { bytes: 4 << 30, files: 1_000_000 };
+}
+
 /// Files by path. Folders are implied, and no path is ever both a file and a folder.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tree(BTreeMap<TreePath, File>);

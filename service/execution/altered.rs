@@ -10,11 +10,10 @@ use rand::seq::SliceRandom;
 use super::{executor::Executor, trial::Standard};
 use crate::{
     domain::{
-        alteration::{Alteration, Response, repeats},
-        results::function_of,
+        task::alteration::{Alteration, Response, repeats},
         text::some_of,
         tree::Tree,
-        verdict::{Decision, Reason},
+        verdict::{Decision, Reason, results::function_of},
     },
     sandbox::SandboxError,
     verifier::Purpose,

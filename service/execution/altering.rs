@@ -12,12 +12,16 @@ use tokio::task::block_in_place;
 use super::executor::{Executor, Run};
 use crate::{
     domain::{
-        alteration::{Alteration, AlteredTests, Replacement},
-        calibration::Calibration,
-        pass_rule::Required,
-        results::{Results, Status, function_of},
+        task::{
+            alteration::{Alteration, AlteredTests, Replacement},
+            calibration::Calibration,
+        },
         tree::Tree,
-        verdict::Decision,
+        verdict::{
+            Decision,
+            pass_rule::Required,
+            results::{Results, Status, function_of},
+        },
     },
     sandbox::SandboxError,
     verifier::{

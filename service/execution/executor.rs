@@ -6,13 +6,10 @@ use tokio::task::block_in_place;
 
 use crate::{
     domain::{
-        calibration::Calibration,
-        pass_rule::fault_of,
-        results::Results,
         run::{ContainerSpec, Ending, Job, Output},
-        task::Task,
+        task::{Task, calibration::Calibration},
         tree::Tree,
-        verdict::Reason,
+        verdict::{Reason, pass_rule::fault_of, results::Results},
     },
     sandbox::{Ready, Sandbox, SandboxError},
     verifier::{self, Plan, Purpose, Reading, Verifier},

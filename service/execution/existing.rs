@@ -5,13 +5,17 @@ use std::collections::BTreeSet;
 use super::executor::Executor;
 use crate::{
     domain::{
-        calibration::{Calibration, ExistingTests},
-        pass_rule::{self, Required},
-        proof::{self, Findings},
-        results::{Results, Status, TestResult},
+        task::{
+            calibration::{Calibration, ExistingTests},
+            proof::{self, Findings},
+        },
         text::some_of,
         tree::{Tree, TreePath},
-        verdict::Reason,
+        verdict::{
+            Reason,
+            pass_rule::{self, Required},
+            results::{Results, Status, TestResult},
+        },
     },
     sandbox::{Progress, SandboxError},
     verifier::Purpose,

@@ -10,17 +10,22 @@ use super::{
 };
 use crate::{
     domain::{
-        alteration::{Alteration, AlteredTests},
-        calibration::Calibration,
-        manifest::IsolationChoice,
-        pass_rule::{Judgement, Required},
-        proof::{self, Findings},
-        results::{Results, function_of},
-        submission::{Edit, Resolved, resolve},
-        task::Task,
+        submission::Edit,
+        task::{
+            Task,
+            alteration::{Alteration, AlteredTests},
+            calibration::Calibration,
+            manifest::IsolationChoice,
+            proof::{self, Findings},
+            resolve::{Resolved, resolve},
+        },
         text::some_of,
         tree::{Tree, TreeLimit, TreePath},
-        verdict::{Isolation, Reason},
+        verdict::{
+            Isolation, Reason,
+            pass_rule::{Judgement, Required},
+            results::{Results, function_of},
+        },
     },
     sandbox::{Progress, SandboxError},
     verifier::Purpose,

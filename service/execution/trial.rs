@@ -9,13 +9,14 @@ use super::{
 };
 use crate::{
     domain::{
-        calibration::Calibration,
-        manifest::IsolationChoice,
-        pass_rule::{Judgement, Required},
         run::Ending,
+        task::{calibration::Calibration, manifest::IsolationChoice},
         text::some_of,
         tree::Tree,
-        verdict::{Decision, Isolation, Reason},
+        verdict::{
+            Decision, Isolation, Reason,
+            pass_rule::{Judgement, Required},
+        },
     },
     sandbox::SandboxError,
     verifier::Purpose,

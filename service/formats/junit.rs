@@ -9,8 +9,8 @@ use quick_xml::{
 };
 
 use crate::domain::{
-    results::Status,
     text::{clip, decode},
+    verdict::results::Status,
 };
 
 const MAX_DEPTH: usize = 64;

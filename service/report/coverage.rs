@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use super::rate::Rate;
 pub use crate::store::Grouping;
 use crate::{
-    domain::count::{Count, Counts},
+    domain::ledger::count::{Count, Counts},
     store::{Selection, Store},
 };
 

@@ -4,7 +4,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::{
     domain::{
-        gate::{Bit, GateState, Score, Scores, Step, StopReason, StopRule},
+        experiment::gate::{Bit, GateState, Score, Scores, Step, StopReason, StopRule},
         text::some_of,
     },
     store::{self, Gate, GateTask, Generation, GenerationStatus, SliceTally, Spending, Store},

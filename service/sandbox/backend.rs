@@ -1,13 +1,10 @@
 //! What a container engine must offer.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::domain::{
-    run::{ContainerSpec, Job, Output},
-    tree::Tree,
-};
+use crate::domain::run::{ContainerSpec, Job, Output};
 
 /// The sandbox's own failure. Nothing a submission does is ever reported as one.
 #[derive(Debug, thiserror::Error)]
@@ -33,26 +30,6 @@ pub struct Engine {
     pub memory_mb: u64,
 }
 
-#[derive(Clone, Debug)]
-pub enum BaseImage {
-    /// `python`, `rust`, or any image name.
-    Named(String),
-    /// The image of an earlier task version, which is already prepared.
-    Prepared(String),
-    /// A Dockerfile's text and the files that it may copy.
-    Dockerfile { text: String, context: Tree },
-}
-
-/// How a task's image is made. It holds no hidden or reference material.
-#[derive(Clone, Debug)]
-pub struct Recipe {
-    pub base: BaseImage,
-    pub setup: Vec<String>,
-    pub env: BTreeMap<String, String>,
-    pub workdir: String,
-    pub workspace: Tree,
-}
-
 /// Receives one line for people at each step of long work.
 pub type Progress<'a> = &'a (dyn Fn(&str) + Send + Sync);
 
@@ -72,9 +49,6 @@ pub trait Ready: Send {
 pub trait Sandbox: Send + Sync {
     /// Fails unless the engine answers and can enforce every limit.
     async fn check(&self) -> Result<Engine, SandboxError>;
-
-    /// Builds the recipe's image unless it exists, and gives its id.
-    async fn prepare(&self, recipe: &Recipe, progress: Progress<'_>) -> Result<String, SandboxError>;
 
     /// Starts a container that waits at least `idle` for its job.
     async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Box<dyn Ready>, SandboxError>;

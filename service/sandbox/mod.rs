@@ -1,19 +1,19 @@
 //! Containers: one trait, and the engines behind it.
 
-mod archive;
+pub(crate) mod archive;
 mod backend;
 mod bytecode;
-mod docker;
+pub(crate) mod docker;
 #[cfg(feature = "kubernetes")]
 mod kubernetes;
-mod package;
+pub(crate) mod package;
 mod pool;
 mod protocol;
 mod registry;
-mod runtime;
+pub(crate) mod runtime;
 
-pub use backend::{BaseImage, Engine, Progress, Ready, Recipe, Sandbox, SandboxError};
-pub use docker::{BuiltImage, Docker, PrivatePostgres, engine_address};
+pub use backend::{Engine, Progress, Ready, Sandbox, SandboxError};
+pub use docker::{Docker, engine_address};
 #[cfg(feature = "kubernetes")]
 pub use kubernetes::{Cluster, Kubernetes};
 pub use package::runner_version;

@@ -13,7 +13,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Engine, Progress, Ready, Recipe, Sandbox, SandboxError};
+use super::{Engine, Ready, Sandbox, SandboxError};
 use crate::domain::run::{ContainerSpec, Job, Output};
 
 /// The attempt of a container that has none yet.
@@ -23,7 +23,7 @@ const UNCLAIMED: &str = "pool";
 const PATIENCE: Duration = Duration::from_secs(6);
 const PATIENCE_IF_SHORT: Duration = Duration::from_millis(200);
 const RECORDING: Duration = Duration::from_millis(25);
-const MOST_SHELVES: usize = 256;
+const MAX_SHELVES: usize = 256;
 
 #[derive(Clone, Copy, Debug)]
 pub struct PoolConfig {
@@ -79,7 +79,7 @@ impl Pool {
     fn claim(&self, spec: &ContainerSpec) -> Option<Slot> {
         let mut shelves = self.shelves();
         let Some(at) = shelves.iter().position(|shelf| shelf.spec == *spec) else {
-            if shelves.len() == MOST_SHELVES {
+            if shelves.len() == MAX_SHELVES {
                 shelves.remove(0);
             }
             shelves.push(Shelf { spec: spec.clone(), wanted: 0, slots: VecDeque::new() });
@@ -179,10 +179,6 @@ impl Ready for Claimed {
 impl Sandbox for Pool {
     async fn check(&self) -> Result<Engine, SandboxError> {
         self.engine.check().await
-    }
-
-    async fn prepare(&self, recipe: &Recipe, progress: Progress<'_>) -> Result<String, SandboxError> {
-        self.engine.prepare(recipe, progress).await
     }
 
     async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Box<dyn Ready>, SandboxError> {

@@ -60,7 +60,7 @@ impl Registry {
         format!("{}{}", self.url.authority(), self.url.path())
     }
 
-    pub(super) fn tag(image_id: &str) -> String {
+    pub(crate) fn tag(image_id: &str) -> String {
         format!("image-{}", image_id.trim_start_matches("sha256:"))
     }
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
-use super::{Result, Store, connect::Transaction};
-use crate::domain::webhook::{DeliveryState, WebhookEvent};
+use super::{Result, Store, db::connect::Transaction};
+use crate::domain::ledger::webhook::{DeliveryState, WebhookEvent};
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Webhook {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use unicode_normalization::UnicodeNormalization;
 
 use super::cases::datum::Datum;
-use crate::domain::manifest::Match;
+use crate::domain::task::manifest::Match;
 
 /// The one key of the object that stands for a Python set.
 const SET: &str = "\0set";

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::domain::{
-    results::{Results, Status, TestResult},
     run::{Ending, Output},
     text::clip,
-    verdict::Reason,
+    verdict::{
+        Reason,
+        results::{Results, Status, TestResult},
+    },
 };
 
 const MESSAGE_BYTES: usize = 500;

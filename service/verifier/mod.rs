@@ -18,14 +18,11 @@ pub use validation::{checked_task, validate};
 use validation::{needs_reference, needs_tests, section};
 
 use crate::domain::{
-    manifest::Verifier as Kind,
-    proof::Findings,
-    results::Results,
     run::Job,
     submission::Edit,
-    task::Task,
+    task::{Task, manifest::Verifier as Kind, proof::Findings},
     tree::{Tree, TreePath},
-    verdict::{Isolation, Reason},
+    verdict::{Isolation, Reason, results::Results},
 };
 
 pub fn of(kind: Kind) -> &'static dyn Verifier {

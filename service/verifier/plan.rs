@@ -4,10 +4,12 @@ use serde::Serialize;
 
 use super::Verifier;
 use crate::domain::{
-    alteration::{self, Replacement},
-    calibration::Calibration,
     run::{Job, Output, Params, Runner},
-    task::Task,
+    task::{
+        Task,
+        alteration::{self, Replacement},
+        calibration::Calibration,
+    },
     tree::{Tree, TreePath},
 };
 

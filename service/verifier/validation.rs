@@ -4,9 +4,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::domain::{
-    manifest::{IsolationChoice, Manifest, OutOfScope},
-    proof::Findings,
-    task::Task,
+    task::{
+        Task,
+        manifest::{IsolationChoice, Manifest, OutOfScope},
+        proof::Findings,
+    },
     text,
     tree::Tree,
     verdict::Isolation,

@@ -6,11 +6,11 @@ use askama::Template;
 
 use super::show::{self, CLASSES};
 use crate::{
-    domain::{count::Count, week::Week},
+    domain::ledger::{count::Count, week::Week},
     report::coverage::{Group, Tally},
 };
 
-const MOST_WEEKS: usize = 12;
+const MAX_WEEKS: usize = 12;
 /// Where the lines for 100% and 0% are.
 const TOP: f64 = 26.0;
 const BOTTOM: f64 = 186.0;
@@ -43,7 +43,7 @@ impl<'a> Chart<'a> {
         let tallies: BTreeMap<Week, _> =
             groups.iter().filter_map(|group| Some((group.key.as_ref()?.parse().ok()?, &group.tally))).collect();
         let earlier = |week: &Week| tallies.range(..*week).next().map(|_| week.previous());
-        let weeks: Vec<_> = successors(tallies.keys().next_back().copied(), earlier).take(MOST_WEEKS).collect();
+        let weeks: Vec<_> = successors(tallies.keys().next_back().copied(), earlier).take(MAX_WEEKS).collect();
         let slot = 100.0 / weeks.len().max(1) as f64;
         let bars = weeks.iter().enumerate().rev().map(|(age, week)| Bar {
             week: *week,
@@ -76,7 +76,7 @@ impl Bar<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::count::Counts;
+    use crate::domain::ledger::count::Counts;
 
     #[test]
     fn bars_are_to_scale_and_an_empty_week_keeps_its_place() {

@@ -11,14 +11,14 @@ use super::{
 };
 use crate::{
     app::{App, wire::CoverageQuery},
-    domain::count::Count,
+    domain::ledger::count::Count,
     report::{
         coverage::{Coverage, Group},
         rate::Rate,
     },
 };
 
-const MOST_GROUPS: usize = 200;
+const MAX_GROUPS: usize = 200;
 const STRICT_SPLIT: [(&str, Count, Count); 5] = [
     ("No code ran", Count::StrictNoCodePass, Count::StrictNoCodeFail),
     ("Apart from the judge", Count::StrictSeparatePass, Count::StrictSeparateFail),

@@ -20,7 +20,7 @@ use crate::{
         App, Error,
         wire::{DeliverableDetail, DeliverableView, NewExclusion, NewReview, WhichCount},
     },
-    domain::{count::Count, verdict::Claim},
+    domain::{ledger::count::Count, verdict::Claim},
 };
 
 const QUEUE: &str = "/ui/queue";

@@ -3,9 +3,9 @@
 mod bidi;
 mod chart;
 mod coverage;
+mod csrf;
 mod deliverables;
 mod experiments;
-mod forgery;
 mod forms;
 mod gates;
 mod layout;

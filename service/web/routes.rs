@@ -10,7 +10,7 @@ use axum::{
 };
 use tower_http::catch_panic::CatchPanicLayer;
 
-use super::{coverage, deliverables, experiments, forgery, gates, layout::Failure, session, tasks, trials, weekly};
+use super::{coverage, csrf, deliverables, experiments, gates, layout::Failure, session, tasks, trials, weekly};
 use crate::app::{App, Error, Fault};
 
 const POLICY: &str =
@@ -53,7 +53,7 @@ pub fn router(app: App) -> Router {
         .route("/ui/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
         .route("/ui/", get(Redirect::to("/ui")))
         .route("/", get(Redirect::to("/ui")))
-        .route_layer(from_fn(forgery::refuse_other_sites))
+        .route_layer(from_fn(csrf::refuse_other_sites))
         .route_layer(CatchPanicLayer::custom(|_| Failure::from(Error::internal("a page panicked")).into_response()))
         .route_layer(map_response(guarded))
         .with_state(app)

@@ -11,7 +11,7 @@ use axum::{
 use serde::Deserialize;
 
 use super::{
-    forgery,
+    csrf,
     forms::{self, Query, own_page},
     layout::{self, Failure, Result, Viewer},
     show,
@@ -57,9 +57,9 @@ pub async fn require(
     };
     app.traffic.spend_page(&caller)?;
     connection.admit(&caller).await?;
-    let viewer = Viewer { caller, csrf: forgery::token(&secret), zone: app.settings.time_zone };
+    let viewer = Viewer { caller, csrf: csrf::token(&secret), zone: app.settings.time_zone };
     request.extensions_mut().insert(viewer.clone());
-    let response = match forgery::checked(request, &secret).await {
+    let response = match csrf::checked(request, &secret).await {
         Ok(request) => next.run(request).await,
         Err(error) => Failure::from(error).into_response(),
     };
@@ -94,7 +94,7 @@ struct SignInPage<'a> {
 
 fn sign_in_page(headers: &HeaderMap, next: &str, error: Option<&Error>) -> Result {
     let visitor = cookie(headers, VISITOR).map_or_else(|| hex::encode(rand::random::<[u8; 32]>()), str::to_owned);
-    let page = SignInPage { csrf: forgery::token(&visitor), next: own_page(next).unwrap_or("/ui"), error };
+    let page = SignInPage { csrf: csrf::token(&visitor), next: own_page(next).unwrap_or("/ui"), error };
     let code = error.map_or(StatusCode::OK, |error| status(error.fault));
     Ok((code, set_cookie(headers, VISITOR, &visitor), layout::render(None, "", "Sign in", &page)?).into_response())
 }
@@ -114,7 +114,7 @@ struct SignIn {
 pub async fn sign_in(State(app): State<App>, headers: HeaderMap, body: String) -> Result {
     let form: SignIn = forms::parse(&body)?;
     let attempt = async {
-        forgery::check(cookie(&headers, VISITOR), &form.csrf)?;
+        csrf::check(cookie(&headers, VISITOR), &form.csrf)?;
         let secret = app.sign_in(&form.token).await?;
         if let Some(earlier) = cookie(&headers, SESSION) {
             app.sign_out(earlier).await?;

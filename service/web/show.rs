@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::forms::Query;
 use crate::{
-    domain::count::Count,
+    domain::ledger::count::Count,
     report::rate::{Rate, percent},
 };
 

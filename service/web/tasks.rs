@@ -7,7 +7,7 @@ use super::{
     forms::Query,
     layout::{Result, Viewer},
     show,
-    trials::MOST_TESTS,
+    trials::MAX_TESTS,
 };
 use crate::app::{
     App,

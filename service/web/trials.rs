@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// A page lists no more tests than this; a task can have tens of thousands.
-pub const MOST_TESTS: usize = 200;
+pub const MAX_TESTS: usize = 200;
 
 #[derive(Template)]
 #[template(path = "trials.html")]

@@ -14,7 +14,7 @@ use crate::{
         self, App,
         wire::{Corrections, WhichFormat},
     },
-    domain::week::Week,
+    domain::ledger::week::Week,
     report::weekly::{ReportFormat, html_body},
 };
 

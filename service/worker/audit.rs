@@ -8,22 +8,27 @@ use std::{
 use tokio::task::block_in_place;
 
 use super::{
-    grader::{Grader, Setback},
+    grader::{Grader, JobError},
     job::{attempt, given_up},
-    library::Sealed,
-    patience::patiently,
+    retry::retrying,
+    task_cache::Sealed,
 };
 use crate::{
     domain::{
-        audit::{AuditFinding, AuditResult, Weakness},
-        manifest::Verifier,
-        pass_rule::{Judgement, Required},
-        results::Results,
-        submission::{Edit, resolve},
-        task::Task,
+        submission::Edit,
+        task::{
+            Task,
+            audit::{AuditFinding, AuditResult, Weakness},
+            manifest::Verifier,
+            resolve::resolve,
+        },
         text::clip,
         tree::Tree,
-        verdict::Reason,
+        verdict::{
+            Reason,
+            pass_rule::{Judgement, Required},
+            results::Results,
+        },
     },
     execution::Run,
     generate::audit::{MIN_TRIALS, candidates, difficulty, give_aways, key_leaks, leaks, tests_without_assertions},
@@ -33,8 +38,8 @@ use crate::{
 
 /// A mutant may loop for ever. It gets this many times the reference's time, and never less than the least.
 const PATIENCE: u32 = 10;
-const LEAST_PATIENCE: Duration = Duration::from_secs(10);
-const MOST_OF_A_KIND: usize = 200;
+const MIN_PATIENCE: Duration = Duration::from_secs(10);
+const MAX_OF_A_KIND: usize = 200;
 
 /// One audit under way.
 struct Auditor<'a> {
@@ -58,30 +63,30 @@ struct Baseline {
 }
 
 impl Grader {
-    pub(super) async fn audit_job(&self, lease: &Lease) -> Result<bool, Setback> {
+    pub(super) async fn audit_job(&self, lease: &Lease) -> Result<bool, JobError> {
         let audit = self.store.audit(lease.id).await?.ok_or(sqlx::Error::RowNotFound)?;
         let result = match given_up(lease) {
             Some(why) => AuditResult { error: Some(clip(&why, 2000)), ..AuditResult::default() },
             None => {
-                let (sealed, attempt) = (self.library.sealed(&audit.task, audit.version).await?, attempt(lease));
+                let (sealed, attempt) = (self.tasks.sealed(&audit.task, audit.version).await?, attempt(lease));
                 let version = &sealed.version.sealed;
-                let folder = self.library.tree(version.folder, |_| true).await?;
-                let task = &Task::assemble(version.manifest.clone(), &folder).map_err(Setback::Other)?;
+                let folder = self.tasks.tree(version.folder, |_| true).await?;
+                let task = &Task::assemble(version.manifest.clone(), &folder).map_err(JobError::Other)?;
                 let result = AuditResult::default();
                 Auditor { grader: self, audit: &audit, sealed: &sealed, task, attempt: &attempt, result }
                     .examine()
                     .await?
             }
         };
-        Ok(patiently(|| self.store.finish_audit(lease, &result)).await?)
+        Ok(retrying(|| self.store.finish_audit(lease, &result)).await?)
     }
 }
 
 impl Auditor<'_> {
-    async fn examine(mut self) -> Result<AuditResult, Setback> {
+    async fn examine(mut self) -> Result<AuditResult, JobError> {
         let task = self.task;
         if task.manifest.verifier == Verifier::Answer {
-            let answer = answer::key(task).map_err(Setback::Other)?.right_answer();
+            let answer = answer::key(task).map_err(JobError::Other)?.right_answer();
             self.result.findings.extend(block_in_place(|| key_leaks(task, &answer)));
             self.skip("mutants, flakiness, assertions and names: an answer key runs no code");
         } else {
@@ -95,7 +100,7 @@ impl Auditor<'_> {
         let all = std::mem::take(&mut self.result.findings);
         for kind in Weakness::ALL {
             let mut of_kind = all.iter().filter(|finding| finding.kind == *kind);
-            self.result.findings.extend(of_kind.by_ref().take(MOST_OF_A_KIND).cloned());
+            self.result.findings.extend(of_kind.by_ref().take(MAX_OF_A_KIND).cloned());
             match of_kind.count() {
                 0 => {}
                 more => self.skip(&format!("{more} more findings of the kind `{kind}` are not listed")),
@@ -104,7 +109,7 @@ impl Auditor<'_> {
         Ok(self.result)
     }
 
-    async fn examine_code(&mut self) -> Result<(), Setback> {
+    async fn examine_code(&mut self) -> Result<(), JobError> {
         let (task, required) = (self.task, &self.sealed.required);
         let reference = self.reference()?;
         let baseline = self.repeat(&reference).await?;
@@ -131,13 +136,13 @@ impl Auditor<'_> {
     }
 
     /// The workspace with the reference, as sealing tried it.
-    fn reference(&self) -> Result<Tree, Setback> {
+    fn reference(&self) -> Result<Tree, JobError> {
         let edit = self.task.reference.clone().unwrap_or(Edit::Files(Default::default()));
         let resolved = resolve(self.task, edit, self.grader.config.submission_limit);
-        resolved.tree.map_err(|why| Setback::Other(format!("the reference cannot be applied: {}", why.message)))
+        resolved.tree.map_err(|why| JobError::Other(format!("the reference cannot be applied: {}", why.message)))
     }
 
-    async fn repeat(&mut self, reference: &Tree) -> Result<Baseline, Setback> {
+    async fn repeat(&mut self, reference: &Tree) -> Result<Baseline, JobError> {
         let (task, required, repeats) = (self.task, &self.sealed.required, self.audit.options.repeats);
         let (mut failures, mut faults) = (BTreeMap::<String, (u32, String)>::new(), BTreeMap::<Reason, u32>::new());
         let (mut results, mut slowest) = (Results::default(), Duration::ZERO);
@@ -171,7 +176,7 @@ impl Auditor<'_> {
     }
 
     /// Only steady tests judge a mutant, so that none is caught by luck.
-    async fn mutate(&mut self, reference: &Tree, baseline: &Baseline) -> Result<(), Setback> {
+    async fn mutate(&mut self, reference: &Tree, baseline: &Baseline) -> Result<(), JobError> {
         let mut task = self.task.clone();
         let (possible, chosen) = block_in_place(|| candidates(&task, reference, self.audit.options.0));
         self.result.mutants.possible = possible as u32;
@@ -185,7 +190,7 @@ impl Auditor<'_> {
             self.skip(&format!("mutants: {obstacle}"));
             return Ok(());
         }
-        let (sandbox, patience) = (&mut task.manifest.sandbox, (baseline.slowest * PATIENCE).max(LEAST_PATIENCE));
+        let (sandbox, patience) = (&mut task.manifest.sandbox, (baseline.slowest * PATIENCE).max(MIN_PATIENCE));
         sandbox.timeout_seconds = Some(sandbox.limits().timeout_seconds.min(patience.as_secs_f64().ceil()));
         for (at, candidate) in chosen.iter().enumerate() {
             let step = format!("running mutant {} of {}", at + 1, chosen.len());
@@ -209,7 +214,7 @@ impl Auditor<'_> {
         Ok(())
     }
 
-    async fn run(&self, task: &Task, tree: Tree, step: &str) -> Result<Run, Setback> {
+    async fn run(&self, task: &Task, tree: Tree, step: &str) -> Result<Run, JobError> {
         self.grader.store.report_audit_progress(self.audit.id, step).await.ok();
         let mut runs = self.grader.runs(task, self.sealed.version.sealed.image_id.as_deref(), self.attempt);
         let run = runs.executor.run(&self.sealed.calibration, &tree, Purpose::Plain).await?;

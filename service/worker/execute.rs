@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::grader::{Grader, Setback};
+use super::grader::{Grader, JobError};
 use crate::{
     domain::task::Task,
     execution::{Executor, RunContext},
@@ -26,8 +26,8 @@ impl Grader {
 
 impl Runs<'_> {
     /// Lets the container go, and gives `found` unless the worker's own lapse may have cut a run short.
-    pub fn finish<T>(self, found: T) -> Result<T, Setback> {
-        if self.executor.was_cut_short() && self.grader.vigil.lapsed_since(self.began) {
+    pub fn finish<T>(self, found: T) -> Result<T, JobError> {
+        if self.executor.was_cut_short() && self.grader.stalls.stalled_since(self.began) {
             return Err(SandboxError::Unavailable("the worker was frozen or cut off during the run".to_owned()).into());
         }
         Ok(found)

@@ -6,16 +6,19 @@ use bytes::Bytes;
 use serde::de::IgnoredAny;
 
 use super::{
-    grader::{Grader, Setback},
-    library::{Sealed, read_edit},
-    patience::{BULK, within},
+    grader::{Grader, JobError},
+    retry::{TRANSFER_TIMEOUT, within},
+    task_cache::{Sealed, read_edit},
 };
 use crate::{
     domain::{
-        calibration::Calibration,
-        manifest::Feedback,
-        submission::{Form, Rejection, Resolved, resolve},
-        task::Task,
+        submission::{Form, Rejection},
+        task::{
+            Task,
+            calibration::Calibration,
+            manifest::Feedback,
+            resolve::{Resolved, resolve},
+        },
         text::clip,
         tree::{File, Tree, TreePath},
         verdict::{Isolation, Reason},
@@ -26,14 +29,14 @@ use crate::{
 };
 
 impl Grader {
-    pub(super) async fn grade(&self, trial: &Trial, sealed: &Arc<Sealed>, attempt: &str) -> Result<Grade, Setback> {
-        let stored = within(BULK, self.store.trial_file(trial.id, TrialFile::Submission)).await?;
+    pub(super) async fn grade(&self, trial: &Trial, sealed: &Arc<Sealed>, attempt: &str) -> Result<Grade, JobError> {
+        let stored = within(TRANSFER_TIMEOUT, self.store.trial_file(trial.id, TrialFile::Submission)).await?;
         let stored =
-            Bytes::from(stored.ok_or_else(|| Setback::Other("the submission is no longer stored".to_owned()))?);
+            Bytes::from(stored.ok_or_else(|| JobError::Other("the submission is no longer stored".to_owned()))?);
         let (installation, form, content) = (self.store.installation.clone(), trial.form, stored.clone());
         let hash = tokio::task::spawn_blocking(move || installation.submission_hash(form, &content)).await?;
         if hash.to_string() != trial.submission_hash {
-            return Err(Setback::Other("the stored submission no longer matches its hash".to_owned()));
+            return Err(JobError::Other("the stored submission no longer matches its hash".to_owned()));
         }
         let (limit, shared) = (self.config.submission_limit, sealed.clone());
         let resolved = tokio::task::spawn_blocking(move || match form {
@@ -53,7 +56,7 @@ impl Grader {
         Ok(Grade { ignored_paths: ignored.iter().map(ToString::to_string).collect(), repairs, ..grade })
     }
 
-    async fn run_tests(&self, sealed: &Sealed, tree: &Tree, attempt: &str) -> Result<Grade, Setback> {
+    async fn run_tests(&self, sealed: &Sealed, tree: &Tree, attempt: &str) -> Result<Grade, JobError> {
         let (version, calibration) = (&sealed.version.sealed, self.calibration(sealed, attempt).await?);
         let standard = Standard { required: &sealed.required, calibration, isolation: version.isolation };
         let mut runs = self.runs(&sealed.task, version.image_id.as_deref(), attempt);
@@ -73,7 +76,7 @@ impl Grader {
     }
 
     /// A version that was sealed with no altered tests gets them from its stored reference, once.
-    pub(super) async fn calibration<'a>(&self, sealed: &'a Sealed, attempt: &str) -> Result<&'a Calibration, Setback> {
+    pub(super) async fn calibration<'a>(&self, sealed: &'a Sealed, attempt: &str) -> Result<&'a Calibration, JobError> {
         let (version, number) = (&sealed.version.sealed, sealed.version.version);
         let is_shared = verifier::of(version.manifest.verifier).isolation() == Isolation::Shared;
         if sealed.calibration.altered.is_some() || !is_shared {
@@ -82,15 +85,18 @@ impl Grader {
         let load = async || {
             loop {
                 // Another worker may have been first, and all must use the same.
-                if let Some(calibration) = within(BULK, self.store.calibration(&version.task, number)).await? {
+                if let Some(calibration) =
+                    within(TRANSFER_TIMEOUT, self.store.calibration(&version.task, number)).await?
+                {
                     return Ok(calibration);
                 }
-                let folder = within(BULK, self.library.tree(version.folder, |_| true)).await?;
-                let task = Task::assemble(version.manifest.clone(), &folder).map_err(Setback::Other)?;
+                let folder = within(TRANSFER_TIMEOUT, self.tasks.tree(version.folder, |_| true)).await?;
+                let task = Task::assemble(version.manifest.clone(), &folder).map_err(JobError::Other)?;
                 let mut runs = self.runs(&task, version.image_id.as_deref(), attempt);
                 let made =
                     execution::recalibrate(&mut runs.executor, &sealed.required, self.config.submission_limit).await?;
-                within(BULK, self.store.put_calibration(&version.task, number, &runs.finish(made)?)).await?;
+                within(TRANSFER_TIMEOUT, self.store.put_calibration(&version.task, number, &runs.finish(made)?))
+                    .await?;
             }
         };
         sealed.recalibration.get_or_try_init(load).await

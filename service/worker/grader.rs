@@ -2,9 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{library::Library, vigil::Vigil};
+use super::{stall_detector::StallDetector, task_cache::TaskCache};
 use crate::{
     domain::tree::TreeLimit,
+    images::ImageBuilder,
     sandbox::{Pool, PoolConfig, Sandbox, SandboxError},
     store::Store,
 };
@@ -26,17 +27,26 @@ pub struct Grader {
     pub(super) name: String,
     pub(super) store: Store,
     pub(super) sandbox: Arc<dyn Sandbox>,
+    pub(super) builder: ImageBuilder,
     pub(super) config: WorkerConfig,
-    pub(super) library: Library,
-    pub(super) vigil: Vigil,
+    pub(super) tasks: TaskCache,
+    pub(super) stalls: StallDetector,
 }
 
 impl Grader {
-    pub fn new(store: Store, sandbox: Arc<dyn Sandbox>, config: WorkerConfig) -> Arc<Self> {
+    pub fn new(store: Store, sandbox: Arc<dyn Sandbox>, builder: ImageBuilder, config: WorkerConfig) -> Arc<Self> {
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let name = format!("{host}-{:08x}", rand::random::<u32>());
         let sandbox = Arc::new(Pool::new(sandbox, config.pool));
-        Arc::new(Self { name, library: Library::new(store.clone()), store, sandbox, config, vigil: Vigil::default() })
+        Arc::new(Self {
+            name,
+            tasks: TaskCache::new(store.clone()),
+            store,
+            sandbox,
+            builder,
+            config,
+            stalls: StallDetector::default(),
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -46,7 +56,7 @@ impl Grader {
 
 /// Why a job gave no result. It is never the submission's doing.
 #[derive(Debug, thiserror::Error)]
-pub enum Setback {
+pub enum JobError {
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
     #[error("the database failed: {0}")]
@@ -55,7 +65,7 @@ pub enum Setback {
     Other(String),
 }
 
-impl From<tokio::task::JoinError> for Setback {
+impl From<tokio::task::JoinError> for JobError {
     fn from(error: tokio::task::JoinError) -> Self {
         Self::Other(format!("the worker failed: {error}"))
     }

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
 use super::{
-    grader::{Grader, Setback},
-    patience::{BULK, PROMPT, patiently, within},
+    grader::{Grader, JobError},
+    retry::{QUERY_TIMEOUT, TRANSFER_TIMEOUT, retrying, within},
 };
 use crate::{
     domain::verdict::Reason,
@@ -15,9 +15,9 @@ use crate::{
 };
 
 /// How often a job may fail on a sound worker before it ends as an error.
-const MOST_FAILURES: i32 = 3;
+const MAX_FAILURES: i32 = 3;
 /// How often its worker may fall silent. There is a limit at all because the job may be what kills them.
-const MOST_LOSSES: i32 = 10;
+const MAX_LOSSES: i32 = 10;
 /// Building an image and proving a task have limits of their own. This one ends a wait for a silent database.
 const LONGEST_JOB: Duration = Duration::from_secs(24 * 3600);
 
@@ -31,59 +31,59 @@ impl Grader {
             JobKind::Audit => within(LONGEST_JOB, self.audit_job(lease)).await,
             JobKind::Replay => within(LONGEST_JOB, self.replay_job(lease)).await,
         };
-        let setback = match done {
+        let job_error = match done {
             Ok(true) => return true,
             Ok(false) => {
                 tracing::warn!("the lease was lost, so the result is dropped");
                 return true;
             }
-            Err(setback) => setback,
+            Err(job_error) => job_error,
         };
-        let engine_down = matches!(setback, Setback::Sandbox(_)) && self.sandbox.check().await.is_err();
-        let outage = match &setback {
-            Setback::Sandbox(SandboxError::Unavailable(_)) => true,
-            Setback::Store(error) => crate::store::is_outage(error),
-            Setback::Sandbox(_) => engine_down || self.vigil.lapsed_since(began),
-            Setback::Other(_) => false,
+        let engine_down = matches!(job_error, JobError::Sandbox(_)) && self.sandbox.check().await.is_err();
+        let outage = match &job_error {
+            JobError::Sandbox(SandboxError::Unavailable(_)) => true,
+            JobError::Store(error) => crate::store::is_outage(error),
+            JobError::Sandbox(_) => engine_down || self.stalls.stalled_since(began),
+            JobError::Other(_) => false,
         };
-        tracing::warn!(%setback, outage, "the job goes back to the queue");
+        tracing::warn!(%job_error, outage, "the job goes back to the queue");
         // Another worker's engine may have the image, or be in better health.
-        let is_local = !outage && matches!(setback, Setback::Sandbox(_));
-        if is_local && patiently(|| self.store.pass_on(lease, &self.name)).await.unwrap_or(false) {
+        let is_local = !outage && matches!(job_error, JobError::Sandbox(_));
+        if is_local && retrying(|| self.store.pass_on(lease, &self.name)).await.unwrap_or(false) {
             return true;
         }
-        let failure = (!outage).then(|| setback.to_string());
+        let failure = (!outage).then(|| job_error.to_string());
         // A sound engine that waits for a registry, a builder or a quota would otherwise take the job again at once.
-        let is_waiting = !engine_down && matches!(setback, Setback::Sandbox(SandboxError::Unavailable(_)));
+        let is_waiting = !engine_down && matches!(job_error, JobError::Sandbox(SandboxError::Unavailable(_)));
         let tries = if is_waiting { lease.attempt - 1 } else { lease.failures };
         let delay = Duration::from_millis(250 << tries.clamp(0, 5));
-        if let Err(error) = patiently(|| self.store.release(lease, failure.as_deref(), delay)).await {
+        if let Err(error) = retrying(|| self.store.release(lease, failure.as_deref(), delay)).await {
             tracing::warn!(%error, "the job goes back when its lease ends");
         }
         !engine_down
     }
 
-    async fn grade_job(&self, lease: &Lease) -> Result<bool, Setback> {
-        let trial = within(PROMPT, self.store.trial(lease.id)).await?.ok_or(sqlx::Error::RowNotFound)?.trial;
+    async fn grade_job(&self, lease: &Lease) -> Result<bool, JobError> {
+        let trial = within(QUERY_TIMEOUT, self.store.trial(lease.id)).await?.ok_or(sqlx::Error::RowNotFound)?.trial;
         let (grade, version) = match given_up(lease) {
             Some(why) => (
                 Grade::unrun(Reason::Infrastructure, &why),
-                within(PROMPT, self.library.version(&trial.task, trial.version)).await?,
+                within(QUERY_TIMEOUT, self.tasks.version(&trial.task, trial.version)).await?,
             ),
             None => {
-                let sealed = within(BULK, self.library.sealed(&trial.task, trial.version)).await?;
+                let sealed = within(TRANSFER_TIMEOUT, self.tasks.sealed(&trial.task, trial.version)).await?;
                 (self.grade(&trial, &sealed, &attempt(lease)).await?, sealed.version.clone())
             }
         };
         let grade = Grade { worker: Some(self.name.clone()), runner_version: Some(runner_version()), ..grade };
-        let recorded = patiently(|| self.store.finish_trial(lease, &trial, &version, &grade)).await?;
+        let recorded = retrying(|| self.store.finish_trial(lease, &trial, &version, &grade)).await?;
         // The outcome stays out of the log, which may be read by those who may not learn a held-out result.
         tracing::debug!(task = trial.task, version = trial.version, "graded");
         Ok(recorded)
     }
 
-    async fn seal_job(&self, lease: &Lease) -> Result<bool, Setback> {
-        let seal = within(PROMPT, self.store.seal(lease.id)).await?.ok_or(sqlx::Error::RowNotFound)?;
+    async fn seal_job(&self, lease: &Lease) -> Result<bool, JobError> {
+        let seal = within(QUERY_TIMEOUT, self.store.seal(lease.id)).await?.ok_or(sqlx::Error::RowNotFound)?;
         let result = if let Some(why) = given_up(lease) {
             SealResult::refused(format!("the service could not try the task; {why}"))
         } else {
@@ -98,9 +98,9 @@ impl Grader {
             });
             let progress = move |step: &str| drop(steps.send(step.to_owned()));
             let sealed = self.seal(&seal, &attempt(lease), &progress).await;
-            sealed.inspect_err(|setback| progress(&format!("to be tried again: {setback}")))?
+            sealed.inspect_err(|job_error| progress(&format!("to be tried again: {job_error}")))?
         };
-        Ok(patiently(|| self.store.finish_seal(lease, &result)).await?)
+        Ok(retrying(|| self.store.finish_seal(lease, &result)).await?)
     }
 }
 
@@ -118,6 +118,6 @@ pub(super) fn given_up(lease: &Lease) -> Option<String> {
         ));
     }
     let last =
-        lease.last_failure.as_deref().filter(|_| lease.failures >= MOST_FAILURES || lease.losses >= MOST_LOSSES)?;
+        lease.last_failure.as_deref().filter(|_| lease.failures >= MAX_FAILURES || lease.losses >= MAX_LOSSES)?;
     Some(format!("{} tries failed; the last: {last}", lease.failures + lease.losses))
 }

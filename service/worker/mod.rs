@@ -5,13 +5,13 @@ mod execute;
 mod grade;
 mod grader;
 mod job;
-mod library;
-mod patience;
 mod replay;
+mod retry;
 mod run_loop;
 mod seal;
-mod vigil;
+mod stall_detector;
+mod task_cache;
 
 pub use grader::{Grader, WorkerConfig};
-pub use library::read_edit;
 pub use run_loop::work;
+pub use task_cache::read_edit;

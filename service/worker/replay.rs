@@ -1,21 +1,21 @@
 //! Grading a stored submission again, to see whether its verdict holds.
 
 use super::{
-    grader::{Grader, Setback},
+    grader::{Grader, JobError},
     job::{attempt, given_up},
-    patience::patiently,
+    retry::retrying,
 };
 use crate::{
-    domain::{
+    domain::verdict::{
+        Outcome, Reason,
         replay::{Difference, ReplayResult},
-        verdict::{Outcome, Reason},
     },
     sandbox::runner_version,
     store::{Grade, Lease, Trial, Verdict},
 };
 
 impl Grader {
-    pub(super) async fn replay_job(&self, lease: &Lease) -> Result<bool, Setback> {
+    pub(super) async fn replay_job(&self, lease: &Lease) -> Result<bool, JobError> {
         let replay = self.store.replay(lease.id).await?.ok_or(sqlx::Error::RowNotFound)?;
         let result = match given_up(lease) {
             Some(why) => self.unjudged(Grade::unrun(Reason::Infrastructure, &why)),
@@ -24,11 +24,11 @@ impl Grader {
                 let verdict = status.verdict.ok_or(sqlx::Error::RowNotFound)?.0;
                 // The verdict is in the ledger and the trial is not, so the verdict says what was graded.
                 let trial = Trial { submission_hash: verdict.submission_hash.clone(), ..status.trial };
-                let sealed = self.library.sealed(&verdict.task, verdict.version).await?;
+                let sealed = self.tasks.sealed(&verdict.task, verdict.version).await?;
                 compared(self.unjudged(self.grade(&trial, &sealed, &attempt(lease)).await?), &verdict)
             }
         };
-        Ok(patiently(|| self.store.finish_replay(lease, &replay, &result)).await?)
+        Ok(retrying(|| self.store.finish_replay(lease, &replay, &result)).await?)
     }
 
     fn unjudged(&self, Grade { decision, passed, detail, .. }: Grade) -> ReplayResult {

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use futures_util::future::join;
 use tokio::{
     sync::watch,
     task::{AbortHandle, Id, JoinSet},
@@ -12,14 +13,14 @@ use tracing::Instrument;
 
 use super::{
     Grader,
-    patience::{PROMPT, within},
+    retry::{QUERY_TIMEOUT, within},
 };
 use crate::store::{Capacity, Demand, Lease, Signals};
 
 const POLL: Duration = Duration::from_millis(500);
 const SWEEP_EVERY: Duration = Duration::from_secs(30);
 /// Bounds the jobs that need no container, and so no room. More would only take the connections that leases need.
-const MOST_LIGHT_JOBS: usize = 6;
+const MAX_LIGHT_JOBS: usize = 6;
 /// For how many leases a stopped worker is expected back, by the jobs that only it can hold.
 const LEASES_TO_RETURN: u32 = 10;
 
@@ -50,15 +51,15 @@ pub async fn work(grader: Arc<Grader>, signals: Signals, stop: CancellationToken
     tokio::select! {
         () = worker.run(&signals, &stop) => {}
         () = watch_engine(&grader, room) => {}
-        () = grader.vigil.keep() => {}
+        () = grader.stalls.keep() => {}
         () = drain_time_over => {}
         () = abandon.cancelled() => {}
     }
     worker.jobs.shutdown().await;
-    if within(PROMPT / 2, grader.store.sign_off(&grader.name)).await.is_err() {
+    if within(QUERY_TIMEOUT / 2, grader.store.sign_off(&grader.name)).await.is_err() {
         tracing::warn!("unfinished jobs go back to the queue when their leases end");
     }
-    if timeout(3 * PROMPT, grader.sandbox.shutdown()).await.is_err() {
+    if timeout(3 * QUERY_TIMEOUT, join(grader.sandbox.shutdown(), grader.builder.shutdown())).await.is_err() {
         tracing::warn!("the engine does not answer, so containers are left for the next sweep");
     }
 }
@@ -71,7 +72,7 @@ impl Worker {
         while claiming || !self.jobs.is_empty() {
             if Instant::now() >= next_beat {
                 next_beat = Instant::now() + self.grader.config.lease / 4;
-                if let Err(error) = within(PROMPT, self.keep_leases(claiming)).await {
+                if let Err(error) = within(QUERY_TIMEOUT, self.keep_leases(claiming)).await {
                     tracing::warn!(%error, "cannot renew the leases");
                     self.in_touch_since = None;
                     next_beat = next_beat.min(Instant::now() + POLL);
@@ -104,13 +105,14 @@ impl Worker {
         });
         let wait = self.grader.config.lease * LEASES_TO_RETURN;
         let give_up_after = self.in_touch_for(wait).then_some(wait);
-        Capacity { total, free, takes_light: light.len() < MOST_LIGHT_JOBS, give_up_after }
+        Capacity { total, free, takes_light: light.len() < MAX_LIGHT_JOBS, give_up_after }
     }
 
     async fn claim(&mut self) -> sqlx::Result<()> {
         loop {
             let (grader, capacity) = (self.grader.clone(), self.capacity());
-            let Some(lease) = within(PROMPT, grader.store.claim(&grader.name, capacity, grader.config.lease)).await?
+            let Some(lease) =
+                within(QUERY_TIMEOUT, grader.store.claim(&grader.name, capacity, grader.config.lease)).await?
             else {
                 return Ok(());
             };
@@ -126,7 +128,7 @@ impl Worker {
         match (ended, held) {
             (Ok((_, false)), _) => drop(self.room.send_replace(Demand::default())),
             (Err(error), Some((lease, _))) if error.is_panic() => {
-                within(PROMPT, self.grader.store.release(&lease, Some("the worker panicked"), POLL)).await.ok();
+                within(QUERY_TIMEOUT, self.grader.store.release(&lease, Some("the worker panicked"), POLL)).await.ok();
             }
             _ => {}
         }
@@ -165,7 +167,7 @@ async fn watch_engine(grader: &Grader, room: watch::Sender<Demand>) {
         }
         complaint = cause;
         if complaint.is_some() {
-            grader.vigil.note_lapse();
+            grader.stalls.note_lapse();
             next_sweep = Instant::now();
             sleep(POLL).await;
             continue;
@@ -173,6 +175,7 @@ async fn watch_engine(grader: &Grader, room: watch::Sender<Demand>) {
         let mut changes = room.subscribe();
         if Instant::now() >= next_sweep {
             next_sweep = Instant::now() + SWEEP_EVERY.min(grader.config.lease);
+            grader.builder.sweep().await;
             if let Err(error) = grader.sandbox.sweep().await {
                 tracing::warn!(%error, "cannot sweep containers");
             }

@@ -1,6 +1,6 @@
 //! Sealing: making a task's image, having it proved, and freezing the result.
 
-use super::grader::{Grader, Setback};
+use super::grader::{Grader, JobError};
 use crate::{
     domain::{
         digest::Digest,
@@ -9,18 +9,24 @@ use crate::{
         tree::{Tree, TreePath},
     },
     execution::{self, Proof},
-    sandbox::{BaseImage, Progress, Recipe, SandboxError},
+    images::{BaseImage, Recipe},
+    sandbox::{Progress, SandboxError},
     store::{NewVersion, Seal, SealResult},
     verifier::{self, Image},
 };
 
 impl Grader {
-    pub(super) async fn seal(&self, seal: &Seal, attempt: &str, progress: Progress<'_>) -> Result<SealResult, Setback> {
+    pub(super) async fn seal(
+        &self,
+        seal: &Seal,
+        attempt: &str,
+        progress: Progress<'_>,
+    ) -> Result<SealResult, JobError> {
         let (Some(listing), Some(manifest)) = (seal.folder, &seal.manifest) else {
-            return Err(Setback::Other("the seal has no folder".to_owned()));
+            return Err(JobError::Other("the seal has no folder".to_owned()));
         };
-        let folder = self.library.tree(listing, |_| true).await?;
-        let task = Task::assemble(manifest.0.clone(), &folder).map_err(Setback::Other)?;
+        let folder = self.tasks.tree(listing, |_| true).await?;
+        let task = Task::assemble(manifest.0.clone(), &folder).map_err(JobError::Other)?;
         let review = verifier::validate(&task);
         if !review.problems.is_empty() {
             return Ok(SealResult::Refused { problems: review.problems, notes: review.notes });
@@ -28,7 +34,7 @@ impl Grader {
         let image_id = match verifier::of(task.manifest.verifier).image(&task) {
             None => None,
             Some(usual) => match self.image(&task, usual, &folder, progress).await {
-                Err(Setback::Sandbox(SandboxError::Refused(problem))) => return Ok(SealResult::refused(problem)),
+                Err(JobError::Sandbox(SandboxError::Refused(problem))) => return Ok(SealResult::refused(problem)),
                 image => Some(image?),
             },
         };
@@ -63,10 +69,16 @@ impl Grader {
         })))
     }
 
-    async fn image(&self, task: &Task, usual: Image, folder: &Tree, progress: Progress<'_>) -> Result<String, Setback> {
+    async fn image(
+        &self,
+        task: &Task,
+        usual: Image,
+        folder: &Tree,
+        progress: Progress<'_>,
+    ) -> Result<String, JobError> {
         let sandbox = &task.manifest.sandbox;
-        let base_image = match task.manifest.base().map_err(Setback::Other)? {
-            Some((id, version)) => self.library.version(id, version).await?.sealed.image_id,
+        let base_image = match task.manifest.base().map_err(JobError::Other)? {
+            Some((id, version)) => self.tasks.version(id, version).await?.sealed.image_id,
             None => None,
         };
         let base = match (&sandbox.dockerfile, &sandbox.image, base_image) {
@@ -82,7 +94,7 @@ impl Grader {
             workdir: sandbox.workdir().to_owned(),
             workspace: usual.workspace,
         };
-        Ok(self.sandbox.prepare(&recipe, progress).await?)
+        Ok(self.builder.prepare(&recipe, progress).await?)
     }
 }
 

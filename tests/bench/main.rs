@@ -9,7 +9,7 @@ mod fairness;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 mod harness;
 mod isolation;
-#[path = "../it/list_support.rs"]
+#[path = "../it/trials/list_support.rs"]
 mod list_support;
 mod lists;
 mod memory;

@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use crate::{
-    batches::{hold_queue, release_queue},
+    coverage::weekly_support::{first_week, issue_through, store},
     harness::{Server, aborted, eventually, fixtures::*},
-    weekly_support::{first_week, issue_through, store},
+    trials::batches::{hold_queue, release_queue},
 };
 
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::domain::{
-    audit::{AuditOptions, AuditResult},
+    task::audit::{AuditOptions, AuditResult},
     verdict::TrialState,
 };
 

@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::{NewTrial, Problem, TrialView};
 
-pub const MOST_IN_BATCH: usize = 1000;
+pub const MAX_IN_BATCH: usize = 1000;
 
 /// Up to 1,000 submissions. The bare list is taken too.
 #[derive(Clone, Debug, Serialize, ToSchema)]

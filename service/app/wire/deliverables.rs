@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::TrialView;
 use crate::domain::{
-    count::Count,
+    ledger::count::Count,
     time::DateOrder,
     verdict::{Basis, Claim, Class, Judge},
 };

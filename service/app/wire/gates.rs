@@ -9,7 +9,7 @@ use super::{FileChange, TrialView};
 use crate::{
     app::json_limits,
     domain::{
-        gate::{Bit, GateState, StopReason},
+        experiment::gate::{Bit, GateState, StopReason},
         submission::FileEdits,
     },
     report::rate::Rate,

@@ -6,9 +6,8 @@ use uuid::Uuid;
 use super::VerdictView;
 use crate::{
     domain::{
-        chain::Link,
-        replay::ReplayResult,
-        verdict::{Claim, TrialState},
+        ledger::chain::Link,
+        verdict::{Claim, TrialState, replay::ReplayResult},
     },
     formats::dsse::Payload,
 };

@@ -7,10 +7,9 @@ use uuid::Uuid;
 
 use super::AuditView;
 use crate::domain::{
-    manifest::{Completion, Feedback, Slice, Verifier},
-    results::Status,
     run::Limits,
-    verdict::{Isolation, SealState},
+    task::manifest::{Completion, Feedback, Slice, Verifier},
+    verdict::{Isolation, SealState, results::Status},
 };
 
 /// One request to seal a task.

@@ -7,12 +7,12 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::AnnotationView;
-use crate::app::json_limits;
-use crate::domain::{
-    provenance::Provenance,
-    results::Status,
-    submission::{FileEdit, FileEdits, Form},
-    verdict::{Claim, Class, Isolation, Outcome, Reason, TrialState},
+use crate::{
+    app::json_limits,
+    domain::{
+        submission::{FileEdit, FileEdits, Form},
+        verdict::{Claim, Class, Isolation, Outcome, Reason, TrialState, provenance::Provenance, results::Status},
+    },
 };
 
 /// A submission. Give exactly one of `files`, `patch`, `archive`, `completion`, `answer` and `aborted`.

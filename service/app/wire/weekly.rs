@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
-    domain::week::Week,
+    domain::ledger::week::Week,
     report::weekly::{Change, ReportFormat},
 };
 

@@ -19,9 +19,8 @@ use uuid::Uuid;
 
 use crate::{
     app::wire::Problem,
-    cli::{exit::refusal, output::note},
-    domain::address::is_this_machine,
-    domain::text::clip,
+    cli::terminal::{exit::refusal, output::note},
+    domain::{address::is_this_machine, text::clip},
     http_client,
 };
 

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::Client;
 use crate::{
     app::wire::{Corrections, NewWebhook, WebhookView},
-    domain::week::Week,
+    domain::ledger::week::Week,
 };
 
 impl Client {

@@ -9,11 +9,10 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use super::{client, right_and_wrong};
 use crate::{
     app::wire::{NewDeliverable, NewExclusion, NewPrincipal, NewReview, NewToken, NewTrial},
-    cli::{client::Client, examples, output::note},
+    cli::{client::Client, task::examples, terminal::output::note},
     domain::{
-        manifest::Verifier,
         role::Role,
-        task::MANIFEST,
+        task::{MANIFEST, manifest::Verifier},
         tree::{File, TreePath},
         verdict::{Claim, SealState},
     },
@@ -25,7 +24,7 @@ const KINDS: [&str; 3] = ["bug fix", "analysis", "upgrade"];
 const DELIVERABLES: usize = 180;
 const HOURS_APART: i64 = 7;
 /// Each of these costs a container.
-const MOST_CODE_TRIALS: usize = 3;
+const MAX_CODE_TRIALS: usize = 3;
 
 pub async fn fill(url: &str, tokens: &Path) -> Result<()> {
     note("Adding sample data.");
@@ -59,7 +58,7 @@ pub async fn fill(url: &str, tokens: &Path) -> Result<()> {
         let care = 0.1 + 0.8 * index as f64 / DELIVERABLES as f64;
         let (agent, passes) = (index % 3, dice.random_bool(0.75));
         let trial = match agent {
-            0 if index >= DELIVERABLES - 3 * MOST_CODE_TRIALS => Some(&code[index % 2]),
+            0 if index >= DELIVERABLES - 3 * MAX_CODE_TRIALS => Some(&code[index % 2]),
             1 if dice.random_bool(care) => Some(&answers[usize::from(passes)]),
             _ => None,
         };

@@ -6,7 +6,10 @@ use serde_json::{Map, Value};
 use super::view;
 use crate::{
     app::wire::NewAmendment,
-    cli::{context::Context, exit::refusal, input},
+    cli::{
+        context::Context,
+        terminal::{exit::refusal, input},
+    },
     domain::{
         experiment::{Budget, Changes},
         text::suggest,

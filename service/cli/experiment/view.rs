@@ -2,7 +2,7 @@
 
 use crate::{
     app::wire::{CellView, ExperimentView},
-    cli::output::{Fields, count, table, time},
+    cli::terminal::output::{Fields, count, table, time},
     domain::{
         experiment::{Amendment, Decision},
         text::some_of,

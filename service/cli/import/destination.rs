@@ -14,12 +14,17 @@ use serde::Serialize;
 use crate::{
     cli::{
         context::Context,
-        exit::{Exit, refusal},
-        input,
-        output::{Fields, count},
-        sealing::{self, Candidate, Jobs, Maker},
+        task::sealing::{self, Candidate, Jobs, Maker},
+        terminal::{
+            exit::{Exit, refusal},
+            input,
+            output::{Fields, count},
+        },
     },
-    domain::{manifest::Manifest, proof, task::MANIFEST, tree::Tree},
+    domain::{
+        task::{MANIFEST, manifest::Manifest, proof},
+        tree::Tree,
+    },
     formats::folder,
 };
 

@@ -11,13 +11,13 @@ use super::destination::{Destination, Item};
 use crate::{
     cli::{
         context::Context,
-        exit::{Exit, refusal},
-        input,
+        terminal::{
+            exit::{Exit, refusal},
+            input,
+        },
     },
-    formats::{
-        exercism::{CONFIG, Config, Exercise},
-        folder,
-    },
+    formats::folder,
+    importers::exercism::{CONFIG, Config, Exercise},
 };
 
 #[derive(clap::Args)]

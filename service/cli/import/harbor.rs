@@ -1,7 +1,5 @@
 //! `proctor import harbor`.
 
-mod rehearsal;
-
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
@@ -14,19 +12,20 @@ use super::destination::{Destination, Item};
 use crate::{
     cli::{
         context::Context,
-        exit::{Exit, refusal},
-        input,
-        stopping::StopSignals,
+        ops::stopping::StopSignals,
         task::seal,
+        terminal::{
+            exit::{Exit, refusal},
+            input,
+        },
     },
     domain::{
         task::MANIFEST,
         tree::{File, Tree, TreePath},
     },
-    formats::{
-        archive, folder,
-        harbor::{self, Source},
-    },
+    formats::{archive, folder},
+    importers::harbor::rehearsal,
+    importers::harbor::{self, Source},
     sandbox::{Docker, Sandbox},
 };
 

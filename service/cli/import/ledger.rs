@@ -8,9 +8,11 @@ use crate::{
     app::wire::ImportOptions,
     cli::{
         context::Context,
-        exit::Exit,
-        input::{self, one_of},
-        output::{count, note},
+        terminal::{
+            exit::Exit,
+            input::{self, one_of},
+            output::{count, note},
+        },
     },
     domain::{time::DateOrder, verdict::Class},
 };

@@ -4,11 +4,12 @@ use anyhow::Result;
 
 use super::{Args, destination::Item};
 use crate::{
-    cli::{context::Context, exit::Exit, input},
-    formats::{
-        mbpp::{self, Problem},
-        records::Row,
+    cli::{
+        context::Context,
+        terminal::{exit::Exit, input},
     },
+    formats::records::Row,
+    importers::mbpp::{self, Problem},
 };
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit> {

@@ -1,7 +1,5 @@
 //! `proctor import swebench`.
 
-mod clones;
-
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
@@ -10,18 +8,19 @@ use super::destination::{Destination, Item};
 use crate::{
     cli::{
         context::Context,
-        exit::{Exit, refusal},
-        input::{self, one_of},
+        terminal::{
+            exit::{Exit, refusal},
+            input::{self, one_of},
+        },
     },
     domain::{
-        manifest::{Feedback, IsolationChoice},
+        task::manifest::{Feedback, IsolationChoice},
         tree::Tree,
     },
-    formats::{
-        archive,
-        records::Row,
-        swebench::{self, Instance, Options, WORKDIR},
-    },
+    formats::{archive, records::Row},
+    images::ImageBuilder,
+    importers::swebench::clones,
+    importers::swebench::{self, Instance, Options, WORKDIR},
     sandbox::{Docker, Sandbox},
 };
 
@@ -100,7 +99,7 @@ fn task(instance: &Instance, places: &[PathBuf], options: &Options) -> Result<Tr
 
 async fn files_in_image(image: &str, commit: &str) -> Result<Tree> {
     let docker = Docker::connect(&uuid::Uuid::new_v4().to_string()).await?;
-    let packed = docker.checkout(image, WORKDIR, commit, input::LIMIT.bytes).await;
+    let packed = ImageBuilder::new(docker.clone()).checkout(image, WORKDIR, commit, input::LIMIT.bytes).await;
     docker.shutdown().await;
     let start = archive::read(&packed?, input::LIMIT)?;
     Ok(start.subtree(WORKDIR.trim_start_matches('/')))

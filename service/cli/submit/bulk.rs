@@ -8,9 +8,7 @@ use crate::{
     app::wire::{NewTrial, TrialView},
     cli::{
         client::{Client, Declined},
-        exit::refusal,
-        output::count,
-        progress::Progress,
+        terminal::{exit::refusal, output::count, progress::Progress},
     },
 };
 

@@ -10,16 +10,16 @@ use crate::{
     app::wire::NewTrial,
     cli::{
         client::Client,
-        exit::refusal,
-        input,
-        output::{note, quoted},
         task::checkout::{Checkout, beside},
+        terminal::{
+            exit::refusal,
+            input,
+            output::{note, quoted},
+        },
     },
     domain::{
-        manifest::Verifier,
-        patch,
-        submission::{FileEdit, FileEdits},
-        task::MANIFEST,
+        submission::{FileEdit, FileEdits, patch},
+        task::{MANIFEST, manifest::Verifier},
         text::some_of,
         tree::{Changes, File, FileKind, Tree, TreePath},
     },

@@ -14,18 +14,18 @@ use crate::{
     app::wire::{NewTrial, TrialView},
     cli::{
         context::Context,
-        exit::{Exit, refusal},
-        input,
-        output::{Fields, count, note},
+        terminal::{
+            exit::{Exit, refusal},
+            input,
+            output::{Fields, count, note},
+        },
     },
     domain::{
         digest::Digest,
         text::{clip, some_of},
     },
-    formats::{
-        records::Row,
-        swebench::{self, Finding, Instance, Prediction, Summary},
-    },
+    formats::records::Row,
+    importers::swebench::{self, Finding, Instance, Prediction, Summary},
 };
 
 const ERRORS_SHOWN: usize = 10;

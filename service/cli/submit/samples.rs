@@ -19,15 +19,17 @@ use crate::{
     cli::{
         client::Client,
         context::Context,
-        exit::{Exit, refusal},
-        input,
-        output::{count, note},
+        terminal::{
+            exit::{Exit, refusal},
+            input,
+            output::{count, note},
+        },
     },
     domain::{submission::FileEdit, text::nearest, verdict::SealState},
-    formats::{
+    formats::records::Row,
+    importers::humaneval::{
+        self,
         evalplus::{Code, Sample},
-        humaneval,
-        records::Row,
     },
 };
 

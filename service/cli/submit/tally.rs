@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     app::wire::{TrialView, VerdictView},
-    cli::output::{Fields, count},
+    cli::terminal::output::{Fields, count},
     domain::verdict::{Class, Isolation, Outcome, Reason},
     stats::pass_at_k,
 };

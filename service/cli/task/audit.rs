@@ -4,18 +4,20 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 
+use super::sealing::{self, Candidate, Jobs};
 use crate::{
     app::wire::NewAudit,
     cli::{
         context::Context,
-        exit::{Exit, refusal},
-        output::{Fields, count, one_line},
-        progress::Progress,
-        sealing::{self, Candidate, Jobs},
+        terminal::{
+            exit::{Exit, refusal},
+            output::{Fields, count, one_line},
+            progress::Progress,
+        },
     },
-    domain::{
+    domain::task::{
+        MANIFEST,
         audit::{AuditOptions, AuditResult},
-        task::MANIFEST,
     },
 };
 

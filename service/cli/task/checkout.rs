@@ -12,11 +12,13 @@ use serde_json::json;
 use crate::{
     cli::{
         context::Context,
-        exit::{Exit, refusal},
-        input,
-        output::{count, quoted},
+        terminal::{
+            exit::{Exit, refusal},
+            input,
+            output::{count, quoted},
+        },
     },
-    domain::{digest::Digest, manifest::Verifier, tree::Tree},
+    domain::{digest::Digest, task::manifest::Verifier, tree::Tree},
     formats::folder,
 };
 

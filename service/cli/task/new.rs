@@ -5,17 +5,18 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 
+use super::examples;
 use crate::{
     cli::{
         context::Context,
-        examples,
-        exit::{Exit, refusal},
-        input::{self, one_of},
-        output::{count, quoted},
+        terminal::{
+            exit::{Exit, refusal},
+            input::{self, one_of},
+            output::{count, quoted},
+        },
     },
     domain::{
-        manifest::Verifier,
-        task::{MANIFEST, Task},
+        task::{MANIFEST, Task, manifest::Verifier},
         tree::Tree,
     },
     formats::folder,

@@ -8,11 +8,11 @@ use std::{
 
 use anyhow::Result;
 
+use super::sealing::{self, Candidate, Jobs};
 use crate::{
     cli::{
         context::Context,
-        exit::{Exit, refusal},
-        sealing::{self, Candidate, Jobs},
+        terminal::exit::{Exit, refusal},
     },
     domain::task::MANIFEST,
 };

@@ -6,10 +6,12 @@ use crate::{
     app::wire::TaskView,
     cli::{
         context::Context,
-        exit::Exit,
-        output::{Fields, limits, time},
+        terminal::{
+            exit::Exit,
+            output::{Fields, limits, time},
+        },
     },
-    domain::{manifest::Verifier, text::some_of},
+    domain::{task::manifest::Verifier, text::some_of},
 };
 
 #[derive(clap::Args)]

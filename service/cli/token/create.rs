@@ -8,9 +8,11 @@ use crate::{
     app::wire::{NewPrincipal, NewToken},
     cli::{
         context::Context,
-        exit::{Exit, refusal},
-        input::one_of,
-        output::note,
+        terminal::{
+            exit::{Exit, refusal},
+            input::one_of,
+            output::note,
+        },
     },
     domain::{role::Role, text::some_of},
 };

@@ -6,8 +6,10 @@ use crate::{
     app::wire::NewTaskToken,
     cli::{
         context::Context,
-        exit::Exit,
-        output::{note, time},
+        terminal::{
+            exit::Exit,
+            output::{note, time},
+        },
     },
 };
 

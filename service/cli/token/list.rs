@@ -4,8 +4,10 @@ use anyhow::Result;
 
 use crate::cli::{
     context::Context,
-    exit::Exit,
-    output::{table, time},
+    terminal::{
+        exit::Exit,
+        output::{table, time},
+    },
 };
 
 pub async fn run(context: &Context) -> Result<Exit> {

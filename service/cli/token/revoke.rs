@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::cli::{
     context::Context,
-    exit::{Exit, refusal},
+    terminal::exit::{Exit, refusal},
 };
 
 #[derive(clap::Args)]

@@ -8,8 +8,10 @@ use crate::{
     app::wire::NewAnnotation,
     cli::{
         context::Context,
-        exit::{Exit, refusal},
-        input,
+        terminal::{
+            exit::{Exit, refusal},
+            input,
+        },
     },
 };
 

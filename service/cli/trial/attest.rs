@@ -3,7 +3,10 @@
 use anyhow::Result;
 use uuid::Uuid;
 
-use crate::cli::{context::Context, exit::Exit, output::Output};
+use crate::cli::{
+    context::Context,
+    terminal::{exit::Exit, output::Output},
+};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -20,8 +20,10 @@ use crate::{
     cli::{
         client::Client,
         context::Context,
-        exit::{Exit, refusal},
-        output::{count, escaped_json},
+        terminal::{
+            exit::{Exit, refusal},
+            output::{count, escaped_json},
+        },
     },
     domain::verdict::{Class, Outcome, Reason},
     formats::junit_report::{self, Case},

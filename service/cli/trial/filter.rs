@@ -6,10 +6,10 @@ use crate::{
     app::wire::{TrialFilter, TrialView},
     cli::{
         client::Client,
-        input::{self, one_of},
+        terminal::input::{self, one_of},
     },
     domain::{
-        record_values::{FieldValue, Reading},
+        submission::record_values::{FieldValue, Reading},
         verdict::Outcome,
     },
 };

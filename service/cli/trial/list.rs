@@ -9,8 +9,10 @@ use crate::{
     app::wire::TrialView,
     cli::{
         context::Context,
-        exit::Exit,
-        output::{note, table, time},
+        terminal::{
+            exit::Exit,
+            output::{note, table, time},
+        },
     },
 };
 

@@ -5,8 +5,11 @@ use uuid::Uuid;
 
 use super::view::score;
 use crate::{
-    cli::{context::Context, exit::Exit, output::Fields, progress::Progress},
-    domain::replay::Difference,
+    cli::{
+        context::Context,
+        terminal::{exit::Exit, output::Fields, progress::Progress},
+    },
+    domain::verdict::replay::Difference,
 };
 
 #[derive(clap::Args)]
@@ -25,11 +28,11 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
         Some(false) => (Exit::Fail, "did not hold"),
         None => (Exit::Error, "could not be replayed"),
     };
-    let replayed = result.held.map(|_| score(result.outcome, result.reason, result.passed, recorded.required));
+    let replayed = result.held.map(|_| score(result.outcome, result.reason, Some((result.passed, recorded.required))));
     let differs =
         |Difference { field, recorded, replayed }: &Difference| format!("{field} was {recorded}, and is {replayed}");
     let text = Fields::default()
-        .add("recorded", score(recorded.outcome, recorded.reason, recorded.passed, recorded.required))
+        .add("recorded", score(recorded.outcome, recorded.reason, Some((recorded.passed, recorded.required))))
         .each("replayed", replayed)
         .each("detail", &result.detail)
         .each("differs", result.differences.iter().map(differs))

@@ -7,7 +7,11 @@ use uuid::Uuid;
 use super::view;
 use crate::{
     app::wire::TrialView,
-    cli::{client::Client, context::Context, exit::Exit, progress::Progress},
+    cli::{
+        client::Client,
+        context::Context,
+        terminal::{exit::Exit, progress::Progress},
+    },
 };
 
 #[derive(clap::Args)]

@@ -2,11 +2,10 @@
 
 use crate::{
     app::wire::{AnnotationView, TestView, TrialView, VerdictView},
-    cli::output::{Fields, limits, time},
+    cli::terminal::output::{Fields, limits, time},
     domain::{
-        provenance::Provenance,
         text::some_of,
-        verdict::{Outcome, Reason, TrialState},
+        verdict::{Outcome, Reason, TrialState, provenance::Provenance},
     },
 };
 
@@ -86,7 +85,8 @@ fn add_provenance(fields: &mut Fields, provenance: &Provenance) {
 }
 
 /// "fail (tests_failed), 7 of 9 passed".
-pub fn score(outcome: Outcome, reason: Option<Reason>, passed: i32, required: i32) -> String {
+pub fn score(outcome: Outcome, reason: Option<Reason>, counts: Option<(i32, i32)>) -> String {
     let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
-    format!("{outcome}{reason}, {passed} of {required} passed")
+    let counts = counts.map(|(passed, required)| format!(", {passed} of {required} passed")).unwrap_or_default();
+    format!("{outcome}{reason}{counts}")
 }

@@ -4,8 +4,11 @@ use anyhow::Result;
 
 use crate::{
     app::wire::NewWebhook,
-    cli::{context::Context, exit::Exit, input::one_of, output::note},
-    domain::webhook::WebhookEvent,
+    cli::{
+        context::Context,
+        terminal::{exit::Exit, input::one_of, output::note},
+    },
+    domain::ledger::webhook::WebhookEvent,
 };
 
 #[derive(clap::Args)]

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use uuid::Uuid;
 
-use crate::cli::{context::Context, exit::Exit};
+use crate::cli::{context::Context, terminal::exit::Exit};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,8 +5,10 @@ use anyhow::Result;
 use crate::{
     cli::{
         context::Context,
-        exit::Exit,
-        output::{table, time},
+        terminal::{
+            exit::Exit,
+            output::{table, time},
+        },
     },
     domain::text::some_of,
 };

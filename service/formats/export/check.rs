@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Checkpoint, Line, Lines, Trailer, Transcript};
 use crate::{
-    domain::chain::{Entry, Finding, Link},
+    domain::ledger::chain::{Entry, Finding, Link},
     formats::dsse::{Envelope, PublicKey, Unverified},
 };
 

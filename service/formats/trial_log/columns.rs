@@ -7,8 +7,7 @@ use serde_json::{Map, Value};
 use super::Options;
 use crate::{
     domain::{
-        record::Record,
-        record_values::Reading,
+        submission::{record::Record, record_values::Reading},
         text::{nearest, some_of},
     },
     formats::{csv::column_name, records::Row},

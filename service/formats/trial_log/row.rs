@@ -9,8 +9,10 @@ use super::columns::Cells;
 use crate::{
     domain::{
         experiment::Observation,
-        record::{Record, RecordError},
-        record_values::{FieldValue, Reading},
+        submission::{
+            record::{Record, RecordError},
+            record_values::{FieldValue, Reading},
+        },
         text::clip,
         verdict::{Claim, Outcome, Reason, TrialState},
     },

@@ -6,9 +6,9 @@ use tree_sitter::Node;
 
 use super::{python_checks, rust_checks, solution::utf8};
 use crate::{
-    domain::{
+    domain::task::{
+        Task,
         audit::{AuditFinding, Weakness},
-        task::Task,
     },
     generate::syntax::{Language, Syntax, is_function, line, lineage, walk},
 };

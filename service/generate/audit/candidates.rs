@@ -8,9 +8,11 @@ use rand_chacha::ChaCha8Rng;
 use super::solution::{changes, is_source, utf8};
 use crate::{
     domain::{
-        audit::{AuditFinding, AuditOptions, Weakness},
-        patch,
-        task::Task,
+        submission::patch,
+        task::{
+            Task,
+            audit::{AuditFinding, AuditOptions, Weakness},
+        },
         text::clip,
         tree::{File, Tree, TreePath},
     },

@@ -1,7 +1,7 @@
 //! Whether agents' results leave a task any room to tell them apart.
 
 use crate::{
-    domain::audit::{AuditFinding, TrialTally, Weakness},
+    domain::task::audit::{AuditFinding, TrialTally, Weakness},
     stats::wilson,
 };
 

@@ -4,8 +4,10 @@ use serde_json::Value;
 
 use super::solution::public_texts;
 use crate::domain::{
-    audit::{AuditFinding, Weakness},
-    task::Task,
+    task::{
+        Task,
+        audit::{AuditFinding, Weakness},
+    },
     text::some_of,
 };
 

@@ -5,9 +5,11 @@ use std::collections::{BTreeSet, HashSet};
 use super::solution::{Change, changes, is_test, public_texts};
 use crate::{
     domain::{
-        audit::{AuditFinding, Weakness},
         globs::Globs,
-        task::Task,
+        task::{
+            Task,
+            audit::{AuditFinding, Weakness},
+        },
         text,
         tree::{Tree, TreePath},
     },

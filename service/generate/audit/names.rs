@@ -6,15 +6,19 @@ use super::{
     assertions::function_name,
     solution::{Change, changes, is_source},
 };
-use crate::domain::{
-    audit::{AuditFinding, Weakness},
-    manifest::Feedback,
-    results::Results,
-    task::Task,
-    text::some_of,
-    tree::Tree,
+use crate::{
+    domain::{
+        task::{
+            Task,
+            audit::{AuditFinding, Weakness},
+            manifest::Feedback,
+        },
+        text::some_of,
+        tree::Tree,
+        verdict::results::Results,
+    },
+    generate::paths::{file_stem, module_name},
 };
-use crate::generate::paths::{file_stem, module_name};
 
 const MARKERS: &[&str] = &["BUG", "FIXME", "XXX", "MUTANT", "INJECTED"];
 
@@ -24,7 +28,7 @@ pub fn give_aways(task: &Task, reference: &Tree, failing: &[&str], results: &Res
         task.workspace.paths().filter(|path| is_source(task, path)).filter_map(module_name).collect();
     let files = |id: &str| results.tests.get(id).map_or(&[][..], |test| test.files.as_slice());
     let is_seen = |id: &&str| {
-        task.manifest.feedback != Feedback::Verdict
+        task.manifest.feedback >= Feedback::Tests
             || task.prompt.contains(id.split('[').next().unwrap_or(id))
             || files(id).iter().any(|file| task.workspace.contains(file) || task.prompt.contains(file))
     };

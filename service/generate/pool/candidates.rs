@@ -6,7 +6,7 @@ use super::{PoolError, lab::Lab, naming::is_named_after, outline, project::Proje
 use crate::{
     domain::{
         digest::Digest,
-        scope::Access,
+        task::scope::Access,
         tree::{Tree, TreePath},
     },
     generate::mutants::{Mutant, mutants},

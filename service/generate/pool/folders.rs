@@ -6,8 +6,7 @@ use super::{Options, candidates::Candidate, outline, project::Project, vetting::
 use crate::{
     domain::{
         digest::Digest,
-        manifest::Verifier,
-        task::{MANIFEST, Task},
+        task::{MANIFEST, Task, manifest::Verifier},
         tree::{File, Tree, TreePath},
     },
     verifier::cargo,

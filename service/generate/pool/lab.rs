@@ -3,9 +3,8 @@
 use super::{Options, PoolError, folders::Folders, project::Project};
 use crate::{
     domain::{
-        calibration::Calibration,
         run::{ContainerSpec, Job, Output, Runner},
-        task::Task,
+        task::{Task, calibration::Calibration},
         tree::Tree,
     },
     execution::{Executor, Run, RunContext},

@@ -21,9 +21,13 @@ use super::{
     vetting::{Outcome, Outcomes, Vetting},
 };
 use crate::{
-    domain::{manifest::SandboxSection, task::Task, tree::Tree},
+    domain::{
+        task::{Task, manifest::SandboxSection},
+        tree::Tree,
+    },
     formats::folder,
-    sandbox::{BaseImage, Recipe, Sandbox},
+    images::{BaseImage, ImageBuilder, Recipe},
+    sandbox::Sandbox,
 };
 
 pub enum Step<'a> {
@@ -43,7 +47,7 @@ pub struct Order<'a> {
 }
 
 /// The pool has fewer tasks than were ordered only if the project gives no more.
-pub async fn make(sandbox: &dyn Sandbox, order: Order<'_>) -> Result<PoolRecord, PoolError> {
+pub async fn make(sandbox: &dyn Sandbox, builder: &ImageBuilder, order: Order<'_>) -> Result<PoolRecord, PoolError> {
     let Order { options, out, .. } = order;
     let project = Project::read(order.files.clone(), order.folder_name, options)?;
     let folders = Folders::new(&project, options);
@@ -62,7 +66,7 @@ pub async fn make(sandbox: &dyn Sandbox, order: Order<'_>) -> Result<PoolRecord,
         workdir: SandboxSection::default().workdir().to_owned(),
         workspace: base.workspace,
     };
-    let image_id = sandbox.prepare(&recipe, &say).await?;
+    let image_id = builder.prepare(&recipe, &say).await?;
     let lab = Lab { sandbox, image_id, project: &project, folders: &folders, options };
     let survey = match journal.load(SURVEY) {
         Some(survey) => survey,

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{candidates::Candidate, project::Project};
-use crate::domain::results::function_of;
-use crate::domain::tree::TreePath;
-use crate::generate::paths::{file_stem, module_name};
+use crate::{
+    domain::{tree::TreePath, verdict::results::function_of},
+    generate::paths::{file_stem, module_name},
+};
 
 const MAX_CLUES: usize = 10;
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    domain::{manifest::Verifier, words},
+    domain::{task::manifest::Verifier, words},
     sandbox::SandboxError,
 };
 

@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{Options, outline, setup};
-use crate::domain::{
-    globs::Globs,
-    manifest::Verifier,
-    tree::{File, FileKind, Tree, TreePath},
+use crate::{
+    domain::{
+        globs::Globs,
+        task::manifest::Verifier,
+        tree::{File, FileKind, Tree, TreePath},
+    },
+    generate::paths::test_place,
 };
-use crate::generate::paths::test_place;
 
 /// Top folders that hold built or rendered copies of the sources.
 const BUILT: &[&str] = &["build", "dist", "htmlcov", "docs/_build", "docs/build", "site", ".eggs"];

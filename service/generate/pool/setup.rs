@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use toml::{Table, Value};
 
 use crate::domain::{
-    manifest::Verifier,
+    task::manifest::Verifier,
     text::{self, shell_word},
     tree::Tree,
 };

@@ -12,11 +12,13 @@ use super::{
 };
 use crate::{
     domain::{
-        pass_rule::Required,
-        proof,
-        results::{Status, function_of},
+        task::proof,
         text::{clip, some_of},
-        verdict::Reason,
+        verdict::{
+            Reason,
+            pass_rule::Required,
+            results::{Status, function_of},
+        },
     },
     sandbox::Progress,
 };

@@ -14,12 +14,16 @@ use super::{
 };
 use crate::domain::{
     digest::Digest,
-    manifest::Verifier,
-    pass_rule::Required,
-    proof::{self, Findings},
-    results::{Status, TestResult, function_of},
+    task::{
+        manifest::Verifier,
+        proof::{self, Findings},
+    },
     text::some_of,
-    verdict::Reason,
+    verdict::{
+        Reason,
+        pass_rule::Required,
+        results::{Status, TestResult, function_of},
+    },
     words,
 };
 

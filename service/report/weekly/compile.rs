@@ -12,9 +12,11 @@ use super::{
 };
 use crate::{
     domain::{
-        count::{Count, Counts},
+        ledger::{
+            count::{Count, Counts},
+            week::Week,
+        },
         text::clip,
-        week::Week,
     },
     report::coverage::{Group, Grouping, coverage, link},
     store::{Moment, Result, Selection, Store},

@@ -8,7 +8,7 @@ use super::{
     trials::WeeksTrials,
 };
 use crate::{
-    domain::count::{Count, Counts},
+    domain::ledger::count::{Count, Counts},
     store::{Moment, Result, Store},
 };
 

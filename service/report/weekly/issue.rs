@@ -9,7 +9,7 @@ use super::{
     model::{ReportStatus, WeeklyReport},
 };
 use crate::{
-    domain::week::Week,
+    domain::ledger::week::Week,
     store::{Result, Store},
 };
 

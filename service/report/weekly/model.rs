@@ -8,7 +8,11 @@ use utoipa::ToSchema;
 
 use super::trials::WeeksTrials;
 use crate::{
-    domain::{count::Count, verdict::Claim, week::Week, words},
+    domain::{
+        ledger::{count::Count, week::Week},
+        verdict::Claim,
+        words,
+    },
     report::coverage::{Group, Tally},
     store::IssuedReport,
 };

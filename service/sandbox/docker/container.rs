@@ -17,7 +17,7 @@ use futures_util::{StreamExt, TryFutureExt, stream::BoxStream};
 use tokio::io::AsyncWrite;
 use tokio_util::{io::StreamReader, task::AbortOnDropHandle};
 
-use super::{Docker, build::Tail, hardening, postmortem, removal::Owned, sharing};
+use super::{Docker, hardening, postmortem, removal::Owned, sharing, tail::Tail};
 use crate::{
     domain::run::{ContainerSpec, Job, Output},
     sandbox::{

@@ -1,31 +1,22 @@
 //! The Docker backend.
 
-mod bench;
-mod build;
-mod builtin;
-mod cache;
-mod checkout;
-mod client;
-mod container;
-mod derive;
-mod foreign;
-mod hardening;
-mod host;
-mod image;
-mod network;
-mod postgres;
+pub(crate) mod client;
+pub(crate) mod container;
+pub(crate) mod hardening;
+pub(crate) mod host;
+pub(crate) mod image;
+pub(crate) mod pins;
 mod postmortem;
-mod removal;
+pub(crate) mod removal;
 mod sandbox;
-mod sharing;
+pub(crate) mod sharing;
+pub(crate) mod tail;
 mod transfer;
 
-pub use cache::BuiltImage;
 pub use host::engine_address;
-pub use postgres::PrivatePostgres;
 pub use sandbox::Docker;
 #[cfg(feature = "kubernetes")]
 pub(super) use {
-    build::Tail,
     removal::{ATTEMPT, DEADLINE, INSTALLATION},
+    tail::Tail,
 };

@@ -10,25 +10,23 @@ use tokio::sync::OnceCell;
 use super::{
     client::{Client, promptly},
     container::Started,
-    derive, host,
-    network::BuildNetwork,
+    host,
     removal::Containers,
     sharing,
 };
 use crate::{
     domain::run::ContainerSpec,
-    sandbox::{Engine, Progress, Ready, Recipe, Registry, Sandbox, SandboxError, bytecode::Bytecode, runtime::Runtime},
+    sandbox::{Engine, Ready, Registry, Sandbox, SandboxError, bytecode::Bytecode, runtime::Runtime},
 };
 
 /// A Docker engine. Clones share their containers.
 #[derive(Clone)]
 pub struct Docker {
-    pub(super) client: Arc<Client>,
-    pub(super) containers: Arc<Containers>,
+    pub(crate) client: Arc<Client>,
+    pub(crate) containers: Arc<Containers>,
     pub(super) bytecode: Arc<Bytecode>,
-    pub(super) registry: Option<Registry>,
+    pub(crate) registry: Option<Registry>,
     pub(super) oci_runtime: Option<String>,
-    pub(super) build_network: BuildNetwork,
     cpus: Arc<OnceCell<f64>>,
     runtimes: Arc<Cache<String, Runtime>>,
 }
@@ -49,7 +47,6 @@ impl Docker {
             bytecode: Arc::default(),
             registry: None,
             oci_runtime: None,
-            build_network: BuildNetwork::from_environment(),
             cpus: Arc::default(),
             runtimes: Arc::new(Cache::new(32)),
         })
@@ -63,11 +60,6 @@ impl Docker {
     /// Runs trials under one of the engine's runtimes other than its default.
     pub fn with_runtime(self, oci_runtime: Option<String>) -> Self {
         Self { oci_runtime, ..self }
-    }
-
-    /// Runs `setup` lines and Dockerfiles on this network of the engine's, such as `host`.
-    pub fn with_build_network(self, name: Option<String>) -> Self {
-        Self { build_network: name.map_or(self.build_network, BuildNetwork::named), ..self }
     }
 
     /// The engine's CPU count. No container starts before one check of the engine has passed.
@@ -93,11 +85,6 @@ impl Sandbox for Docker {
             ))),
             None => sound_engine(info),
         }
-    }
-
-    async fn prepare(&self, recipe: &Recipe, progress: Progress<'_>) -> Result<String, SandboxError> {
-        let id = derive::prepare(self, recipe, progress).await?.id;
-        sharing::publish(self, &id, progress).await.map(|()| id)
     }
 
     async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Box<dyn Ready>, SandboxError> {

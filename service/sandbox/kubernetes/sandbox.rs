@@ -20,9 +20,7 @@ use super::{
 };
 use crate::{
     domain::run::{ContainerSpec, Limits, Runner},
-    sandbox::{
-        Docker, Engine, Progress, Ready, Recipe, Registry, Sandbox, SandboxError, bytecode::Bytecode, registry::Located,
-    },
+    sandbox::{Engine, Ready, Registry, Sandbox, SandboxError, bytecode::Bytecode, registry::Located},
 };
 
 /// A cluster has no size that one worker could use, so these stand in until the worker is given its own.
@@ -46,7 +44,6 @@ pub struct Kubernetes {
     pub(super) pods: Pods,
     pub(super) bytecode: Bytecode,
     cluster: Cluster,
-    builder: Docker,
     probe: Option<Probe>,
     images: Cache<String, Located>,
     admitted: OnceCell<()>,
@@ -63,9 +60,7 @@ struct Breach {
 
 impl Kubernetes {
     /// Uses the cluster of `KUBECONFIG` or of this pod's service account. It need not answer yet.
-    ///
-    /// `builder` makes task images, and is needed for nothing else.
-    pub async fn connect(cluster: Cluster, builder: Docker, installation: &str) -> Result<Self, SandboxError> {
+    pub async fn connect(cluster: Cluster, installation: &str) -> Result<Self, SandboxError> {
         let client = Client::try_default().await.map_err(|error| {
             SandboxError::Refused(format!("no Kubernetes cluster was found; set KUBECONFIG or run in a pod: {error}"))
         })?;
@@ -76,7 +71,6 @@ impl Kubernetes {
         Ok(Self {
             pods: Pods::new(Api::namespaced(client, &cluster.namespace), installation),
             bytecode: Bytecode::default(),
-            builder: builder.with_registry(Some(cluster.registry.clone())),
             cluster,
             probe,
             images: Cache::new(256),
@@ -145,33 +139,15 @@ impl Sandbox for Kubernetes {
         Ok(Engine { description, cpus: CPUS, memory_mb: MEMORY_MB })
     }
 
-    async fn prepare(&self, recipe: &Recipe, progress: Progress<'_>) -> Result<String, SandboxError> {
-        match self.builder.prepare(recipe, progress).await {
-            // No waiting cures this, and as a failure it passes the job on to another worker.
-            Err(SandboxError::Unavailable(why)) if std::env::var_os("DOCKER_HOST").is_none() => {
-                Err(SandboxError::Failed(format!(
-                    "sealing needs a Docker engine to build the task's image; give a worker DOCKER_HOST ({why})"
-                )))
-            }
-            Err(SandboxError::Unavailable(why)) => {
-                Err(SandboxError::Unavailable(format!("the one at DOCKER_HOST, which builds images: {why}")))
-            }
-            prepared => prepared,
-        }
-    }
-
     async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Box<dyn Ready>, SandboxError> {
         Ok(Box::new(Started::new(self, spec, attempt, idle).await?))
     }
 
     async fn sweep(&self) -> Result<usize, SandboxError> {
-        if let Err(error) = self.builder.sweep().await {
-            tracing::debug!(%error, "the engine that builds images was not swept");
-        }
         self.pods.sweep().await
     }
 
     async fn shutdown(&self) {
-        tokio::join!(self.pods.shutdown(), self.builder.shutdown());
+        self.pods.shutdown().await;
     }
 }

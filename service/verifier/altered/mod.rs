@@ -20,7 +20,7 @@ use self::{
     walk::{Proposal, Source, Walk},
 };
 use crate::domain::{
-    alteration::Replacement,
+    task::alteration::Replacement,
     tree::{FileKind, Tree},
 };
 

@@ -1,7 +1,7 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
-use crate::domain::alteration::apply;
+use crate::domain::task::alteration::apply;
 
 /// The changed lines of each candidate's best option. With no `ids`, the only result is an exit status.
 fn altered(files: &[(&str, &str)], ids: &[&str]) -> Vec<String> {

@@ -11,7 +11,7 @@ use super::{
     tokens::{Kind, Tokens, flatten, split},
     values::{Alternatives, Binding, DataFiles, Origin, Scope, Value, files_named},
 };
-use crate::domain::alteration::Replacement;
+use crate::domain::task::alteration::Replacement;
 
 const MAX_CALL_DEPTH: usize = 3;
 const MAX_PER_TEST: usize = 200;
@@ -217,15 +217,11 @@ impl<'w, 'a> Walk<'w, 'a> {
 
     /// The expected side is the one that is stated most plainly, and the right one if both are.
     fn expected(&self, left: &Value<'a>, right: &Value<'a>, distance: Distance) -> Alternatives {
-        let ways: [&dyn Fn(&Value<'a>, &Value<'a>) -> Alternatives; 3] = [
-            &|side, _| side.alterations(distance, false),
-            &|side, other| {
-                if distance == Distance::Step { side.file_alterations(other, self.data) } else { Vec::new() }
-            },
-            &|side, _| side.alterations(distance, true),
-        ];
-        let mut found = ways.iter().flat_map(|way| [(right, left), (left, right)].into_iter().map(|(a, b)| way(a, b)));
-        found.find(|alternatives| !alternatives.is_empty()).unwrap_or_default()
+        let sides = [(right, left), (left, right)].into_iter();
+        let stated = |through_calls| sides.clone().map(move |(side, _)| side.alterations(distance, through_calls));
+        let exact = sides.clone().filter(|_| distance == Distance::Step);
+        let in_files = exact.map(|(side, other)| side.file_alterations(other, self.data));
+        stated(false).chain(in_files).chain(stated(true)).find(|found| !found.is_empty()).unwrap_or_default()
     }
 }
 

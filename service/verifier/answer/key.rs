@@ -6,13 +6,17 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::section::{AnswerRule, AnswerSection};
-use crate::domain::{
-    manifest::Match,
-    results::{Results, Status, TestResult},
-    text::{clip, decode, nearest},
-    verdict::Reason,
+use crate::{
+    domain::{
+        task::manifest::Match,
+        text::{clip, decode, nearest},
+        verdict::{
+            Reason,
+            results::{Results, Status, TestResult},
+        },
+    },
+    verifier::{cases::datum::Datum, compare::Matcher},
 };
-use crate::verifier::{cases::datum::Datum, compare::Matcher};
 
 /// The key's path inside `hidden/`.
 pub const KEY_FILE: &str = "key.json";

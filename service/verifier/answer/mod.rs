@@ -7,14 +7,12 @@ pub use self::key::KEY_FILE;
 use self::key::Key;
 use super::{Image, Plan, Reading, Verifier, section};
 use crate::domain::{
-    proof::Findings,
-    results::Results,
     run::Job,
     submission::Edit,
-    task::Task,
+    task::{Task, proof::Findings},
     text,
     tree::Tree,
-    verdict::{Isolation, Reason},
+    verdict::{Isolation, Reason, results::Results},
 };
 
 /// An answer is graded as a tree that holds this file, which is also how `reference/` and `wrong/` give theirs.

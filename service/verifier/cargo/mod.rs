@@ -16,11 +16,10 @@ pub use targets::workspace_for_setup;
 
 use super::{Image, Plan, Purpose, Reading, Verifier, events, needs_tests};
 use crate::domain::{
-    proof::Findings,
-    results::Results,
     run::{Job, Runner},
-    task::Task,
+    task::{Task, proof::Findings},
     tree::{Tree, TreePath},
+    verdict::results::Results,
 };
 
 pub struct Cargo;

@@ -1,9 +1,11 @@
 //! An answer's own new tests, which must not keep the existing ones beside them from building.
 
 use crate::domain::{
-    alteration::{self, Replacement},
     syntax::{Syntax, walk},
-    task::Task,
+    task::{
+        Task,
+        alteration::{self, Replacement},
+    },
     tree::Tree,
 };
 

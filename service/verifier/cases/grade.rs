@@ -6,9 +6,11 @@ use super::{
 };
 use crate::{
     domain::{
-        results::{Results, Status, TestResult},
         text::clip,
-        verdict::Reason,
+        verdict::{
+            Reason,
+            results::{Results, Status, TestResult},
+        },
     },
     verifier::{
         Reading, events,

@@ -9,9 +9,8 @@ use super::{
 use crate::{
     domain::{
         globs::Globs,
-        proof::Findings,
         run::{Job, Runner},
-        task::Task,
+        task::{Task, proof::Findings},
         text::some_of,
         tree::TreePath,
     },
@@ -105,7 +104,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        domain::{calibration::Calibration, tree::Tree},
+        domain::{task::calibration::Calibration, tree::Tree},
         verifier::Purpose,
     };
 

@@ -9,11 +9,9 @@ mod section;
 
 use super::{Plan, Reading, Verifier, needs_reference};
 use crate::domain::{
-    proof::Findings,
-    results::Results,
     run::Job,
-    task::Task,
-    verdict::{Isolation, Reason},
+    task::{Task, proof::Findings},
+    verdict::{Isolation, Reason, results::Results},
 };
 
 pub struct Cases;

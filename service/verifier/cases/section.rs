@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
-    domain::manifest::{Manifest, Match},
+    domain::task::manifest::{Manifest, Match},
     verifier::{command_line::CommandLine, section},
 };
 

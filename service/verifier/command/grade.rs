@@ -7,12 +7,14 @@ use serde_json::Value;
 use super::section::{CommandSection, ResultSource};
 use crate::{
     domain::{
-        results::{Results, Status, TestResult},
         submission::Edit,
         task::Task,
         text::{clip, decode},
         tree::TreePath,
-        verdict::Reason,
+        verdict::{
+            Reason,
+            results::{Results, Status, TestResult},
+        },
     },
     formats::junit::{self, TestCase},
     verifier::{

@@ -6,9 +6,8 @@ use super::section::{CommandSection, ResultSource};
 use crate::{
     domain::{
         globs::Globs,
-        proof::Findings,
         run::{Job, Runner},
-        task::Task,
+        task::{Task, proof::Findings},
         text::some_of,
         tree::{TreePath, is_test_file},
     },

@@ -7,11 +7,10 @@ mod section;
 use self::section::{CommandSection, ResultSource};
 use super::{Plan, Purpose, Reading, Verifier, needs_reference};
 use crate::domain::{
-    proof::Findings,
-    results::Results,
     run::Job,
-    task::Task,
+    task::{Task, proof::Findings},
     tree::{TreePath, is_test_file},
+    verdict::results::Results,
 };
 
 pub struct Command;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
-    domain::{manifest::Manifest, tree::TreePath},
+    domain::{task::manifest::Manifest, tree::TreePath},
     verifier::{command_line::CommandLine, section},
 };
 

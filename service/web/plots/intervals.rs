@@ -1,7 +1,7 @@
 //! Shares solved with their intervals, by arm and then by distance.
 
 use crate::{
-    domain::record::Distance,
+    domain::submission::record::Distance,
     report::{
         experiment::{ExperimentReport, model::ArmMeasures, wording::side},
         rate::Rate,

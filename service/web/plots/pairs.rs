@@ -6,9 +6,9 @@ use crate::report::experiment::{
     wording::{counted, side},
 };
 
-const MOST_PLOTS: usize = 6;
+const MAX_PLOTS: usize = 6;
 /// Past this, tasks with the same two outcomes share one wide column.
-const MOST_COLUMNS: usize = 60;
+const MAX_COLUMNS: usize = 60;
 
 pub(super) struct Pairs {
     pub arm: String,
@@ -39,7 +39,7 @@ impl Column {
 impl Pairs {
     pub fn of(report: &ExperimentReport) -> Vec<Self> {
         let paired = report.comparisons.iter().filter(|comparison| comparison.paired && !comparison.baseline);
-        paired.take(MOST_PLOTS).map(|comparison| Self::one(&report.tasks, comparison)).collect()
+        paired.take(MAX_PLOTS).map(|comparison| Self::one(&report.tasks, comparison)).collect()
     }
 
     fn one(tasks: &[TaskOutcomes], of: &ArmComparison) -> Self {
@@ -54,7 +54,7 @@ impl Pairs {
         shared.sort_by(|a, b| (b.1 - b.0).total_cmp(&(a.1 - a.0)).then(b.1.total_cmp(&a.1)));
         let slot = (100.0 / shared.len() as f64).min(12.5);
         let mut left = 0.0;
-        let groups = shared.chunk_by(|a, b| shared.len() > MOST_COLUMNS && (a.0, a.1) == (b.0, b.1));
+        let groups = shared.chunk_by(|a, b| shared.len() > MAX_COLUMNS && (a.0, a.1) == (b.0, b.1));
         let columns = groups.map(|group| {
             let ((control, arm, task), width) = (group[0], slot * group.len() as f64);
             let title = if group.len() == 1 { task.clone() } else { counted(group.len() as u64, "task") };

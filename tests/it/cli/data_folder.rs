@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::{mentions, printed};
 use crate::{
-    backup_support::run,
     harness::{Database, Server, fixtures::quiz},
+    ops::backup_support::run,
 };
 
 /// What a server that must not start says.

@@ -1,17 +1,13 @@
 //! `proctor import ledger`, and the files that people bring to it.
 
-use proctor::formats::old_ledger::{self, OldLedger, Options};
+use proctor::importers::ledger::{self, OldLedger, Options};
 use serde_json::json;
 
 use super::{Desk, mentions};
 
 fn read(text: &str, columns: &[(&str, &str)]) -> Result<OldLedger, String> {
     let columns = columns.iter().map(|(field, column)| (field.to_string(), column.to_string())).collect();
-    old_ledger::read(
-        text.as_bytes(),
-        1 << 20,
-        &Options { zone: chrono_tz::UTC, date_order: None, columns, class: None },
-    )
+    ledger::read(text.as_bytes(), 1 << 20, &Options { zone: chrono_tz::UTC, date_order: None, columns, class: None })
 }
 
 /// What one row with these further columns gives: its verdict and its exclusion, or why it is bad.
@@ -95,7 +91,7 @@ fn pull_requests_are_read_as_gh_prints_them() {
     ]);
     assert_eq!(json!(rows), want);
     assert_eq!(json!(ledger.entries[0].labels), json!({"url": "https://example.com/pull/1"}));
-    assert_eq!(ledger.bad_rows, [(old_ledger::Place::Item(5), "`closed_at` is missing".to_owned())]);
+    assert_eq!(ledger.bad_rows, [(ledger::Place::Item(5), "`closed_at` is missing".to_owned())]);
     let by_url = read(&pulls.to_string(), &[("key", "url"), ("kind", "author.login")]).unwrap().entries.remove(0);
     assert_eq!(json!([by_url.key, by_url.kind]), json!(["https://example.com/pull/1", "bot"]));
 }

@@ -1,6 +1,6 @@
 //! A PostgreSQL of one test's own, on a small disk, which that test may crash and fill.
 
-use proctor::sandbox::{Docker, PrivatePostgres};
+use proctor::{images::PrivatePostgres, sandbox::Docker};
 use sqlx::{Connection, PgConnection};
 
 use super::{docker, eventually};

@@ -11,7 +11,7 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hmac::{Hmac, Mac};
-use proctor::sandbox::{Docker, PrivatePostgres};
+use proctor::{images::PrivatePostgres, sandbox::Docker};
 use sha2::{Digest, Sha256};
 use sqlx::{Connection, PgConnection};
 use tokio::sync::OnceCell;

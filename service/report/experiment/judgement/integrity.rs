@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::conclusion::halt;
 use crate::{
-    domain::{record::Driver, verdict::Class},
+    domain::{submission::record::Driver, verdict::Class},
     report::experiment::{
         ExperimentReport, Observation, Study,
         model::{ReportFlag, StrayTrial},

@@ -7,7 +7,7 @@ use super::{
     conclusion::{Contest, EPSILON, ended},
 };
 use crate::{
-    domain::record::Driver,
+    domain::submission::record::Driver,
     report::experiment::{
         ExperimentReport, Study,
         wording::{counted, number, pair},

@@ -2,13 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::groups::Group;
-use super::run::{DISTANCE, PASS, Run};
-use super::sample::{Runs, average, by_task, partition, rate, solved, task_mean, trials};
-use super::{behaviour, scores, spending};
-use crate::domain::record::Distance;
-use crate::report::experiment::model::{ArmMeasures, Figure, NamedRate, PassAtK};
-use crate::stats::pass_at_k;
+use super::{
+    behaviour,
+    groups::Group,
+    run::{DISTANCE, PASS, Run},
+    sample::{Runs, average, by_task, partition, rate, solved, task_mean, trials},
+    scores, spending,
+};
+use crate::{
+    domain::submission::record::Distance,
+    report::experiment::model::{ArmMeasures, Figure, NamedRate, PassAtK},
+    stats::pass_at_k,
+};
 
 const USUAL_K: [u64; 6] = [1, 2, 3, 5, 10, 100];
 

@@ -2,13 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::run::DISTANCE;
-use super::sample::{Runs, average, rate, trials};
-use crate::domain::record::{Distance, Record};
-use crate::domain::verdict::{Claim, Outcome, Reason};
-use crate::report::experiment::Observation;
-use crate::report::experiment::model::{
-    ClaimTable, FailureKinds, FalseTransfer, Figure, NamedRate, PathEfficiency, ToolUse,
+use super::{
+    run::DISTANCE,
+    sample::{Runs, average, rate, trials},
+};
+use crate::{
+    domain::{
+        submission::record::{Distance, Record},
+        verdict::{Claim, Outcome, Reason},
+    },
+    report::experiment::{
+        Observation,
+        model::{ClaimTable, FailureKinds, FalseTransfer, Figure, NamedRate, PathEfficiency, ToolUse},
+    },
 };
 
 fn edited(trial: &Observation) -> Option<bool> {

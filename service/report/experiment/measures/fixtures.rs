@@ -2,9 +2,13 @@
 
 use serde_json::Value;
 
-use crate::domain::{record::Record, verdict::Outcome};
-use crate::report::experiment::{ExperimentReport, Observation, Study, analyse};
-use crate::report::rate::Rate;
+use crate::{
+    domain::{submission::record::Record, verdict::Outcome},
+    report::{
+        experiment::{ExperimentReport, Observation, Study, analyse},
+        rate::Rate,
+    },
+};
 
 /// One trial for each of `marks`, on the tasks t0, t1, …: `1` a pass, `0` a failure, `e` an error, `-` no trial.
 /// `side` is `arm` or `arm/phase`.

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::domain::{
-    experiment::Budget,
-    record::Record,
-    verdict::{Class, Outcome},
+use crate::{
+    domain::{
+        experiment::Budget,
+        submission::record::Record,
+        verdict::{Class, Outcome},
+    },
+    report::experiment::{Observation, Study},
 };
-use crate::report::experiment::{Observation, Study};
 
 pub const PASS: &str = "pass";
 pub const NEVER_SENT: &str = "never_sent";

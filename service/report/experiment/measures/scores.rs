@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::groups::Group;
-use super::run::Run;
-use super::sample::{Runs, average, snap, task_mean, task_means, trials};
-use crate::domain::record::Record;
-use crate::report::experiment::model::{Figure, Forgetting, NamedScore};
+use super::{
+    groups::Group,
+    run::Run,
+    sample::{Runs, average, snap, task_mean, task_means, trials},
+};
+use crate::{
+    domain::submission::record::Record,
+    report::experiment::model::{Figure, Forgetting, NamedScore},
+};
 
 fn names<'a>(runs: &Runs<'a>) -> BTreeSet<&'a str> {
     trials(runs)

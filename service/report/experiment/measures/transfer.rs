@@ -1,13 +1,19 @@
 //! Difference in differences, and how much of the taught gain carries to new tasks.
 
-use super::arm::nearness;
-use super::groups::{Group, find};
-use super::run::{DISTANCE, Run};
-use super::sample::{Sides, TINY, by_task, partition, snap};
-use crate::domain::record::Distance;
-use crate::report::experiment::Study;
-use crate::report::experiment::model::{DifferenceInDifferences, Figure, Transfer};
-use crate::stats::paired_interval;
+use super::{
+    arm::nearness,
+    groups::{Group, find},
+    run::{DISTANCE, Run},
+    sample::{Sides, TINY, by_task, partition, snap},
+};
+use crate::{
+    domain::submission::record::Distance,
+    report::experiment::{
+        Study,
+        model::{DifferenceInDifferences, Figure, Transfer},
+    },
+    stats::paired_interval,
+};
 
 /// None unless the arm also ran before the change.
 pub fn measure<'a>(study: &Study, groups: &[Group<'a>], after: &Group<'a>, before: &str) -> Option<Transfer> {

@@ -1,0 +1,47 @@
+//! Asking for a replay, and following it.
+
+use uuid::Uuid;
+
+use crate::{
+    app::{
+        App, Caller, Fault, Result,
+        ops::retention::expired,
+        redact,
+        wire::{ReplayView, Wait},
+    },
+    domain::{role::Role, verdict::Outcome},
+    store::{Demand, Replay, ReplayAdmission, TrialFile},
+};
+
+const STAFF: [Role; 2] = [Role::Author, Role::Reviewer];
+
+impl App {
+    pub async fn request_replay(&self, caller: &Caller, trial: Uuid, wait: Wait) -> Result<ReplayView> {
+        caller.require(&STAFF)?;
+        wait.deadline()?;
+        let status = self.visible_trial(caller, trial).await?;
+        let Some(verdict) = status.verdict.as_ref().filter(|verdict| verdict.outcome != Outcome::Error) else {
+            self.log_held_out_verdicts(caller, &[status]).await?;
+            return Err(Fault::Conflict.because("only a trial with a verdict of `pass` or `fail` can be replayed"));
+        };
+        let version = self.store.task_version(&verdict.task, Some(verdict.version)).await?;
+        let demand = Demand::of(&version.ok_or(sqlx::Error::RowNotFound)?.sealed.manifest);
+        match self.store.request_replay(trial, caller.name(), demand, self.settings.max_queued_trials.into()).await? {
+            ReplayAdmission::Queued(id) => self.replay(caller, trial, id, wait).await,
+            ReplayAdmission::Expired(at) => Err(expired(TrialFile::Submission, at)),
+            ReplayAdmission::QueueFull => {
+                Err(Fault::TooMany.because("too much of your work is queued; wait for it, then ask again"))
+            }
+        }
+    }
+
+    pub async fn replay(&self, caller: &Caller, trial: Uuid, id: Uuid, wait: Wait) -> Result<ReplayView> {
+        caller.require(&STAFF)?;
+        let unknown = || Fault::NotFound.because(format!("the trial {trial} has no replay with the id {id}"));
+        let read = || async { self.store.replay(id).await?.filter(|replay| replay.trial == trial).ok_or_else(unknown) };
+        let status = self.visible_trial(caller, trial).await?;
+        self.log_held_out_verdicts(caller, std::slice::from_ref(&status)).await?;
+        let replay = self.wait_for(id, wait.deadline()?, read, |replay: &Replay| replay.result.is_some()).await?;
+        redact::replay(caller, status, replay).ok_or_else(unknown)
+    }
+}

@@ -1,0 +1,82 @@
+//! What a verifier found, in terms that are the same for every verifier.
+
+use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
+
+use super::Reason;
+use crate::domain::words;
+
+words! {
+    /// A test's status, ordered from the worst to the best.
+    Status {
+        Missing = "missing",
+        Failed = "failed",
+        Skipped = "skipped",
+        Xfailed = "xfailed",
+        /// Marked as an expected failure, and passed.
+        Xpassed = "xpassed",
+        Passed = "passed",
+    }
+}
+
+/// An id without its parameters.
+pub fn function_of(id: &str) -> &str {
+    let name = id.find("::").unwrap_or(0);
+    id[name..].find('[').filter(|_| id.ends_with(']')).map_or(id, |at| &id[..name + at])
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TestResult {
+    pub status: Status,
+    /// The files of the tree that define the test. It counts only if an agent can edit none of them.
+    pub files: Vec<String>,
+    /// Why it did not pass, in a line or two. It may quote hidden material.
+    pub message: Option<String>,
+}
+
+impl From<Status> for TestResult {
+    fn from(status: Status) -> Self {
+        Self { status, files: Vec::new(), message: None }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Results {
+    pub tests: BTreeMap<String, TestResult>,
+    /// Why the run as a whole cannot pass: it did not build, or did not finish.
+    pub fault: Option<Reason>,
+    /// Explanations for the task's author, such as a compiler's message. They may quote hidden material.
+    pub notes: Vec<String>,
+    /// The exit status of a command whose results are in files.
+    pub exit_status: Option<i32>,
+    /// The tests that the submission could decide although it ran apart from them.
+    pub weak: BTreeSet<String>,
+    /// Warnings for the task's author.
+    pub advice: BTreeSet<String>,
+    /// The versions of the tools that ran, by name.
+    pub tools: BTreeMap<String, String>,
+}
+
+impl Results {
+    /// Records a result. With several for one id, the worst wins.
+    pub fn record(&mut self, id: String, result: TestResult) {
+        match self.tests.entry(id) {
+            Entry::Occupied(mut earlier) if result.status < earlier.get().status => drop(earlier.insert(result)),
+            Entry::Occupied(_) => {}
+            Entry::Vacant(place) => drop(place.insert(result)),
+        }
+    }
+
+    /// The results of a test function, for all its parameters.
+    pub fn of_function<'a>(&'a self, function: &'a str) -> impl Iterator<Item = (&'a String, &'a TestResult)> {
+        let parametrised = self.tests.range(format!("{function}[")..format!("{function}\\"));
+        self.tests
+            .get_key_value(function)
+            .into_iter()
+            .chain(parametrised)
+            .filter(move |(id, _)| function_of(id) == function)
+    }
+
+    pub fn status(&self, id: &str) -> Status {
+        self.tests.get(id).map_or(Status::Missing, |result| result.status)
+    }
+}

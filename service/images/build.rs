@@ -1,0 +1,113 @@
+//! Ways to get an image into the engine: build, pull and import, each done once per tag.
+
+use std::{collections::HashMap, io, time::Duration};
+
+use bollard::{
+    body_try_stream,
+    query_parameters::{BuildImageOptions, CreateImageOptions},
+};
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, TryStreamExt};
+
+use super::network::BuildNetwork;
+use crate::{
+    domain::{text::clip, tree::Tree},
+    sandbox::{
+        Progress, SandboxError, archive,
+        docker::{client::Client, host, image::Image, tail::Tail},
+    },
+};
+
+/// The time allowed for one Dockerfile, or for all of a task's setup lines.
+pub const TIME_LIMIT: Duration = Duration::from_secs(3600);
+
+/// The image tagged `tag`. `make` runs only if there is none and nobody else is making it.
+pub async fn once(
+    client: &Client,
+    tag: &str,
+    progress: Progress<'_>,
+    make: impl Future<Output = Result<(), SandboxError>>,
+) -> Result<Image, SandboxError> {
+    if let Some(image) = Image::find(client, tag).await? {
+        return Ok(image);
+    }
+    let _turn = host::build_turn(tag, progress).await;
+    if Image::find(client, tag).await?.is_none() {
+        Box::pin(make).await?;
+    }
+    Image::get(client, tag).await
+}
+
+/// Builds the Dockerfile at `file` in `context`.
+pub async fn dockerfile(
+    client: &Client,
+    tag: &str,
+    (context, file): (&Tree, &str),
+    arguments: HashMap<String, String>,
+    network: &BuildNetwork,
+    progress: Progress<'_>,
+) -> Result<(), SandboxError> {
+    let options = BuildImageOptions {
+        dockerfile: file.to_owned(),
+        t: Some(tag.to_owned()),
+        forcerm: true,
+        rm: true,
+        networkmode: Some(network.name().to_owned()),
+        buildargs: Some(host::proxy_variables().into_iter().chain(arguments).collect()),
+        ..Default::default()
+    };
+    let api = client.patient_api().await?;
+    let mut messages = api.build_image(options, None, Some(body_try_stream(archive::tar(context, "")))).boxed();
+    let mut tail = Tail::default();
+    let building = async {
+        while let Some(message) = messages.try_next().await? {
+            let text = message.stream.unwrap_or_default();
+            if text.starts_with("Step ") {
+                progress(&clip(text.trim(), 100));
+            }
+            tail.push(text.as_bytes());
+        }
+        Ok(())
+    };
+    let late = || Err(SandboxError::Failed(format!("it took more than {} minutes", TIME_LIMIT.as_secs() / 60)));
+    match tokio::time::timeout(TIME_LIMIT, building).await.unwrap_or_else(|_| late()) {
+        Err(SandboxError::Failed(why)) => Err(SandboxError::Refused(format!(
+            "the Dockerfile did not build: {why}\n{}{}",
+            tail.text(),
+            network.proxy_hint()
+        ))),
+        other => other,
+    }
+}
+
+/// The image of that name, pulled if the engine lacks it.
+pub async fn pulled(client: &Client, name: &str, progress: Progress<'_>) -> Result<Image, SandboxError> {
+    let pull = async {
+        progress(&format!("pulling {name}"));
+        // With no tag, the engine would pull every one.
+        let tag = (!name.rsplit('/').next().unwrap_or(name).contains(':')).then(|| "latest".to_owned());
+        let options = CreateImageOptions { from_image: Some(name.to_owned()), tag, ..Default::default() };
+        let api = client.patient_api().await?;
+        let pulling = api.create_image(Some(options), None, None).try_for_each(|_| async { Ok(()) });
+        pulling.await.map_err(|error| match error.into() {
+            SandboxError::Failed(why) => {
+                SandboxError::Refused(format!("the image {name} is not in the engine and cannot be pulled: {why}"))
+            }
+            other => other,
+        })
+    };
+    once(client, name, progress, pull).await
+}
+
+/// Makes an image of one layer from a tar archive of a file system. `changes` are Dockerfile instructions.
+pub async fn import(
+    client: &Client,
+    tag: &str,
+    changes: Vec<String>,
+    tar: impl Stream<Item = io::Result<Bytes>> + Send + 'static,
+) -> Result<(), SandboxError> {
+    let options =
+        CreateImageOptions { from_src: Some("-".into()), repo: Some(tag.into()), changes, ..Default::default() };
+    let api = client.patient_api().await?;
+    Ok(api.create_image(Some(options), Some(body_try_stream(tar)), None).try_for_each(|_| async { Ok(()) }).await?)
+}

@@ -1,0 +1,133 @@
+//! Base images that a task's author supplies, by name or as a Dockerfile.
+
+use std::collections::HashMap;
+
+use serde_json::json;
+
+use super::{BaseImage, ImageBuilder, build, build_container::BuildContainer, cache::Kind};
+use crate::{
+    domain::{
+        digest::Digest,
+        tree::{File, Tree, TreePath},
+    },
+    sandbox::{
+        Progress, SandboxError, archive,
+        docker::{
+            host,
+            image::{Image, Startup},
+        },
+    },
+};
+
+/// Where a Dockerfile's steps find the host's certificates.
+const BUNDLE: &str = ".proctor/build/ca.pem";
+const DOCKERFILE: &str = ".proctor.Dockerfile";
+
+impl ImageBuilder {
+    /// Pulls or builds an author's image, and says how it would start. A built-in image's name is not known here.
+    pub async fn startup(&self, base: &BaseImage, progress: Progress<'_>) -> Result<Startup, SandboxError> {
+        let image = match base {
+            BaseImage::Named(name) => named(self, name, progress).await?,
+            BaseImage::Prepared(id) => Image::get(&self.docker.client, id).await?,
+            BaseImage::Dockerfile { text, context } => built(self, text, context, progress).await?,
+        };
+        Ok(image.startup)
+    }
+}
+
+pub async fn named(builder: &ImageBuilder, name: &str, progress: Progress<'_>) -> Result<Image, SandboxError> {
+    let image = build::pulled(&builder.docker.client, name, progress).await?;
+    if image.has_volumes { flattened(builder, image, progress).await } else { Ok(image) }
+}
+
+pub async fn built(
+    builder: &ImageBuilder,
+    text: &str,
+    context: &Tree,
+    progress: Progress<'_>,
+) -> Result<Image, SandboxError> {
+    let client = &builder.docker.client;
+    let tag = builder.cache_tag(Kind::Dockerfile, json!([text, context.digest()]));
+    let make = async {
+        progress("building the task's Dockerfile");
+        // Each stage begins with the label, so that the layers of a build that fails can be found and removed too.
+        let mut preamble = builder.maker_instruction() + "\n";
+        if let Some(bundle) = host::ca_bundle() {
+            // In an image and not in the context, where `COPY .` would pick it up.
+            let (source, files) = (format!("proctor-trust:{:.12}", Digest::of(&bundle)), one_file(BUNDLE, bundle));
+            build::once(
+                client,
+                &source,
+                progress,
+                build::import(client, &source, Vec::new(), archive::tar(&files, "")),
+            )
+            .await?;
+            preamble += &trusting(&source);
+        }
+        let mut context = context.clone();
+        context.overlay(&one_file(DOCKERFILE, after_each_from(text, &preamble).into_bytes()));
+        // The engine keeps a Dockerfile that is ignored out of `COPY .` too.
+        let ignored = context.get(".dockerignore").map(|file| file.content().to_vec()).unwrap_or_default();
+        let ignored = [&ignored[..], b".dockerignore", DOCKERFILE.as_bytes()].join(&b'\n');
+        context.overlay(&one_file(".dockerignore", ignored));
+        build::dockerfile(client, &tag, (&context, DOCKERFILE), HashMap::new(), &builder.network, progress).await
+    };
+    flattened(builder, builder.cached(&tag, progress, make).await?, progress).await
+}
+
+/// The same files as one layer, without the host's certificates and without volumes.
+///
+/// A volume would be a writable disk with no limit, and what setup wrote there would be lost.
+async fn flattened(builder: &ImageBuilder, image: Image, progress: Progress<'_>) -> Result<Image, SandboxError> {
+    let tag = builder.cache_tag(Kind::Flat, json!(image.id));
+    let make = async {
+        progress("copying the image into one layer");
+        let container = BuildContainer::create(builder, &image.id, Vec::new()).await?;
+        container.upload("/", archive::tar(&one_file(BUNDLE, Vec::new()), "")).await?;
+        build::import(&builder.docker.client, &tag, vec![builder.maker_instruction()], container.export()).await
+    };
+    let flat = builder.cached(&tag, progress, make).await?;
+    let sources = vec![image.id, flat.id.clone()];
+    Ok(Image { env: image.env, startup: image.startup, sources, ..flat })
+}
+
+fn one_file(path: &str, content: Vec<u8>) -> Tree {
+    [(TreePath::new(path).expect("a valid path"), File::regular(content))].into_iter().collect()
+}
+
+/// The instructions that give a stage the certificates in the image `source`.
+fn trusting(source: &str) -> String {
+    let arguments = host::CA_VARIABLES.map(|name| format!("{name}=/{BUNDLE}")).join(" ");
+    format!("COPY --from={source} /{BUNDLE} /{BUNDLE}\nARG {arguments}\n")
+}
+
+/// Begins each stage of a Dockerfile with `instructions`.
+fn after_each_from(dockerfile: &str, instructions: &str) -> String {
+    let (mut result, mut continued, mut in_from) = (String::new(), false, false);
+    for line in dockerfile.trim_start_matches('\u{feff}').lines() {
+        result.extend([line, "\n"]);
+        let Some(first) = line.split_whitespace().next().filter(|word| !word.starts_with('#')) else { continue };
+        if !continued {
+            in_from = first.eq_ignore_ascii_case("FROM");
+        }
+        continued = line.trim_end().ends_with('\\');
+        if in_from && !continued {
+            result += instructions;
+        }
+    }
+    result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn certificates_follow_each_whole_from_instruction_and_nothing_else() {
+        let text =
+            after_each_from("from a \\\r\n  AS one\r\nRUN python -c '\\\nfrom x import y'\nFROM b", &trusting("trust"));
+        let lines: Vec<_> = text.lines().collect();
+        let before: Vec<_> = lines.windows(2).filter(|pair| pair[1].starts_with("COPY")).map(|pair| pair[0]).collect();
+        assert_eq!(before, ["  AS one", "FROM b"]);
+    }
+}

@@ -1,0 +1,148 @@
+//! A row and its start state, as a task's folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::instance::{Instance, NOT_PYTEST, file_of};
+use crate::domain::{
+    globs::Globs,
+    submission::patch,
+    task::{
+        MANIFEST,
+        manifest::{Feedback, IsolationChoice, Manifest},
+        scope::{Access, Scope},
+    },
+    tree::{Changes, Tree, TreePath},
+};
+
+/// Where SWE-bench's images keep the repository.
+pub const WORKDIR: &str = "/testbed";
+/// Tests lean on the helpers and data beside them. Agents see these globs, so they say nothing of the row.
+const TEST_FOLDERS: [&str; 3] = ["**/tests", "test", "testing"];
+const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// What the user chooses for all rows.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// In place of the row's own.
+    pub image: Option<String>,
+    pub namespace: Option<String>,
+    pub setup: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub exclude: Vec<String>,
+    pub isolation: IsolationChoice,
+    pub feedback: Feedback,
+    pub timeout_seconds: u32,
+    pub memory_mb: u32,
+}
+
+impl Instance {
+    /// `start` holds the repository's files at `base_commit`.
+    pub fn task(&self, start: &Tree, options: &Options) -> Result<Tree, String> {
+        let tests = self.tests(&options.exclude)?;
+        let (fix, test_changes) =
+            (changes(start, &self.patch, "patch")?, changes(start, &self.test_patch, "test_patch")?);
+        let mut tested = start.clone();
+        tested.apply(&test_changes);
+        let run = test_files(&tests, &test_changes, &tested)?;
+        let mut hidden = tested;
+        hidden.retain(|path| test_changes.contains_key(path) || run.contains(path.as_str()));
+        if let Some(path) = fix.keys().find(|path| hidden.contains(path.as_str()) || test_changes.contains_key(*path)) {
+            return Err(format!(
+                "`patch` changes {path}, which is among the tests, and no submission may change those"
+            ));
+        }
+
+        let is_untouched = |glob: &&str| {
+            Globs::paths(&[glob.to_string()]).is_ok_and(|glob| !fix.keys().any(|path| glob.matches(path.as_str())))
+        };
+        let concerns_row = |id: &&String| {
+            self.fail_to_pass.contains(id)
+                || self.pass_to_pass.contains(id)
+                || file_of(id).is_some_and(|file| run.contains(file))
+        };
+        let deleted = test_changes.iter().filter(|(_, file)| file.is_none());
+        let mut manifest = json!({
+            "id": self.instance_id,
+            "verifier": "pytest",
+            "isolation": options.isolation,
+            "feedback": options.feedback,
+            "protected": Vec::from_iter(TEST_FOLDERS.into_iter().filter(is_untouched)),
+            "remove": Vec::from_iter(deleted.map(|(path, _)| globset::escape(path.as_str()))),
+            "run": run,
+            "require_logged": tests,
+            "exclude": Vec::from_iter(options.exclude.iter().filter(concerns_row)),
+            "labels": {"repo": self.repo, "base_commit": self.base_commit},
+            "sandbox": self.sandbox(options),
+        });
+        let scope = Scope::new(&Manifest::parse(toml_of(&manifest)?.as_bytes())?, start)?;
+        let opened = fix.keys().filter(|path| scope.access(path) != Access::Writable).map(TreePath::as_str);
+        let writable = Vec::from_iter(std::iter::once("**").chain(opened));
+        if writable.len() > 1 {
+            manifest["writable"] = json!(writable);
+        }
+
+        let mut folder = Tree::of(&[
+            (MANIFEST, &toml_of(&manifest)?),
+            ("prompt.md", &self.problem_statement),
+            ("reference.patch", &self.patch),
+        ]);
+        for (top, tree) in [("workspace", start), ("hidden", &hidden)] {
+            for (path, file) in tree.iter() {
+                folder.insert(TreePath::new(&format!("{top}/{path}"))?, file.clone());
+            }
+        }
+        Ok(folder)
+    }
+
+    fn sandbox(&self, options: &Options) -> Value {
+        let own = self.own_image(options.namespace.as_deref());
+        let mut env = options.env.clone();
+        let in_use = own.as_deref().filter(|own| options.image.as_deref().is_none_or(|chosen| chosen == *own));
+        if let Some(name) = in_use.and_then(|image| self.conda_environment(image)) {
+            let path = format!("/opt/miniconda3/envs/{name}/bin:/opt/miniconda3/bin:{SYSTEM_PATH}");
+            env.entry("PATH".to_owned()).or_insert(path);
+        }
+        json!({
+            "image": options.image.clone().or(own).unwrap_or_else(|| "python".to_owned()),
+            "workdir": WORKDIR,
+            "setup": options.setup,
+            "env": env,
+            "timeout_seconds": options.timeout_seconds,
+            "memory_mb": options.memory_mb,
+            "disk_mb": 2048,
+        })
+    }
+}
+
+fn toml_of(manifest: &Value) -> Result<String, String> {
+    toml::Table::try_from(manifest).and_then(|table| toml::to_string_pretty(&table)).map_err(|error| error.to_string())
+}
+
+fn changes(start: &Tree, patch: &str, field: &str) -> Result<Changes, String> {
+    match patch::apply(start, patch.as_bytes(), &|_| true) {
+        Ok(applied) => Ok(applied.changes),
+        Err(patch::PatchError::Empty) if field == "test_patch" => Ok(Changes::new()),
+        Err(error) => Err(format!("`{field}`: {error}")),
+    }
+}
+
+/// The files to run: those that ids name, and for bare names the test files that the test patch writes.
+fn test_files(tests: &BTreeSet<&str>, test_changes: &Changes, tested: &Tree) -> Result<BTreeSet<String>, String> {
+    let is_test = |name: &str| name.ends_with("_test.py") || (name.starts_with("test") && name.ends_with(".py"));
+    let written = test_changes.keys().filter(|path| tested.contains(path.as_str()) && is_test(path.name()));
+    let written: Vec<_> = written.map(TreePath::to_string).collect();
+    let mut files = BTreeSet::new();
+    for id in tests {
+        match file_of(id) {
+            Some(file) if tested.contains(file) => drop(files.insert(file.to_owned())),
+            Some(file) => return Err(format!("it lists {id}, but there is no file {file}; see --exclude")),
+            None if written.is_empty() => {
+                return Err(format!("it lists {id}, but `test_patch` writes no Python test file; {NOT_PYTEST}"));
+            }
+            None => files.extend(written.iter().cloned()),
+        }
+    }
+    Ok(files)
+}

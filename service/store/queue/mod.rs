@@ -1,0 +1,6 @@
+//! The job queue.
+
+pub(super) mod cancellation;
+pub(super) mod jobs;
+pub(super) mod load;
+pub(super) mod signals;

@@ -1,0 +1,208 @@
+//! Recording verdicts.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::{
+    domain::{
+        digest::Digest,
+        ledger::webhook::WebhookEvent,
+        task::manifest::Slice,
+        text::clip,
+        verdict::{Claim, Class, Decision, Isolation, Outcome, Reason, pass_rule::Shortfall, provenance::Provenance},
+    },
+    store::{
+        Lease, Result, Store, TaskVersion, Trial, TrialFile,
+        db::connect::{Transaction, damaged, to_json},
+        ledger::{self, Fact},
+        queue::jobs,
+        webhooks,
+    },
+};
+
+/// What a run showed beyond its verdict. It may quote hidden material.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct StoredResults {
+    /// The required tests that were not satisfied; the others were.
+    pub shortfalls: BTreeMap<String, Shortfall>,
+    pub notes: Vec<String>,
+}
+
+/// What grading found.
+#[derive(Clone, Debug)]
+pub struct Grade {
+    pub decision: Decision,
+    pub passed: usize,
+    /// `None` if nothing ran, and then the verdict has its version's.
+    pub isolation: Option<Isolation>,
+    pub ignored_paths: Vec<String>,
+    pub repairs: Vec<String>,
+    /// Shown to the agent, so it never comes from a run.
+    pub detail: Option<String>,
+    pub results: Option<StoredResults>,
+    pub log: Option<Vec<u8>>,
+    pub worker: Option<String>,
+    pub runner_version: Option<String>,
+}
+
+impl Grade {
+    pub fn new(decision: Decision) -> Self {
+        Self {
+            decision,
+            passed: 0,
+            isolation: None,
+            ignored_paths: Vec::new(),
+            repairs: Vec::new(),
+            detail: None,
+            results: None,
+            log: None,
+            worker: None,
+            runner_version: None,
+        }
+    }
+
+    /// The grade of a submission that was never run.
+    pub fn unrun(reason: Reason, detail: &str) -> Self {
+        Self { detail: Some(clip(detail, 2000)), ..Self::new(Decision::NoPass(reason)) }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub trial: Uuid,
+    pub principal: String,
+    pub task: String,
+    pub version: i32,
+    pub attempt: i32,
+    pub submitted_at: DateTime<Utc>,
+    pub submission_hash: String,
+    pub claim: Option<Claim>,
+    pub deliverable: Option<String>,
+    pub after_full_feedback: bool,
+    pub class: Class,
+    pub outcome: Outcome,
+    pub reason: Option<Reason>,
+    pub isolation: Isolation,
+    pub passed: i32,
+    pub required: i32,
+    pub ignored_paths: Vec<String>,
+    pub repairs: Vec<String>,
+    pub detail: Option<String>,
+    pub provenance: Provenance,
+    pub log_hash: Option<Digest>,
+    pub results_hash: Option<Digest>,
+    /// Random, so that the entry's hash, which an agent may see, gives away nothing that it covers.
+    pub salt: Option<String>,
+    /// The ledger sets this and `recorded_at`.
+    #[serde(skip_serializing)]
+    pub seq: i64,
+    #[serde(skip_serializing)]
+    pub recorded_at: DateTime<Utc>,
+}
+
+impl Fact for Verdict {
+    const KIND: &'static str = "verdicts";
+}
+
+impl Store {
+    /// Records the verdict and ends the job together. False if the lease was lost, and nothing is recorded.
+    pub async fn finish_trial(
+        &self,
+        lease: &Lease,
+        trial: &Trial,
+        version: &TaskVersion,
+        grade: &Grade,
+    ) -> Result<bool> {
+        let mut tx = self.pool.begin().await?;
+        if !jobs::complete(&mut tx, lease).await? {
+            return Ok(false);
+        }
+        record(&mut tx, trial, version, grade).await?;
+        tx.commit().await.map(|()| true)
+    }
+
+    pub async fn results(&self, trial: Uuid) -> Result<Option<StoredResults>> {
+        let stored = self.trial_file(trial, TrialFile::Results).await?;
+        stored.map(|bytes| serde_json::from_slice(&bytes).map_err(damaged)).transpose()
+    }
+}
+
+pub(in crate::store) async fn record(
+    tx: &mut Transaction,
+    trial: &Trial,
+    version: &TaskVersion,
+    grade: &Grade,
+) -> Result<()> {
+    let results = grade.results.as_ref().map(to_json);
+    if grade.log.is_some() || results.is_some() {
+        sqlx::query(
+            "INSERT INTO trial_files (trial, kind, content)
+             SELECT $1, * FROM (VALUES ('log', $2), ('results', $3)) AS file (kind, content) WHERE content IS NOT NULL",
+        )
+        .bind(trial.id)
+        .bind(&grade.log)
+        .bind(results.as_ref().map(String::as_bytes))
+        .execute(&mut **tx)
+        .await?;
+    }
+    // A held-out trial was announced when it was accepted.
+    if trial.slice != Slice::HeldOut {
+        webhooks::announce(tx, WebhookEvent::TrialDone, &trial.id.to_string()).await?;
+    }
+    let sealed = &version.sealed;
+    let verdict = Verdict {
+        trial: trial.id,
+        principal: trial.principal.clone(),
+        task: trial.task.clone(),
+        version: trial.version,
+        attempt: trial.attempt,
+        submitted_at: trial.submitted_at,
+        submission_hash: trial.submission_hash.clone(),
+        claim: trial.claim,
+        deliverable: trial.deliverable.clone(),
+        after_full_feedback: trial.after_full_feedback,
+        class: trial.class,
+        outcome: Outcome::of(grade.decision.reason()),
+        reason: grade.decision.reason(),
+        isolation: grade.isolation.unwrap_or(sealed.isolation),
+        passed: grade.passed as i32,
+        required: sealed.required,
+        ignored_paths: shortened(&grade.ignored_paths),
+        repairs: shortened(&grade.repairs),
+        detail: grade.detail.clone(),
+        provenance: Provenance {
+            task: trial.task.clone(),
+            version: trial.version,
+            verifier_hash: sealed.verifier_hash.to_string(),
+            prompt_hash: sealed.prompt_hash.to_string(),
+            start_state_hash: sealed.start_state_hash.to_string(),
+            submission_hash: trial.submission_hash.clone(),
+            image_id: sealed.image_id.clone(),
+            runner_version: grade.runner_version.clone(),
+            tools: sealed.tools.clone(),
+            service_version: env!("CARGO_PKG_VERSION").to_owned(),
+            limits: sealed.manifest.sandbox.limits(),
+            sealed_by: sealed.sealed_by.clone(),
+            sealed_at: version.sealed_at,
+            submitted_by: trial.principal.clone(),
+            submitted_at: trial.submitted_at,
+            worker: grade.worker.clone(),
+        },
+        log_hash: grade.log.as_ref().map(Digest::of),
+        results_hash: results.as_ref().map(Digest::of),
+        salt: Some(hex::encode(rand::random::<[u8; 16]>())),
+        seq: 0,
+        recorded_at: DateTime::default(),
+    };
+    ledger::append(&mut **tx, &[verdict]).await.map(drop)
+}
+
+/// A verdict is kept for good, so a submission must not be able to make it large.
+fn shortened(lines: &[String]) -> Vec<String> {
+    const MOST: usize = 200;
+    let rest = (lines.len() > MOST).then(|| format!("… and {} more", lines.len() - MOST));
+    lines.iter().take(MOST).map(|line| clip(line, 500)).chain(rest).collect()
+}

@@ -1,0 +1,107 @@
+//! Reading stored tasks and submissions. Versions never change, so they are cached.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use quick_cache::{Weighter, sync::Cache};
+use tokio::sync::OnceCell;
+
+use super::grader::JobError;
+use crate::{
+    domain::{
+        digest::Digest,
+        submission::{Edit, Form, Rejection},
+        task::{Task, calibration::Calibration},
+        tree::{File, Tree, TreeLimit, TreePath},
+        verdict::pass_rule::Required,
+    },
+    formats::archive,
+    store::{Store, TaskVersion},
+};
+
+const CACHE_BYTES: u64 = 48 << 20;
+/// Roughly what a path or an id costs to keep, beyond its text.
+const ENTRY_BYTES: u64 = 300;
+
+/// A version as grading needs it: with no reference and no planted answers.
+pub struct Sealed {
+    pub version: TaskVersion,
+    pub task: Task,
+    pub required: Required,
+    pub calibration: Calibration,
+    /// Takes the place of a calibration that has no altered tests.
+    pub recalibration: OnceCell<Calibration>,
+}
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<Digest, File> for BySize {
+    fn weight(&self, _: &Digest, file: &File) -> u64 {
+        file.content().len() as u64 + ENTRY_BYTES
+    }
+}
+
+impl Weighter<(String, i32), Arc<Sealed>> for BySize {
+    fn weight(&self, _: &(String, i32), sealed: &Arc<Sealed>) -> u64 {
+        let Task { workspace, hidden, .. } = &sealed.task;
+        let entries = 2 * (workspace.len() + hidden.len()) + sealed.required.len() + 100;
+        workspace.bytes() + hidden.bytes() + entries as u64 * ENTRY_BYTES
+    }
+}
+
+pub struct TaskCache {
+    store: Store,
+    files: Cache<Digest, File, BySize>,
+    versions: Cache<(String, i32), Arc<Sealed>, BySize>,
+}
+
+impl TaskCache {
+    pub fn new(store: Store) -> Self {
+        // Sized for a few items, a cache has one shard, so that one large task may use all of it.
+        let (files, versions) =
+            (Cache::with_weighter(32, CACHE_BYTES / 2, BySize), Cache::with_weighter(32, CACHE_BYTES, BySize));
+        Self { store, files, versions }
+    }
+
+    pub async fn tree(&self, listing: Digest, wanted: impl Fn(&TreePath) -> bool) -> sqlx::Result<Tree> {
+        let tree = self.store.tree(listing, wanted, |digest| self.files.get(&digest)).await?;
+        for (_, file) in tree.iter() {
+            self.files.insert(file.digest(), file.clone());
+        }
+        Ok(tree)
+    }
+
+    pub async fn sealed(&self, task: &str, version: i32) -> Result<Arc<Sealed>, JobError> {
+        let load = async {
+            let version = self.version(task, version).await?;
+            let graded = |path: &TreePath| matches!(path.folders().next(), Some("workspace" | "hidden"));
+            let folder = self.tree(version.sealed.folder, graded).await?;
+            let task = Task::assemble(version.sealed.manifest.clone(), &folder).map_err(JobError::Other)?;
+            let calibration = self.store.json(version.sealed.calibration).await?;
+            let required = self.store.json(version.sealed.tests).await?;
+            Ok(Arc::new(Sealed { calibration, recalibration: OnceCell::new(), required, version, task }))
+        };
+        self.versions.get_or_insert_async(&(task.to_owned(), version), load).await
+    }
+
+    pub async fn version(&self, task: &str, version: i32) -> Result<TaskVersion, JobError> {
+        let stored = self.store.task_version(task, Some(version)).await?;
+        stored.ok_or_else(|| JobError::Other(format!("{task}@{version} is not stored")))
+    }
+}
+
+/// Reads a stored submission of a form that changes files.
+pub fn read_edit(form: Form, stored: Bytes, limit: TreeLimit) -> Result<Edit, Rejection> {
+    let edit = match form {
+        Form::Files => serde_json::from_slice(&stored).map_err(|error| error.to_string()).and_then(Edit::from_files),
+        Form::Patch => Ok(Edit::Patch(stored)),
+        Form::Archive if stored.is_empty() => Ok(Edit::Files(Default::default())),
+        Form::Archive => {
+            archive::read_submitted(&stored, limit).map(Edit::WholeTree).map_err(|error| error.to_string())
+        }
+        Form::Completion => Ok(Edit::Completion(stored)),
+        Form::Answer | Form::Aborted => Err(format!("`{form}` changes no files")),
+    };
+    edit.map_err(Rejection::invalid)
+}

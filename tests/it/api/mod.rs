@@ -1,0 +1,4 @@
+//! The API's documents.
+
+pub mod docs;
+pub mod openapi;

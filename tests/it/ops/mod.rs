@@ -1,0 +1,13 @@
+//! Deploying, watching and backing up the service.
+
+pub mod backup_files;
+pub mod backup_support;
+pub mod backups;
+pub mod collection;
+pub mod compose;
+pub mod database_roles;
+pub mod database_tls;
+pub mod engines;
+pub mod monitoring;
+pub mod readiness;
+pub mod retention;

@@ -1,0 +1,10 @@
+//! What each verifier makes of right, wrong and cheating answers.
+
+pub mod altered_tests;
+pub mod cases;
+pub mod command;
+pub mod containers;
+pub mod forgeries;
+pub mod limits;
+pub mod plain_runs;
+pub mod verdicts;

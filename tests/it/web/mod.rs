@@ -1,0 +1,4 @@
+//! The reviewers' pages.
+
+pub mod browser;
+pub mod pages;
