@@ -61,7 +61,7 @@ bench: compiler engine
 
 # The fault test of `make test`, at full length.
 soak: compiler engine
-	PROCTOR_SOAK_TRIALS=$${PROCTOR_SOAK_TRIALS:-1000} cargo test --locked --test it faults_soak:: -- --nocapture
+	PROCTOR_SOAK_TRIALS=$${PROCTOR_SOAK_TRIALS:-1000} cargo test --locked --test it faults::soak:: -- --nocapture
 
 # Installs the last commit as a user would, from a package and from git, and runs the demo with each.
 test-install: compiler engine

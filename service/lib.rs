@@ -4,9 +4,9 @@
 
 pub mod cli;
 
-pub mod api;
-
 pub mod web;
+
+pub mod api;
 
 pub mod app;
 

@@ -30,7 +30,7 @@ pub async fn find(
 ) -> Result<ExistingTests, SandboxError> {
     let (task, verifier) = (executor.task(), executor.verifier());
     let (manifest, workspace) = (&task.manifest, &task.without_hidden(task.workspace.clone()));
-    let may_hold_tests = |path: &TreePath| !task.trusted.contains(path) && verifier.may_hold_tests(workspace, path);
+    let may_hold_tests = |path: &TreePath| !task.trusted.contains(path) && verifier.may_hold_tests(task, path);
     if manifest.names_its_tests() || !manifest.run.is_empty() || !workspace.paths().any(may_hold_tests) {
         return Ok(ExistingTests::default());
     }
@@ -47,7 +47,7 @@ pub async fn find(
     let is_slow = first.elapsed.as_secs_f64() > manifest.sandbox.limits().timeout_seconds / 2.0;
     let fault =
         first.results.fault.filter(|fault| *fault != Reason::BuildFailed).or(is_slow.then_some(Reason::Timeout));
-    if let Some(fault) = fault.filter(|_| !first.elapsed.is_zero()) {
+    if let Some(fault) = fault {
         let why = format!("the reference does not finish them in half the time limit ({fault})");
         findings.notes.push(format!("the workspace's own tests do not count, because {why}"));
         return Ok(ExistingTests::default());

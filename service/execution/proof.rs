@@ -101,7 +101,7 @@ fn reference_of(executor: &Executor, limit: TreeLimit) -> Resolved {
 impl Prover<'_, '_> {
     async fn prove(&mut self) -> Result<(), SandboxError> {
         let (task, verifier) = (self.task, self.executor.verifier());
-        let Resolved { tree, ignored, .. } = reference_of(self.executor, self.limit);
+        let Resolved { tree, mut ignored, .. } = reference_of(self.executor, self.limit);
         let reference = &match tree {
             Ok(tree) => tree,
             Err(why) => {
@@ -110,6 +110,7 @@ impl Prover<'_, '_> {
                 return Ok(());
             }
         };
+        ignored.extend(task.restored_settings(reference).into_keys());
         self.proof.calibration = Calibration::of(task, reference);
         let mut apart = None;
         if verifier.can_separate() && task.manifest.isolation != IsolationChoice::Shared {

@@ -85,9 +85,9 @@ pub trait Verifier: Sync {
         false
     }
 
-    /// Whether a run of a project's own tests might find any in this file.
-    fn may_hold_tests(&self, _tree: &Tree, path: &TreePath) -> bool {
-        self.is_test_file(path)
+    /// Whether a run of a project's own tests might find any in this file of the workspace.
+    fn may_hold_tests(&self, _task: &Task, _path: &TreePath) -> bool {
+        false
     }
 
     /// The entry of `run` that a test belongs to, if tests can be chosen that way.

@@ -99,7 +99,7 @@ impl Grader {
                     .await?;
             }
         };
-        sealed.recalibration.get_or_try_init(load).await
+        sealed.recalibration.get_or_try_init(|| Box::pin(load())).await
     }
 }
 

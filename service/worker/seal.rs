@@ -42,7 +42,7 @@ impl Grader {
             return Ok(SealResult::Unchanged(version));
         }
         let mut runs = self.runs(&task, image_id.as_deref(), attempt);
-        let proof = execution::prove(&mut runs.executor, self.config.submission_limit, progress).await?;
+        let proof = Box::pin(execution::prove(&mut runs.executor, self.config.submission_limit, progress)).await?;
         let Proof { isolation, required, calibration, tools, mut findings } = runs.finish(proof)?;
         findings.notes.extend(review.notes);
         if !findings.problems.is_empty() {

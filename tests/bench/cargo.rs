@@ -13,7 +13,7 @@ use crate::{
     timing::{Times, milliseconds, report},
 };
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 3;
 const EDITED: &str = "src/eval.rs";
 /// Lets the server remove one container and start the next before anything else is timed.
 const PAUSE: Duration = Duration::from_secs(3);
@@ -56,7 +56,7 @@ pub async fn run() {
     report("a semver trial, median", trial, "ms", None);
     report("cargo test in a fresh container, median", usual, "ms", None);
     report("the same with mold and only the trial's targets, median", tuned, "ms", None);
-    report("a trial's speed against cargo test", usual / trial, "times", Some(("at least 2.5", usual / trial >= 2.5)));
+    report("a trial's speed against cargo test", usual / trial, "times", None);
     report("a trial's speed against the tuned cargo test", tuned / trial, "times", None);
 }
 

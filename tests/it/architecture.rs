@@ -7,7 +7,7 @@ use std::{
 
 use proctor::{
     domain::{
-        syntax::{Syntax, lineage, walk},
+        syntax::{Syntax, parts},
         tree::{Tree, TreeLimit},
     },
     formats::folder,
@@ -26,13 +26,22 @@ fn imports() -> Vec<(Vec<String>, Vec<String>)> {
         let module = path.as_str().trim_end_matches(".rs").trim_end_matches("/mod").split('/').map(str::to_owned);
         let (module, text) = (Vec::from_iter(module), str::from_utf8(file.content()).unwrap());
         let syntax = Syntax::parse(path.as_str(), text).unwrap();
-        let is_path = |kind: &str| matches!(kind, "scoped_identifier" | "scoped_type_identifier" | "identifier");
-        for node in walk(syntax.root(), |node| node.kind() != "mod_item").filter(|node| is_path(node.kind())) {
-            let lists = lineage(node).filter(|outer| outer.kind() == "use_list").filter_map(|list| list.parent());
-            let mut parts = Vec::from_iter(lists.map(|list| syntax.field(list, "path")));
-            parts.reverse();
-            parts.push(syntax.text(node));
-            let words = Vec::from_iter(parts.iter().flat_map(|part| part.split("::")).map(str::to_owned));
+        let mut pending = vec![(syntax.root(), Vec::<String>::new())];
+        while let Some((node, prefix)) = pending.pop() {
+            let with = |path: &str| [prefix.clone(), path.split("::").map(str::to_owned).collect()].concat();
+            let words = match node.kind() {
+                "mod_item" => continue,
+                "scoped_use_list" => {
+                    pending
+                        .extend(node.child_by_field_name("list").map(|list| (list, with(syntax.field(node, "path")))));
+                    continue;
+                }
+                "scoped_identifier" | "scoped_type_identifier" | "identifier" => with(syntax.text(node)),
+                _ => {
+                    pending.extend(parts(node).into_iter().map(|part| (part, prefix.clone())));
+                    continue;
+                }
+            };
             match words[0].as_str() {
                 "crate" => found.push((module.clone(), words[1..].to_vec())),
                 "super" => found.push((module.clone(), [&module[..module.len() - 1], &words[1..]].concat())),

@@ -17,5 +17,5 @@ it() {
 it the_built_in_images_are_made
 [ -e "$CLUSTER_DIR" ] || trap 'tests/kubernetes/cluster.sh down' EXIT
 tests/kubernetes/cluster.sh up
-(. "$CLUSTER_DIR/env" && it --include-ignored sandbox_runs sandbox_hardening sandbox_faults kubernetes::)
+(. "$CLUSTER_DIR/env" && it --include-ignored sandbox::runs sandbox::hardening sandbox::faults sandbox::kubernetes)
 "${PYTEST:-.venv-kubernetes/bin/pytest}" -q tests/kubernetes "$@"

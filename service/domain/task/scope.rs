@@ -65,6 +65,12 @@ impl Scope {
         self.verifier_files.paths()
     }
 
+    /// Whether a submission's version of this file is graded whole.
+    pub fn is_wholly_open(&self, path: &TreePath) -> bool {
+        self.access(path) == Access::Writable
+            && (self.names_outright(path) || !super::runner_settings::may_hold_some(path))
+    }
+
     /// Whether `writable` names this very file, which opens all of it.
     pub fn names_outright(&self, path: &TreePath) -> bool {
         self.named_outright.contains(path.as_str())

@@ -7,10 +7,7 @@ use crate::{
     domain::{
         run::Limits,
         submission::patch,
-        task::{
-            manifest::Manifest,
-            scope::{Access, Scope},
-        },
+        task::{manifest::Manifest, scope::Scope},
         text::{shell_word, some_of},
         tree::{Changes, Tree, TreePath},
     },
@@ -122,10 +119,10 @@ impl Source {
     }
 }
 
-/// Where the right answer changes a file that is protected by default, such as conftest.py, so may a submission.
+/// Where the right answer changes a file that is protected by default, such as setup.cfg, so may a submission.
 fn open_to_edits(manifest: &mut Table, start: &Tree, changes: &Changes) -> Result<(), String> {
     let scope = Scope::new(&Manifest::parse(manifest.to_string().as_bytes())?, start)?;
-    let closed: Vec<_> = changes.keys().filter(|path| scope.access(path) != Access::Writable).collect();
+    let closed: Vec<_> = changes.keys().filter(|path| !scope.is_wholly_open(path)).collect();
     if !closed.is_empty() {
         let paths = std::iter::once("**").chain(closed.into_iter().map(TreePath::as_str));
         manifest.insert("writable".into(), Value::Array(paths.map(Value::from).collect()));

@@ -11,7 +11,7 @@ use crate::domain::{
     task::{
         MANIFEST,
         manifest::{Feedback, IsolationChoice, Manifest},
-        scope::{Access, Scope},
+        scope::Scope,
     },
     tree::{Changes, Tree, TreePath},
 };
@@ -77,7 +77,7 @@ impl Instance {
             "sandbox": self.sandbox(options),
         });
         let scope = Scope::new(&Manifest::parse(toml_of(&manifest)?.as_bytes())?, start)?;
-        let opened = fix.keys().filter(|path| scope.access(path) != Access::Writable).map(TreePath::as_str);
+        let opened = fix.keys().filter(|path| !scope.is_wholly_open(path)).map(TreePath::as_str);
         let writable = Vec::from_iter(std::iter::once("**").chain(opened));
         if writable.len() > 1 {
             manifest["writable"] = json!(writable);

@@ -86,8 +86,8 @@ impl Verifier for Cargo {
         folders.contains(&"tests") && !folders.contains(&"src")
     }
 
-    fn may_hold_tests(&self, tree: &Tree, path: &TreePath) -> bool {
-        let is_rust = path.name().ends_with(".rs");
+    fn may_hold_tests(&self, task: &Task, path: &TreePath) -> bool {
+        let (tree, is_rust) = (&task.workspace, path.name().ends_with(".rs"));
         has_doctests(tree, path) || (is_rust && (self.is_test_file(path) || holds(tree, path, "test]")))
     }
 

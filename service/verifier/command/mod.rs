@@ -5,7 +5,7 @@ mod job;
 mod section;
 
 use self::section::{CommandSection, ResultSource};
-use super::{Plan, Purpose, Reading, Verifier, needs_reference};
+use super::{Plan, Reading, Verifier, needs_reference};
 use crate::domain::{
     run::Job,
     task::{Task, proof::Findings},
@@ -25,9 +25,7 @@ impl Verifier for Command {
     }
 
     fn job(&self, plan: &Plan) -> Option<Job> {
-        // Only a report tells one test from another.
-        let has_report = matches!(CommandSection::of(&plan.task.manifest), Ok((_, ResultSource::Junit { .. })));
-        job::job(plan).filter(|_| has_report || !matches!(plan.purpose, Purpose::Existing))
+        job::job(plan)
     }
 
     fn read(&self, reading: Reading) -> Results {
@@ -36,5 +34,10 @@ impl Verifier for Command {
 
     fn is_test_file(&self, path: &TreePath) -> bool {
         is_test_file(path)
+    }
+
+    fn may_hold_tests(&self, task: &Task, path: &TreePath) -> bool {
+        // Only a report tells one test from another.
+        is_test_file(path) && matches!(CommandSection::of(&task.manifest), Ok((_, ResultSource::Junit { .. })))
     }
 }

@@ -37,7 +37,7 @@ async fn a_refused_seals_files_go_unless_a_version_or_another_seal_shares_them()
     let store = Store::open(&url).await.unwrap();
     let contents = ["only refused", "also sealed", "also sealing", "also being uploaded"];
     let refused = contents.iter().fold(quiz("refused"), |task, text| task.file(&format!("workspace/{text}"), *text));
-    let refused = refused.keys("answer.items.absent.match = 'exact'");
+    let refused = refused.keys("require = ['absent']");
     assert_eq!(server.author().try_seal(&refused).await["state"], "refused");
     server.seal(&quiz("sealed").file("workspace/a", "also sealed")).await;
     store.collect_garbage().await.unwrap();

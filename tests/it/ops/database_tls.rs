@@ -12,7 +12,7 @@ const CERTIFICATES: &str = "set -e; cd /tmp
     for ca in right wrong; do $new -subj /CN=$ca -keyout $ca.key -out $ca.pem; done
     $new -subj /CN=localhost -CA right.pem -CAkey right.key -keyout /data/cluster/server.key -out /data/cluster/server.crt \
         -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE
-    chown postgres /data/cluster/server.*";
+    chown --reference=/data/cluster /data/cluster/server.*";
 
 async fn expect_refusal(url: &str, named: &str) {
     for error in [Store::open(url).await.err(), migrate(url, None).await.err()] {

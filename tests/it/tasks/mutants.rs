@@ -49,7 +49,7 @@ fn a_byte_order_mark_and_line_endings_are_kept() {
 
 #[test]
 fn every_mutant_of_real_code_differs_and_parses() {
-    for path in ["sandbox-images/runner/proctor_runner/cargo/libtest.py", "service/domain/patch/hunk.rs"] {
+    for path in ["sandbox-images/runner/proctor_runner/cargo/libtest.py", "service/domain/submission/patch/hunk.rs"] {
         let source = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
         let found = mutants(path, &source);
         assert!(found.len() > 20, "{path} has {}", found.len());

@@ -21,6 +21,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable
 
+# A container that holds a run's files does not wait long for a silent service, which can start another.
+BETWEEN_RUNS_SECONDS = 10
+
 
 def main(end_preloading: Callable[[], bytes]) -> None:
     """`end_preloading` gives the bytecode for the service to keep, so that later containers start sooner."""
@@ -47,9 +50,10 @@ def main(end_preloading: Callable[[], bytes]) -> None:
     team.prepare(is_first=True)
     while True:
         _take_run(service, spec, team, memory)
-        service.deadline = time.monotonic() + spec["wait_seconds"]
+        service.deadline = time.monotonic() + BETWEEN_RUNS_SECONDS
         if service.receive()[0] != wire.AGAIN or not _start_afresh(team, cleanup):
             os._exit(0)
+        service.deadline = time.monotonic() + spec["wait_seconds"]
 
 
 def _take_run(service: wire.Wire, spec: dict[str, Any], team: users.OneUser, memory: Memory) -> None:

@@ -69,9 +69,13 @@ impl Verifier for Pytest {
         is_in_tests || is_test_file(path) || path.name() == "tests.py"
     }
 
-    fn may_hold_tests(&self, tree: &Tree, path: &TreePath) -> bool {
+    fn may_hold_tests(&self, task: &Task, path: &TreePath) -> bool {
         let is_settings = runner_settings::may_hold_some(path) || path.name().contains("pytest.");
-        let text = tree.get(path.as_str()).filter(|_| is_settings).map(|file| String::from_utf8_lossy(file.content()));
+        let text = task
+            .workspace
+            .get(path.as_str())
+            .filter(|_| is_settings)
+            .map(|file| String::from_utf8_lossy(file.content()));
         text.is_some_and(|text| text.contains("--doctest") || text.contains("python_files"))
             || (self.is_test_file(path) && path.name().ends_with(".py"))
     }
