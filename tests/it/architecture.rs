@@ -59,8 +59,8 @@ fn each_layer_imports_only_from_those_below_it() {
     let depth = |module: &[String]| layers.iter().position(|layer| *layer == module[0]);
     let imports = imports();
     assert!(imports.len() > 1000);
-    let upward = imports.iter().filter(|(from, to)| depth(to).is_some_and(|to| Some(to) < depth(from)));
-    assert_eq!(Vec::from_iter(upward), [&(Vec::new(), Vec::new()); 0]);
+    let upward = Vec::from_iter(imports.iter().filter(|(from, to)| depth(to).is_some_and(|to| Some(to) < depth(from))));
+    assert!(upward.is_empty(), "{upward:?}");
 }
 
 #[test]
