@@ -1,7 +1,7 @@
 //! Use cases: who may do what, submitting, redaction and settings.
 
 mod access;
-mod allocator;
+pub mod allocator;
 mod context;
 mod coverage;
 mod error;
