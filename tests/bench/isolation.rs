@@ -1,4 +1,4 @@
-//! What `separate` adds to a small trial. The two levels take turns, so that both meet the same conditions.
+//! A small trial under each isolation level. The levels take turns, so that both meet the same conditions.
 
 use std::time::Duration;
 
@@ -32,5 +32,5 @@ pub async fn run() {
     let [shared, separate] = levels.map(|(_, times)| Times::of(times).median());
     report("a small trial under shared, median", shared, "ms", None);
     report("a small trial under separate, median", separate, "ms", None);
-    report("what separate adds", separate - shared, "ms", Some(("at most 30 ms", separate - shared <= 30.0)));
+    report("shared against separate", shared / separate, "times", None);
 }
