@@ -15,6 +15,4 @@ RUN if [ -s /ca.pem ]; then export PIP_CERT=/ca.pem; fi \
 FROM system
 COPY --from=packages /usr/local /usr/local
 RUN python3 -m compileall -q /usr/local/lib /usr/lib/python3.*
-COPY stock.py /tmp/
-RUN python3 /tmp/stock.py && rm /tmp/stock.py
 LABEL proctor.python='["/usr/bin/python3"]' proctor.resolves-localhost=true

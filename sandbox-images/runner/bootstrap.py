@@ -2,7 +2,6 @@
 
 The package is a length, then NUL-separated module names and sources. A second length follows, with what an earlier
 container of this image compiled while it got ready, if there was one: an index, then the bytecode that it points into.
-Bytecode that the image has in its own stock is not sent, and the index points there.
 """
 
 import gc
@@ -15,11 +14,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import CodeType, ModuleType
-    from typing import Any, BinaryIO, Iterator
+    from typing import BinaryIO, Iterator
 
 MAX_BYTECODE_BYTES = 14 << 20
-# The bodies of compiled files, end to end. One file is quicker to read than hundreds.
-STOCK = "/usr/local/share/proctor/bytecode"
 # importlib's own classes, without the cost of importing it.
 machinery = sys.modules["_frozen_importlib_external"]
 
@@ -43,27 +40,6 @@ def receive_compiled() -> "BinaryIO":
     return file
 
 
-def open_stock() -> "BinaryIO":
-    try:
-        return open(STOCK, "rb")
-    except OSError:
-        return io.BytesIO()
-
-
-def find_in_stock(stock: bytes, module: object, code: "CodeType") -> "tuple[int, int] | None":
-    """Where the stock holds this very code. It does not once a task's setup has replaced the module."""
-    try:
-        with open(getattr(module, "__cached__", None) or "", "rb") as file:
-            body = file.read()[16:]
-    except OSError:
-        return None
-    start = stock.find(body) if body else -1
-    if start < 0:
-        return None
-    found = marshal.loads(body)
-    return (start, len(body)) if found == code and found.co_filename == code.co_filename else None
-
-
 class Package:
     """Finds the runner's modules, and until `end_preloading` the installed ones that an earlier container imported.
 
@@ -73,13 +49,10 @@ class Package:
     def __init__(self, parts: "list[bytes]", compiled: "BinaryIO") -> None:
         self.sources = {parts[at].decode(): parts[at + 1] for at in range(0, len(parts), 2)}
         self.packages = {name.rpartition(".")[0] for name in self.sources}
-        # Each module's path, whether its bytecode is in the stock, where that starts and how long it is.
-        self.index: dict[str, tuple[str, bool, int, int]]
-        self.memos: dict[Any, Any]
         head = compiled.read(int.from_bytes(compiled.read(4), "big"))
-        self.index, self.memos = marshal.loads(head) if head else ({}, {})
+        # Each module's path, where its bytecode starts and how long it is.
+        self.index: dict[str, tuple[str, int, int]] = marshal.loads(head) if head else {}
         self.compiled, self.start = compiled, compiled.tell()
-        self.stock = open_stock()
         self.kept: dict[str, bytes] = {}
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
@@ -118,10 +91,9 @@ class Package:
         return code
 
     def bytecode(self, name: str) -> bytes:
-        _, stocked, start, length = self.index[name]
-        file = self.stock if stocked else self.compiled
-        file.seek(start if stocked else self.start + start)
-        return file.read(length)
+        _, start, length = self.index[name]
+        self.compiled.seek(self.start + start)
+        return self.compiled.read(length)
 
     def is_package(self, name: str) -> bool:
         return name in self.packages
@@ -131,31 +103,25 @@ class Package:
 
     def end_preloading(self) -> bytes:
         """Gives what later containers can reuse, if this is the first. From here on, a task's files may be imported."""
-        memos = sys.modules["proctor_runner.memos"].end()
-        packed = b"" if self.index else self.pack(memos)
+        packed = b"" if self.index else self.pack()
         self.index = {}
         self.compiled.close()
-        self.stock.close()
         return packed
 
-    def pack(self, memos: "dict[Any, Any]") -> bytes:
+    def pack(self) -> bytes:
         modules = [(name, "", self.get_code(name)) for name in self.sources if name in sys.modules]
         for name, module in list(sys.modules.items()):
             loader = getattr(getattr(module, "__spec__", None), "loader", None)
             if loader and type(loader) is machinery.SourceFileLoader and loader.name == name:
                 modules.append((name, loader.path, loader.get_code(name)))
-        index, parts, size, stock = {}, [], 0, self.stock.read()
+        index, parts, size = {}, [], 0
         for name, file, code in modules:
-            stocked = find_in_stock(stock, sys.modules[name], code) if stock else None
-            if stocked:
-                index[name] = (file, True, *stocked)
-                continue
             part = marshal.dumps(code)
             if size + len(part) < MAX_BYTECODE_BYTES:
                 parts.append(part)
-                index[name] = file, False, size, len(part)
+                index[name] = file, size, len(part)
                 size += len(part)
-        head = marshal.dumps((index, memos))
+        head = marshal.dumps(index)
         return b"".join([len(head).to_bytes(4, "big"), head, *parts])
 
 
@@ -164,5 +130,4 @@ gc.disable()
 sys.path[:] = [entry for entry in sys.path if entry]
 package = Package(b"".join(receive()).split(b"\0"), receive_compiled())
 sys.meta_path.insert(0, package)
-__import__("proctor_runner.memos").memos.begin(package.memos)
 __import__("proctor_runner.supervisor.main").supervisor.main.main(package.end_preloading)

@@ -9,7 +9,6 @@ from .imports import Imports
 
 
 def preload() -> None:
-    loading.import_pytest()
     loading.session()
 
 

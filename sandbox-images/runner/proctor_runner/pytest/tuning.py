@@ -8,7 +8,6 @@ import sys
 from typing import Any
 
 import _pytest.assertion.rewrite
-import _pytest.capture
 import _pytest.fixtures
 import _pytest.nodes
 import _pytest.terminal
@@ -34,14 +33,11 @@ def apply() -> None:
     # Plugins are imported early on purpose, and `filterwarnings = error` would make this warning fatal.
     hook: Any = _pytest.assertion.rewrite.AssertionRewritingHook
     hook._warn_already_imported = lambda *_: None
-    # Nothing is captured and nobody types.
-    capture: Any = _pytest.capture
-    capture._readline_workaround = lambda: None
     _index_fixtures()
 
 
 def _index_fixtures() -> None:
-    """pytest probes every attribute of every plugin for fixtures, which is half of a small run. Its own are known."""
+    """pytest probes every attribute of every plugin for fixtures, a third of a small run. Its own are known."""
     modules = [module for name, module in sys.modules.items() if name.startswith("_pytest.")]
     known = {id(module): _fixture_names(module) for module in modules}
 
