@@ -71,13 +71,3 @@ def test_the_warm_up_sample_builds_and_passes(tmp_path):
     for name, text in SAMPLE.items():
         write(tmp_path / name, text)
     assert "2 passed" in subprocess.check_output(["cargo", "test", "--test=sample"], cwd=tmp_path, text=True)
-
-
-def test_a_version_heard_while_waiting_is_not_used_for_another_program(tmp_path, monkeypatch):
-    for folder in ("first", "second"):
-        write(tmp_path / folder / "cargo")
-        (tmp_path / folder / "cargo").chmod(0o755)
-    monkeypatch.setattr(tools, "_answers", {("cargo", "-V"): (str(tmp_path / "first/cargo"), "cargo 1")})
-    for folder, answer in (("first", "cargo 1"), ("second", None)):
-        monkeypatch.setenv("PATH", str(tmp_path / folder))
-        assert tools.known_answer(("cargo", "-V")) == answer

@@ -31,6 +31,7 @@ class Params(TypedDict):
     include_ignored: bool
     doctests: bool
     examples: bool
+    # Whether there is memory to spare for the compiler's incremental state.
     parallel: bool
 
 
@@ -84,7 +85,7 @@ class _Run:
         host = re.findall(r"^host: (.*)", rustc, re.MULTILINE)[0]
         builder = Builder(metadata, self._cargo_args, host, self._scratch, self._events)
         if self._params["parallel"]:
-            builder.build_with({**tools.parallel_build(), **cache.lend(self._scratch)})
+            builder.build_with(cache.lend(self._scratch))
         targets = self._targets(metadata)
         reuse.restore_times(metadata, set(self._params["trusted"]))
         binaries = builder.build([each for each in targets if each.kind != "doc"], named=bool(self._params["run"]))
@@ -166,9 +167,6 @@ class _Run:
 
 
 def _ask(*command: str) -> str:
-    known = tools.known_answer(command)
-    if known is not None:
-        return known
     try:
         done = capture(list(command))
     except OSError as error:
