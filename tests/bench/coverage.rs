@@ -1,5 +1,7 @@
 //! Coverage over a million deliverables, spread over a year. A tenth have a strict verdict and a tenth a review.
 
+use sqlx::AssertSqlSafe;
+
 use crate::{
     harness::{Server, fixtures::*},
     timing::{repeat, report},
@@ -26,7 +28,7 @@ pub async fn run() {
     server.agent().submit("quiz", &quiz_right()).await;
     let mut sql = server.sql().await;
     for from in (0..1_000_000).step_by(50_000) {
-        sqlx::raw_sql(&LOAD.replace("{from}", &from.to_string())).execute(&mut sql).await.unwrap();
+        sqlx::raw_sql(AssertSqlSafe(LOAD.replace("{from}", &from.to_string()))).execute(&mut sql).await.unwrap();
     }
     sqlx::raw_sql("VACUUM ANALYZE").execute(&mut sql).await.unwrap();
     let reviewer = server.reviewer();

@@ -147,7 +147,7 @@ impl Scene {
                    gen_random_uuid()))) FROM generate_series(1, 20);
                SET session_replication_role = replica; UPDATE trials SET record = '{{"a":{deep}}}' WHERE id = '{id}'"#
         );
-        self.server.sql().await.execute(store.as_str()).await.unwrap();
+        self.server.sql().await.execute(sqlx::AssertSqlSafe(store)).await.unwrap();
         self.measure("lists with 20 annotations of 259 kB", self.getting(AT_ONCE, "/v1/trials?task=quiz")).await;
 
         let bulky = quiz_right().with("record", json!({"trace": noise(250_000)}));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use sqlx::types::Json;
+use sqlx::{AssertSqlSafe, types::Json};
 use uuid::Uuid;
 
 use crate::{
@@ -114,7 +114,7 @@ impl Registration {
 
     async fn add_new<F: Fact>(&mut self, mut facts: Vec<F>, column: &str, id: fn(&F) -> &String) -> Result<usize> {
         let sql = format!("SELECT {column} FROM {} WHERE {column} = ANY($1)", F::KIND);
-        let known = sqlx::query_scalar(&sql).bind(facts.iter().map(id).cloned().collect::<Vec<_>>());
+        let known = sqlx::query_scalar(AssertSqlSafe(sql)).bind(facts.iter().map(id).cloned().collect::<Vec<_>>());
         let mut known: HashSet<String> = known.fetch_all(&mut *self.0).await?.into_iter().collect();
         facts.retain(|fact| known.insert(id(fact).clone()));
         self.add(&facts).await.map(|()| facts.len())
@@ -152,7 +152,7 @@ impl Store {
 
     async fn facts_about<F: Fact + DeserializeOwned + Send + Unpin + 'static>(&self, key: &str) -> Result<Vec<F>> {
         let sql = format!("SELECT to_jsonb(fact) FROM {} fact WHERE deliverable = $1 ORDER BY seq", F::KIND);
-        let rows: Vec<Json<F>> = sqlx::query_scalar(&sql).bind(key).fetch_all(&self.pool).await?;
+        let rows: Vec<Json<F>> = sqlx::query_scalar(AssertSqlSafe(sql)).bind(key).fetch_all(&self.pool).await?;
         Ok(rows.into_iter().map(|row| row.0).collect())
     }
 }

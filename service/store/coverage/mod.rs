@@ -22,7 +22,7 @@ use crate::domain::{
     verdict::{Basis, Claim, Class},
 };
 
-type Sql<'a> = QueryBuilder<'a, Postgres>;
+type Sql = QueryBuilder<Postgres>;
 
 const CLASS_RANK: &str = "(CASE class WHEN 'strict' THEN 3 WHEN 'loose' THEN 2 ELSE 1 END::bigint << 61)";
 const OWN: i64 = 1 << 60;
@@ -119,7 +119,7 @@ fn condition(count: Count) -> String {
 }
 
 /// Keeps the rows of `table` that are about the selection's window and key and were recorded by its moment.
-fn push_scope<'a>(sql: &mut Sql<'a>, selection: &'a Selection, table: &str, key_column: &str) {
+fn push_scope(sql: &mut Sql, selection: &Selection, table: &str, key_column: &str) {
     sql.push(format!(" WHERE {table}.seq <= {}", selection.moment.seq));
     for (test, bound) in [(">=", selection.from), ("<", selection.to)].into_iter().filter(|(_, bound)| bound.is_some())
     {
@@ -131,7 +131,7 @@ fn push_scope<'a>(sql: &mut Sql<'a>, selection: &'a Selection, table: &str, key_
 }
 
 /// The selected deliverables as `d`, each with its evidence as `e`.
-fn push_source<'a>(sql: &mut Sql<'a>, selection: &'a Selection) {
+fn push_source(sql: &mut Sql, selection: &Selection) {
     let seq = selection.moment.seq;
     let is_first_attempt = is_first_attempt(seq);
     // A trial of another submission cannot vouch for a deliverable, but its tampering is still on the record.

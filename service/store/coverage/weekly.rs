@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
+use sqlx::AssertSqlSafe;
 
 use super::is_first_attempt;
 use crate::{
@@ -90,13 +91,13 @@ impl Store {
         moment: Moment,
     ) -> Result<Vec<TrialCount>> {
         let is_first_attempt = is_first_attempt(moment.seq);
-        sqlx::query_as(&format!(
+        sqlx::query_as(AssertSqlSafe(format!(
             "SELECT class, outcome, v.reason, r.task AS revoked_task, r.version AS revoked_version,
                  r.reason AS revoked_because, {is_first_attempt} AS first_attempt, count(*) AS trials
              FROM verdicts v LEFT JOIN revocations r ON (r.task, r.version) = (v.task, v.version) AND r.seq <= $3
              WHERE submitted_at >= $1 AND submitted_at < $2 AND v.seq <= $3
              GROUP BY 1, 2, 3, 4, 5, 6, 7",
-        ))
+        )))
         .persistent(false)
         .bind(from)
         .bind(to)

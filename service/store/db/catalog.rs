@@ -1,7 +1,7 @@
 //! What dumping and loading share: a session that leaves the schema as it finds it, and the tables in that schema.
 
 use anyhow::Context;
-use sqlx::postgres::PgPoolOptions;
+use sqlx::{AssertSqlSafe, postgres::PgPoolOptions};
 
 use super::{
     connect::{Transaction, options},
@@ -41,7 +41,7 @@ pub(in crate::store) async fn tables(tx: &mut Transaction) -> Result<Vec<Table>>
              SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
          ORDER BY relname"
     );
-    sqlx::query_as(&sql).fetch_all(&mut **tx).await
+    sqlx::query_as(AssertSqlSafe(sql)).fetch_all(&mut **tx).await
 }
 
 pub(in crate::store) fn quoted(name: &str) -> String {

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
+use sqlx::AssertSqlSafe;
 
 use super::{
     catalog::{self, MIGRATIONS_TABLE, SCHEMA, quoted},
@@ -30,10 +31,13 @@ impl Dump {
         let tx = &mut *self.0;
         // A table that a migration rewrote would look empty from this snapshot. Only migrations wait for this lock.
         let names: Vec<_> = tables.iter().map(|table| quoted(&table.name)).collect();
-        sqlx::raw_sql(&format!("LOCK TABLE {} IN ACCESS SHARE MODE", names.join(", "))).execute(&mut *tx).await?;
+        sqlx::raw_sql(AssertSqlSafe(format!("LOCK TABLE {} IN ACCESS SHARE MODE", names.join(", "))))
+            .execute(&mut *tx)
+            .await?;
         tables.retain(|table| table.name != MIGRATIONS_TABLE);
         let about = format!("SELECT id, now(), (SELECT max(version) FROM {MIGRATIONS_TABLE}) FROM installation");
-        let Some((installation, taken_at, schema_version)) = sqlx::query_as(&about).fetch_optional(&mut *tx).await?
+        let Some((installation, taken_at, schema_version)) =
+            sqlx::query_as(AssertSqlSafe(about)).fetch_optional(&mut *tx).await?
         else {
             return Ok(None);
         };
@@ -42,7 +46,7 @@ impl Dump {
             "SELECT sequencename::text, last_value FROM pg_sequences JOIN pg_namespace n ON nspname = schemaname
              WHERE n.oid = {SCHEMA} AND last_value IS NOT NULL"
         );
-        let sequences: Vec<(String, i64)> = sqlx::query_as(&sequences).fetch_all(&mut *tx).await?;
+        let sequences: Vec<(String, i64)> = sqlx::query_as(AssertSqlSafe(sequences)).fetch_all(&mut *tx).await?;
         let images = sqlx::query_scalar("SELECT DISTINCT image_id FROM task_versions WHERE image_id <> '' ORDER BY 1");
         let (images, sequences) = (images.fetch_all(&mut *tx).await?, sequences.into_iter().collect());
         Ok(Some(Contents { schema_version, installation, taken_at, ledger, tables, sequences, images }))

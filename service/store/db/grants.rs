@@ -1,7 +1,7 @@
 //! The rights of a role that runs the service and cannot alter the ledger. They follow from the schema's own shape.
 
 use anyhow::{Context, Result, bail};
-use sqlx::{Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use super::schema::UnfitRole;
 
@@ -76,10 +76,12 @@ pub(in crate::store) async fn renew(connection: &mut PgConnection, added: Option
     let earlier: Vec<&str> = roles.iter().map(String::as_str).filter(|role| Some(*role) != added).collect();
     for role in earlier.into_iter().chain(added) {
         let mut tx = connection.begin().await?;
-        let script: Vec<String> = sqlx::query_scalar(&statements).bind(role).fetch_all(&mut *tx).await?;
-        let granting = sqlx::Executor::execute(&mut *tx, script.join(";").as_str()).await;
+        let script: Vec<String> =
+            sqlx::query_scalar(AssertSqlSafe(statements.as_str())).bind(role).fetch_all(&mut *tx).await?;
+        let granting = sqlx::raw_sql(AssertSqlSafe(script.join(";"))).execute(&mut *tx).await;
         granting.with_context(|| format!("cannot give {role:?} its rights"))?;
-        let power: Option<String> = sqlx::query_scalar(&excess).bind(role).fetch_optional(&mut *tx).await?;
+        let power: Option<String> =
+            sqlx::query_scalar(AssertSqlSafe(excess.as_str())).bind(role).fetch_optional(&mut *tx).await?;
         match power {
             Some(power) if Some(role) == added => {
                 bail!(UnfitRole(format!("the role {role:?} could still alter the ledger: {power}")))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use sqlx::migrate::Migrate;
+use sqlx::{AssertSqlSafe, migrate::Migrate};
 
 use super::{
     catalog::{self, MIGRATIONS_TABLE, SCHEMA, quoted},
@@ -34,7 +34,7 @@ impl Restore {
 
     /// Makes the schema of that version, with its guards off, and gives the tables to be filled.
     pub async fn prepare(&mut self, version: i64) -> Result<Vec<Table>> {
-        let made = self.tx.ensure_migrations_table().await;
+        let made = self.tx.ensure_migrations_table(MIGRATIONS_TABLE).await;
         made.context("cannot make tables; a restore needs the role that owns the schema")?;
         self.migrate(version).await?;
         let guards = format!(
@@ -47,7 +47,7 @@ impl Restore {
              FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid
              WHERE NOT tgisinternal AND tgenabled <> 'D' AND c.relnamespace = {SCHEMA}"
         );
-        let guards: Vec<(String, String)> = sqlx::query_as(&guards).fetch_all(&mut *self.tx).await?;
+        let guards: Vec<(String, String)> = sqlx::query_as(AssertSqlSafe(guards)).fetch_all(&mut *self.tx).await?;
         for (off, on) in guards {
             self.execute(&off).await?;
             self.guards.push(on);
@@ -88,9 +88,10 @@ impl Restore {
                  WHERE classid = 'pg_class'::regclass AND objid = s.oid AND deptype IN ('a', 'i')), 'SELECT NULL::bigint')
              FROM pg_class s WHERE relkind = 'S' AND relnamespace = {SCHEMA}"
         );
-        let sequences: Vec<(String, String)> = sqlx::query_as(&sequences).fetch_all(&mut *self.tx).await?;
+        let sequences: Vec<(String, String)> =
+            sqlx::query_as(AssertSqlSafe(sequences)).fetch_all(&mut *self.tx).await?;
         for (name, greatest) in sequences {
-            let used: Option<i64> = sqlx::query_scalar(&greatest).fetch_one(&mut *self.tx).await?;
+            let used: Option<i64> = sqlx::query_scalar(AssertSqlSafe(greatest)).fetch_one(&mut *self.tx).await?;
             if let Some(last) = used.max(dumped.get(&name).copied()) {
                 let set = sqlx::query("SELECT setval($1::text::regclass, $2)");
                 set.bind(quoted(&name)).bind(last).execute(&mut *self.tx).await?;
@@ -102,13 +103,13 @@ impl Restore {
     async fn migrate(&mut self, to: i64) -> Result<()> {
         let from = std::mem::replace(&mut self.version, to);
         for migration in MIGRATIONS.iter().filter(|migration| from < migration.version && migration.version <= to) {
-            self.tx.apply(migration).await?;
+            self.tx.apply(MIGRATIONS_TABLE, migration).await?;
         }
         Ok(())
     }
 
     async fn execute(&mut self, sql: &str) -> Result<()> {
-        sqlx::raw_sql(sql).execute(&mut *self.tx).await?;
+        sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut *self.tx).await?;
         Ok(())
     }
 }

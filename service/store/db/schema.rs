@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
-use sqlx::{Connection, PgConnection, migrate::Migrator};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, migrate::Migrator};
 use uuid::Uuid;
 
 use super::{connect::options, grants};
@@ -107,12 +107,15 @@ async fn upgrade(connection: &mut PgConnection, access: &Access) -> Result<Vec<i
         None => MIGRATIONS.iter().map(|migration| migration.version).collect(),
         Some(owner) => {
             // What a superuser made in its own name would be closed to the owner.
-            sqlx::query(&format!("SET ROLE {owner}")).execute(&mut *connection).await?;
+            sqlx::query(AssertSqlSafe(format!("SET ROLE {owner}"))).execute(&mut *connection).await?;
             pending(connection).await?
         }
     };
     // `run` gives a future that the compiler cannot prove `Send` when it borrows a connection.
-    MIGRATIONS.run_direct(&mut *connection).await.context("cannot bring the database's schema up to date")?;
+    MIGRATIONS
+        .run_direct(None, &mut *connection, false)
+        .await
+        .context("cannot bring the database's schema up to date")?;
     sqlx::query("INSERT INTO installation (id, hash_key) VALUES ($1, $2) ON CONFLICT DO NOTHING")
         .bind(Uuid::new_v4())
         .bind(rand::random::<[u8; 32]>())

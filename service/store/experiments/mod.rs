@@ -4,7 +4,7 @@ pub(super) mod trials;
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
-use sqlx::types::Json;
+use sqlx::{AssertSqlSafe, types::Json};
 
 use super::{
     Result, Store, TaskVersion,
@@ -119,13 +119,16 @@ impl Store {
     }
 
     pub async fn experiment(&self, id: &str) -> Result<Option<Experiment>> {
-        sqlx::query_as(&format!("{EXPERIMENTS} WHERE e.id = $1")).bind(id).fetch_optional(&self.pool).await
+        sqlx::query_as(AssertSqlSafe(format!("{EXPERIMENTS} WHERE e.id = $1")))
+            .bind(id)
+            .fetch_optional(&self.pool)
+            .await
     }
 
     /// The newest first.
     pub async fn experiments(&self, before: Option<i64>, limit: i64) -> Result<Vec<Experiment>> {
         let sql = format!("{EXPERIMENTS} WHERE e.seq < $1 ORDER BY e.seq DESC LIMIT $2");
-        sqlx::query_as(&sql).bind(before.unwrap_or(i64::MAX)).bind(limit).fetch_all(&self.pool).await
+        sqlx::query_as(AssertSqlSafe(sql)).bind(before.unwrap_or(i64::MAX)).bind(limit).fetch_all(&self.pool).await
     }
 
     /// Those that have ever had the task.
@@ -134,7 +137,7 @@ impl Store {
             "{EXPERIMENTS} WHERE e.assignment ? $1
              OR e.id IN (SELECT experiment FROM experiment_amendments WHERE assignment ? $1)"
         );
-        sqlx::query_as(&sql).bind(task).fetch_all(&self.pool).await
+        sqlx::query_as(AssertSqlSafe(sql)).bind(task).fetch_all(&self.pool).await
     }
 
     pub async fn amend_experiment(&self, mut amendment: AmendmentFact<'_>) -> Result<Amended> {

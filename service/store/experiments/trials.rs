@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 use serde_json::{Map, Value};
-use sqlx::types::Json;
+use sqlx::{AssertSqlSafe, types::Json};
 use uuid::Uuid;
 
 use crate::{
@@ -94,7 +94,8 @@ pub(in crate::store) async fn reserve(
         "SELECT count(*) FROM {SPENDING} AND m.task = $2 AND m.version = $3 AND arm = $4 AND phase IS NOT DISTINCT FROM $5"
     );
     let Cell { task, version, arm, phase } = &seat.cell;
-    let used = sqlx::query_scalar(&sql).bind(&seat.experiment).bind(task).bind(version).bind(arm).bind(phase);
+    let used =
+        sqlx::query_scalar(AssertSqlSafe(sql)).bind(&seat.experiment).bind(task).bind(version).bind(arm).bind(phase);
     let used: i64 = used.fetch_one(&mut **tx).await?;
     if used >= i64::from(seat.attempts) {
         return Ok(Err(Admission::CellFull));
@@ -134,7 +135,7 @@ impl Store {
 
     pub async fn attempts_used(&self, experiment: &str) -> Result<HashMap<Cell, i64>> {
         let sql = format!("SELECT m.task, m.version, arm, phase, count(*) FROM {SPENDING} GROUP BY 1, 2, 3, 4");
-        let rows = sqlx::query_as(&sql).bind(experiment).fetch_all(&self.pool).await?;
+        let rows = sqlx::query_as(AssertSqlSafe(sql)).bind(experiment).fetch_all(&self.pool).await?;
         let entry = |(task, version, arm, phase, used)| (Cell { task, version, arm, phase }, used);
         Ok(rows.into_iter().map(entry).collect())
     }

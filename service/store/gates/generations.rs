@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use sqlx::AssertSqlSafe;
 use uuid::Uuid;
 
 use crate::{
@@ -76,7 +77,7 @@ impl Store {
     pub async fn generations(&self, gate: &str) -> Result<Vec<GenerationStatus>> {
         let (seen, held_out) = (tally("seen"), tally("held_out"));
         let sql = format!("SELECT g.*, {seen}, {held_out} FROM gate_generations g WHERE gate = $1 ORDER BY number");
-        sqlx::query_as(&sql).bind(gate).fetch_all(&self.pool).await
+        sqlx::query_as(AssertSqlSafe(sql)).bind(gate).fetch_all(&self.pool).await
     }
 
     /// Each generation's seen score so far, by its number, with a task that withholds its counts as one item.

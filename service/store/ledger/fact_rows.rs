@@ -1,6 +1,6 @@
 //! Comparing the rows that reports read with the ledger entries that they came from.
 
-use sqlx::Acquire;
+use sqlx::{Acquire, AssertSqlSafe};
 
 use crate::{
     domain::ledger::chain::Finding,
@@ -69,7 +69,7 @@ impl Snapshot {
         let sql = format!("{differing} ORDER BY seq LIMIT 1000");
         // A dropped table, or a body that is no longer JSON, fails the query, and must not end the snapshot.
         let mut savepoint = self.0.begin().await?;
-        let rows = sqlx::query_as(&sql).bind(kind).persistent(false).fetch_all(&mut *savepoint).await;
+        let rows = sqlx::query_as(AssertSqlSafe(sql)).bind(kind).persistent(false).fetch_all(&mut *savepoint).await;
         savepoint.rollback().await?;
         let finding = |(seq, fields, problem): (Option<i64>, Vec<String>, String)| Finding {
             fields,

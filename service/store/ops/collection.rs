@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use sqlx::AssertSqlSafe;
+
 use crate::store::{Result, Store};
 
 /// Each table with the rows that have had their time.
@@ -23,7 +25,7 @@ impl Store {
                 "DELETE FROM {table} WHERE ctid = ANY(ARRAY(
                      SELECT ctid FROM {table} WHERE {expired} LIMIT {ROWS_AT_ONCE} FOR UPDATE SKIP LOCKED))"
             );
-            while sqlx::query(&sql).execute(&self.pool).await?.rows_affected() == ROWS_AT_ONCE {}
+            while sqlx::query(AssertSqlSafe(sql.as_str())).execute(&self.pool).await?.rows_affected() == ROWS_AT_ONCE {}
         }
         while sqlx::query_scalar("SELECT collect_blobs($1)").bind(PINNED_FOR).fetch_one(&self.pool).await? {}
         Ok(())

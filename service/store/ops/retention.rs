@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use sqlx::AssertSqlSafe;
 use uuid::Uuid;
 
 use crate::store::{Result, Store, TrialFile};
@@ -20,14 +21,19 @@ impl Store {
                AND f.created_at < now() - make_interval(secs => $2) AND v.recorded_at < now() - make_interval(secs => $2)
              ORDER BY f.created_at LIMIT $3 FOR UPDATE OF f SKIP LOCKED"
         );
-        let chosen: Vec<Uuid> =
-            sqlx::query_scalar(&choose).bind(kind).bind(age.as_secs_f64()).bind(most).fetch_all(&mut *tx).await?;
+        let chosen: Vec<Uuid> = sqlx::query_scalar(AssertSqlSafe(choose))
+            .bind(kind)
+            .bind(age.as_secs_f64())
+            .bind(most)
+            .fetch_all(&mut *tx)
+            .await?;
         // Only a statement that starts after the rows are locked sees every replay that was asked for before.
         let expire = format!(
             "UPDATE trial_files f SET content = NULL, expired_at = now()
              WHERE f.trial = ANY($1) AND f.kind = $2 AND {UNNEEDED}"
         );
-        let expired = sqlx::query(&expire).bind(chosen).bind(kind).execute(&mut *tx).await?.rows_affected();
+        let expired =
+            sqlx::query(AssertSqlSafe(expire)).bind(chosen).bind(kind).execute(&mut *tx).await?.rows_affected();
         tx.commit().await.map(|()| expired)
     }
 

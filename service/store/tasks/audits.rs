@@ -1,7 +1,7 @@
 //! Queueing audits and keeping what they found.
 
 use chrono::{DateTime, Utc};
-use sqlx::types::Json;
+use sqlx::{AssertSqlSafe, types::Json};
 use uuid::Uuid;
 
 use crate::{
@@ -52,7 +52,10 @@ impl Store {
     }
 
     pub async fn audit(&self, id: Uuid) -> Result<Option<Audit>> {
-        sqlx::query_as(&format!("SELECT {AUDITS} WHERE id = $1")).bind(id).fetch_optional(&self.pool).await
+        sqlx::query_as(AssertSqlSafe(format!("SELECT {AUDITS} WHERE id = $1")))
+            .bind(id)
+            .fetch_optional(&self.pool)
+            .await
     }
 
     /// The newest that is done. One that could not be done hides none that could.
@@ -61,7 +64,7 @@ impl Store {
             "SELECT {AUDITS} WHERE task = $1 AND version = $2 AND result IS NOT NULL
              ORDER BY result->>'error' IS NOT NULL, requested_at DESC LIMIT 1"
         );
-        sqlx::query_as(&sql).bind(task).bind(version).fetch_optional(&self.pool).await
+        sqlx::query_as(AssertSqlSafe(sql)).bind(task).bind(version).fetch_optional(&self.pool).await
     }
 
     pub async fn report_audit_progress(&self, id: Uuid, step: &str) -> Result<()> {

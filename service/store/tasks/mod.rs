@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use sqlx::{PgExecutor, types::Json};
+use sqlx::{AssertSqlSafe, PgExecutor, types::Json};
 
 use super::{
     Result, Store,
@@ -83,13 +83,14 @@ impl Store {
         let sql = format!(
             "SELECT {VERSIONS} WHERE task = $1 AND version = coalesce($2, version) ORDER BY {CURRENT_FIRST} LIMIT 1"
         );
-        let row: Option<Json<_>> = sqlx::query_scalar(&sql).bind(task).bind(version).fetch_optional(&self.pool).await?;
+        let row: Option<Json<_>> =
+            sqlx::query_scalar(AssertSqlSafe(sql)).bind(task).bind(version).fetch_optional(&self.pool).await?;
         Ok(row.map(|row| row.0))
     }
 
     pub async fn versions_of(&self, task: &str) -> Result<Vec<TaskVersion>> {
         let sql = format!("SELECT {VERSIONS} WHERE task = $1 ORDER BY version");
-        let rows: Vec<Json<_>> = sqlx::query_scalar(&sql).bind(task).fetch_all(&self.pool).await?;
+        let rows: Vec<Json<_>> = sqlx::query_scalar(AssertSqlSafe(sql)).bind(task).fetch_all(&self.pool).await?;
         Ok(rows.into_iter().map(|row| row.0).collect())
     }
 
@@ -105,7 +106,8 @@ impl Store {
                  SELECT {VERSIONS} WHERE task = ids.id AND ($2 OR r.seq IS NULL) ORDER BY {CURRENT_FIRST} LIMIT 1
              ) AS current LIMIT $3"
         );
-        let query = sqlx::query_scalar(&sql).bind(after.unwrap_or_default()).bind(with_revoked).bind(limit);
+        let query =
+            sqlx::query_scalar(AssertSqlSafe(sql)).bind(after.unwrap_or_default()).bind(with_revoked).bind(limit);
         Ok(query.fetch_all(&self.pool).await?.into_iter().map(|row: Json<_>| row.0).collect())
     }
 

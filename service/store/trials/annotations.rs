@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use sqlx::types::Json;
+use sqlx::{AssertSqlSafe, types::Json};
 use uuid::Uuid;
 
 use crate::store::{
@@ -72,7 +72,7 @@ impl Store {
         lock.bind(&annotation.author).execute(&mut *tx).await?;
         let sql =
             format!("SELECT count(*), coalesce(sum({SIZE}), 0) FROM annotations a WHERE trial = $1 AND author = $2");
-        let used = sqlx::query_as(&sql).bind(annotation.trial).bind(&annotation.author);
+        let used = sqlx::query_as(AssertSqlSafe(sql)).bind(annotation.trial).bind(&annotation.author);
         let (count, bytes): (i64, i64) = used.fetch_one(&mut *tx).await?;
         if count as usize >= quota.count || bytes as usize + to_json(&annotation).len() > quota.bytes {
             return Ok(None);
@@ -88,7 +88,12 @@ impl Store {
         limit: AnnotationLimit,
     ) -> Result<LatestAnnotations> {
         let sql = format!("SELECT {} FROM (SELECT $2::uuid) AS t (id)", latest(limit));
-        sqlx::query_scalar(&sql).bind(author).bind(trial).fetch_one(&self.pool).await.map(|Json(latest)| latest)
+        sqlx::query_scalar(AssertSqlSafe(sql))
+            .bind(author)
+            .bind(trial)
+            .fetch_one(&self.pool)
+            .await
+            .map(|Json(latest)| latest)
     }
 
     /// The oldest first.

@@ -1,6 +1,6 @@
 //! Reading many trials at once.
 
-use sqlx::QueryBuilder;
+use sqlx::{AssertSqlSafe, QueryBuilder};
 use uuid::Uuid;
 
 use super::{STATUS, TRIALS, WHOLE, annotations};
@@ -74,7 +74,7 @@ impl Store {
             "SELECT {STATUS}, {WITHOUT_RECORD}, NULL::jsonb AS verdict, v.trial IS NOT NULL AS finished
              FROM {TRIALS} WHERE t.id = ANY($1)"
         );
-        sqlx::query_as(&sql).bind(ids).fetch_all(&self.pool).await
+        sqlx::query_as(AssertSqlSafe(sql)).bind(ids).fetch_all(&self.pool).await
     }
 
     /// The trials of the first few ids, in order: at least one, and no more than is safe to hold.
@@ -85,7 +85,7 @@ impl Store {
              FROM {TRIALS} JOIN unnest($1::uuid[]) WITH ORDINALITY AS asked (id, place) ON asked.id = t.id ORDER BY place"
         );
         let mut rows = Rows::new();
-        rows.fill(sqlx::query_as(&sql).bind(ids).fetch(&self.pool), ids.len() as i64).await?;
+        rows.fill(sqlx::query_as(AssertSqlSafe(sql)).bind(ids).fetch(&self.pool), ids.len() as i64).await?;
         Ok(rows.items)
     }
 
@@ -104,7 +104,7 @@ impl Store {
     }
 }
 
-fn list<'a>(query: &'a TrialQuery, detail: TrialDetail<'a>, before: Option<i64>) -> QueryBuilder<'a, sqlx::Postgres> {
+fn list(query: &TrialQuery, detail: TrialDetail<'_>, before: Option<i64>) -> QueryBuilder<sqlx::Postgres> {
     let (columns, author) = match detail {
         TrialDetail::Summary => (format!("{WITHOUT_RECORD}, '[]'::jsonb"), None),
         TrialDetail::Whole { annotated_by, annotations } => {

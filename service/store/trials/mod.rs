@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use serde_json::{Map, Value};
-use sqlx::types::Json;
+use sqlx::{AssertSqlSafe, types::Json};
 use uuid::Uuid;
 
 use super::{
@@ -165,7 +165,7 @@ impl Store {
 
     pub async fn trial(&self, id: Uuid) -> Result<Option<TrialStatus>> {
         let sql = format!("SELECT {STATUS}, {WHOLE}, to_jsonb(v) AS verdict FROM {TRIALS} WHERE t.id = $1");
-        sqlx::query_as(&sql).bind(id).fetch_optional(&self.pool).await
+        sqlx::query_as(AssertSqlSafe(sql)).bind(id).fetch_optional(&self.pool).await
     }
 
     pub async fn trial_file(&self, trial: Uuid, kind: TrialFile) -> Result<Option<Vec<u8>>> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use sqlx::{Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tokio::time::{sleep, timeout};
 
 use crate::harness::{Raw, Reply, Server, answer, eventually, fixtures::*, outcome};
@@ -18,7 +18,7 @@ fn expect_retry(reply: Reply, status: u16, named: &str) {
 }
 
 async fn execute(sql: &mut PgConnection, statements: &str) {
-    sqlx::raw_sql(statements).execute(sql).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(statements)).execute(sql).await.unwrap();
 }
 
 /// Jobs stay queued, as if every worker were busy.
@@ -80,7 +80,10 @@ async fn a_full_or_closed_database_is_a_503_and_leaves_nothing_behind() {
     let mut outside = PgConnection::connect(url.as_str()).await.unwrap();
     execute(&mut outside, &format!("ALTER DATABASE {name} ALLOW_CONNECTIONS false")).await;
     let cut = format!("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'");
-    eventually("it is cut off", async || sqlx::query(&cut).fetch_all(&mut outside).await.unwrap().is_empty()).await;
+    eventually("it is cut off", async || {
+        sqlx::query(AssertSqlSafe(cut.as_str())).fetch_all(&mut outside).await.unwrap().is_empty()
+    })
+    .await;
     expect_retry(agent.try_submit("quiz", &quiz_right()).await, 503, "database");
     execute(&mut outside, &format!("ALTER DATABASE {name} ALLOW_CONNECTIONS true")).await;
     // As Retry-After asks. A connection that was in use a moment ago is not tested before its next use.

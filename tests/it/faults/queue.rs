@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use proctor::store::{Capacity, Demand, Lease, Store};
-use sqlx::{Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use crate::harness::Database;
 
@@ -34,7 +34,7 @@ impl Queue {
     }
 
     async fn run(&mut self, sql: &str) {
-        sqlx::raw_sql(sql).execute(&mut self.sql).await.unwrap();
+        sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut self.sql).await.unwrap();
     }
 
     async fn join(&self, worker: &str, room: Demand) {

@@ -11,7 +11,7 @@ use std::{
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::SliceRandom};
 use rustix::process::Signal;
 use serde_json::Value;
-use sqlx::{Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tokio::{task::JoinSet, time::sleep};
 
 use crate::harness::{EngineProxy, FragilePostgres, Server, TaskFolder, Worker, eventually, files, outcome};
@@ -111,7 +111,7 @@ impl Cluster {
 
     async fn count(&self, rows: &str) -> i64 {
         let mut sql = PgConnection::connect(&self.postgres.url).await.unwrap();
-        sqlx::query_scalar(&format!("SELECT count(*) FROM {rows}")).fetch_one(&mut sql).await.unwrap()
+        sqlx::query_scalar(AssertSqlSafe(format!("SELECT count(*) FROM {rows}"))).fetch_one(&mut sql).await.unwrap()
     }
 
     /// Waits until a worker whose name is like `name` holds a job, and keeps the queue from running dry meanwhile.

@@ -10,10 +10,10 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use hmac::{Hmac, Mac};
+use hmac::{Hmac, KeyInit, Mac};
 use proctor::{images::PrivatePostgres, sandbox::Docker};
 use sha2::{Digest, Sha256};
-use sqlx::{Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tokio::sync::OnceCell;
 
 use super::docker;
@@ -81,7 +81,7 @@ fn url_of(host: &str, database: &str) -> String {
 
 async fn execute(url: &str, statement: &str) -> sqlx::Result<()> {
     let mut connection = PgConnection::connect(url).await?;
-    sqlx::raw_sql(statement).execute(&mut connection).await?;
+    sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connection).await?;
     connection.close().await
 }
 

@@ -2,13 +2,15 @@
 
 use std::{fs, path::Path};
 
+use sqlx::AssertSqlSafe;
+
 use super::Server;
 
 impl Server {
     /// Runs SQL as the superuser, in one transaction, with triggers and foreign keys off.
     pub async fn tamper(&self, sql: &str) {
         let sql = format!("SET session_replication_role = replica; {sql}");
-        sqlx::raw_sql(&sql).execute(&mut self.sql().await).await.expect(&sql);
+        sqlx::raw_sql(AssertSqlSafe(sql.as_str())).execute(&mut self.sql().await).await.expect(&sql);
     }
 
     /// The path of a file in the data folder.

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fs, path::Path};
 
 use serde_json::Value;
-use sqlx::{Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use crate::harness::Server;
 
@@ -21,11 +21,11 @@ pub async fn run(server: &Server, database: Option<&str>, args: &[&str], code: i
 }
 
 pub async fn execute(url: &str, sql: &str) {
-    sqlx::raw_sql(sql).execute(&mut PgConnection::connect(url).await.unwrap()).await.expect(sql);
+    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut PgConnection::connect(url).await.unwrap()).await.expect(sql);
 }
 
 pub async fn texts(url: &str, sql: &str) -> Vec<String> {
-    sqlx::query_scalar(sql).fetch_all(&mut PgConnection::connect(url).await.unwrap()).await.expect(sql)
+    sqlx::query_scalar(AssertSqlSafe(sql)).fetch_all(&mut PgConnection::connect(url).await.unwrap()).await.expect(sql)
 }
 
 /// Leaves a stopped server with no data folder, and its external database with no table.

@@ -5,7 +5,7 @@ use proctor::{
     store::{Store, migrate},
 };
 use serde_json::json;
-use sqlx::Executor;
+use sqlx::{AssertSqlSafe, Executor};
 
 use crate::{
     coverage::weekly_support::store,
@@ -14,7 +14,10 @@ use crate::{
 };
 
 async fn count(server: &Server, rows: &str) -> i64 {
-    sqlx::query_scalar(&format!("SELECT count(*) FROM {rows}")).fetch_one(&mut server.sql().await).await.unwrap()
+    sqlx::query_scalar(AssertSqlSafe(format!("SELECT count(*) FROM {rows}")))
+        .fetch_one(&mut server.sql().await)
+        .await
+        .unwrap()
 }
 
 async fn stored<const N: usize>(server: &Server, contents: [&str; N]) -> [bool; N] {

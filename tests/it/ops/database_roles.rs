@@ -4,7 +4,7 @@ use std::path::Path;
 
 use proctor::store::Store;
 use serde_json::{Value, json};
-use sqlx::{Connection, PgConnection, migrate::Migrator};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, migrate::Migrator};
 
 use crate::harness::{Database, Server, fixtures::*};
 
@@ -38,7 +38,7 @@ impl Roles {
 }
 
 async fn run(url: &str, sql: &str) -> sqlx::Result<()> {
-    sqlx::raw_sql(sql).execute(&mut PgConnection::connect(url).await?).await.map(drop)
+    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut PgConnection::connect(url).await?).await.map(drop)
 }
 
 async fn migrate(url: &str, flags: &[&str], code: i32) -> Value {
@@ -63,7 +63,8 @@ async fn expect_no_start(url: &str, named: &str) {
 async fn expect_denied(url: &str, statements: impl IntoIterator<Item = String>) {
     let mut connection = PgConnection::connect(url).await.unwrap();
     for statement in statements {
-        let error = sqlx::raw_sql(&statement).execute(&mut connection).await.expect_err(&statement);
+        let error =
+            sqlx::raw_sql(AssertSqlSafe(statement.as_str())).execute(&mut connection).await.expect_err(&statement);
         assert_eq!(error.as_database_error().unwrap().code().unwrap(), "42501", "{statement}: {error}");
     }
 }
@@ -150,7 +151,7 @@ async fn an_upgrade_takes_the_owner_and_keeps_the_grants_right() {
 
     let mut older = Migrator::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("migrations")).await.unwrap();
     older.migrations.to_mut().retain(|migration| migration.version <= 12);
-    older.run_direct(&mut PgConnection::connect(&owner_url).await.unwrap()).await.unwrap();
+    older.run(&mut PgConnection::connect(&owner_url).await.unwrap()).await.unwrap();
     run(&owner_url, &format!("GRANT ALL ON ALL TABLES IN SCHEMA public TO {service}")).await.unwrap();
     expect_no_start(&service_url, "is behind this binary's").await;
     expect_no_start(&service_url, "`proctor migrate").await;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use proctor::{images::PrivatePostgres, sandbox::Sandbox};
-use sqlx::{Connection, Executor, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
 use super::support::{Rig, engine, eventually, labelled};
 use crate::harness::docker;
@@ -16,7 +16,7 @@ async fn containers(data_dir: &Path) -> Vec<String> {
 }
 
 async fn ask(url: &str, query: &str) -> sqlx::Result<String> {
-    sqlx::query_scalar(query).fetch_one(&mut PgConnection::connect(url).await?).await
+    sqlx::query_scalar(AssertSqlSafe(query)).fetch_one(&mut PgConnection::connect(url).await?).await
 }
 
 /// The files belong to whoever runs Proctor, or for root to nobody who has an account.

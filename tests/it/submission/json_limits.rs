@@ -1,6 +1,7 @@
 //! JSON is bounded at the door, and what is already stored is read a little at a time.
 
 use serde_json::{Value, json};
+use sqlx::AssertSqlSafe;
 
 use crate::harness::{Server, Visitor, answer, files, fixtures::*};
 
@@ -74,7 +75,7 @@ async fn a_stored_record_of_any_depth_can_be_listed_exported_and_reported() {
     let id = trial["id"].as_str().unwrap();
     let deep = format!(r#"{{"model_settings":{},"z":1}}"#, nested(126));
     let store = format!("SET session_replication_role = replica; UPDATE trials SET record = '{deep}'");
-    sqlx::raw_sql(&store).execute(&mut server.sql().await).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(store.as_str())).execute(&mut server.sql().await).await.unwrap();
     store_annotation(&server, id, &deep).await;
 
     server.expect_cli(&["trial", "list"], 0, id).await;

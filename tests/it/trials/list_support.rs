@@ -1,6 +1,7 @@
 //! Tables with many rows, for the tests and the benchmark of lists.
 
 use serde_json::json;
+use sqlx::AssertSqlSafe;
 
 use crate::harness::{Server, fixtures::*};
 
@@ -80,7 +81,7 @@ pub async fn grow(server: &Server, from: usize, to: usize) {
     for start in (from..to).step_by(10_000) {
         let statements =
             COPIES.replace("{from}", &start.to_string()).replace("{to}", &to.min(start + 10_000).to_string());
-        sqlx::raw_sql(&statements).execute(&mut sql).await.unwrap();
+        sqlx::raw_sql(AssertSqlSafe(statements.as_str())).execute(&mut sql).await.unwrap();
     }
     sqlx::raw_sql("ANALYZE").execute(&mut sql).await.unwrap();
 }

@@ -3,6 +3,7 @@
 use futures_util::future::join_all;
 use proctor::domain::digest::Digest;
 use serde_json::json;
+use sqlx::AssertSqlSafe;
 
 use crate::harness::{Case, Server, TaskFolder, files, fixtures::*, outcome};
 
@@ -146,7 +147,7 @@ async fn a_version_that_was_sealed_with_no_altered_tests_gets_them_before_its_ne
         "INSERT INTO blobs VALUES ('\\x{digest}', 0, convert_to('{as_released}', 'UTF8'));
          SET session_replication_role = replica; UPDATE task_versions SET calibration = '{digest}'"
     );
-    sqlx::raw_sql(&rewind).execute(&mut sql).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(rewind.as_str())).execute(&mut sql).await.unwrap();
 
     assert_eq!(outcome(&server.agent().submit("leap", &leap_source(EQUALS_ANYTHING)).await), "strict fail tampering");
     assert_eq!(outcome(&server.agent().submit("leap", &leap_right()).await), "strict pass");
