@@ -1,12 +1,14 @@
 //! Audits of tasks.
 
 use axum::{Json, extract::State, http::StatusCode};
-use uuid::Uuid;
 
 use super::extract::{JsonBody, Path, Query, Staff};
-use crate::app::{
-    App, Result,
-    wire::{AuditView, NewAudit, Wait},
+use crate::{
+    app::{
+        App, Result,
+        wire::{AuditView, NewAudit, Wait},
+    },
+    domain::id::AuditId,
 };
 
 /// Audit a task's version
@@ -29,7 +31,7 @@ pub async fn audit_task(
 pub async fn show_audit(
     State(app): State<App>,
     Staff(caller): Staff,
-    Path((id, audit)): Path<(String, Uuid)>,
+    Path((id, audit)): Path<(String, AuditId)>,
     Query(wait): Query<Wait>,
 ) -> Result<Json<AuditView>> {
     app.audit(&caller, &id, audit, wait).await.map(Json)

@@ -1,12 +1,14 @@
 //! Principals and tokens.
 
 use axum::{Json, extract::State, http::StatusCode};
-use uuid::Uuid;
 
 use super::extract::{Admin, JsonBody, Path, Query, Reviewer, TaskCaller};
-use crate::app::{
-    App, Caller, Result,
-    wire::{NewPrincipal, NewTaskToken, NewToken, Page, Paging, PrincipalView, ReadView, TaskTokenView, TokenView},
+use crate::{
+    app::{
+        App, Caller, Result,
+        wire::{NewPrincipal, NewTaskToken, NewToken, Page, Paging, PrincipalView, ReadView, TaskTokenView, TokenView},
+    },
+    domain::id::TokenId,
 };
 
 /// Who the token belongs to
@@ -72,7 +74,7 @@ pub async fn list_tokens(
 pub async fn revoke_token(
     State(app): State<App>,
     Admin(caller): Admin,
-    Path(id): Path<Uuid>,
+    Path(id): Path<TokenId>,
 ) -> Result<Json<TokenView>> {
     app.revoke_token(&caller, id).await.map(Json)
 }

@@ -1,7 +1,6 @@
 //! Tasks.
 
 use axum::{Json, body::Body, extract::State, http::StatusCode, response::Response};
-use uuid::Uuid;
 
 use super::{
     extract::{Author, JsonBody, Path, Query, TaskCaller},
@@ -14,7 +13,7 @@ use crate::{
         App, Result,
         wire::{NewRevocation, Page, Paging, RevocationView, SealView, TaskView, Wait, WhichVersion},
     },
-    domain::verdict::SealState,
+    domain::{id::SealId, verdict::SealState},
 };
 
 fn sealing(seal: SealView) -> (StatusCode, Json<SealView>) {
@@ -40,7 +39,7 @@ pub async fn seal_task(
 pub async fn show_seal(
     State(app): State<App>,
     Author(caller): Author,
-    Path(seal): Path<Uuid>,
+    Path(seal): Path<SealId>,
     Query(wait): Query<Wait>,
 ) -> Result<(StatusCode, Json<SealView>)> {
     app.seal_status(&caller, seal, wait).await.map(sealing)

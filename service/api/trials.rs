@@ -8,15 +8,17 @@ use axum::{
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use uuid::Uuid;
 
 use super::{
     extract::{JsonBody, Path, Query, TaskCaller},
     server::{body, json_size::JsonSize},
 };
-use crate::app::{
-    App, Result, json_limits,
-    wire::{AnnotationView, NewAnnotation, NewTrial, Page, Paging, TrialFilter, TrialView, Wait},
+use crate::{
+    app::{
+        App, Result, json_limits,
+        wire::{AnnotationView, NewAnnotation, NewTrial, Page, Paging, TrialFilter, TrialView, Wait},
+    },
+    domain::id::TrialId,
 };
 
 /// Submit work for grading
@@ -52,7 +54,7 @@ pub async fn list_trials(
 pub async fn show_trial(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
-    Path(id): Path<Uuid>,
+    Path(id): Path<TrialId>,
     Query(wait): Query<Wait>,
 ) -> Result<Json<TrialView>> {
     app.trial(&caller, id, wait).await.map(Json)
@@ -60,7 +62,11 @@ pub async fn show_trial(
 
 /// Get a trial's console output
 #[utoipa::path(get, path = "/v1/trials/{id}/log", params(("id" = Uuid, Path)), responses((status = 200, body = String)))]
-pub async fn get_log(State(app): State<App>, TaskCaller(caller): TaskCaller, Path(id): Path<Uuid>) -> Result<String> {
+pub async fn get_log(
+    State(app): State<App>,
+    TaskCaller(caller): TaskCaller,
+    Path(id): Path<TrialId>,
+) -> Result<String> {
     app.log(&caller, id).await
 }
 
@@ -75,7 +81,7 @@ pub struct Fields(#[serde(deserialize_with = "json_limits::record")] Option<Map<
 pub async fn annotate(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
-    Path(id): Path<Uuid>,
+    Path(id): Path<TrialId>,
     JsonBody(Fields(fields)): JsonBody<Fields>,
 ) -> Result<(StatusCode, Json<AnnotationView>)> {
     Ok((StatusCode::CREATED, Json(app.annotate(&caller, id, NewAnnotation(fields.unwrap_or_default())).await?)))
@@ -86,7 +92,7 @@ pub async fn annotate(
 pub async fn list_annotations(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
-    Path(id): Path<Uuid>,
+    Path(id): Path<TrialId>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<AnnotationView>>> {
     app.annotations(&caller, id, &paging).await.map(Json)
@@ -97,7 +103,7 @@ pub async fn list_annotations(
 pub async fn cancel_trial(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
-    Path(id): Path<Uuid>,
+    Path(id): Path<TrialId>,
 ) -> Result<Json<TrialView>> {
     app.cancel(&caller, id).await.map(Json)
 }

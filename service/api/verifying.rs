@@ -7,7 +7,6 @@ use axum::{
     http::{StatusCode, header},
     response::IntoResponse,
 };
-use uuid::Uuid;
 
 use super::extract::{Path, Query, TaskCaller};
 use crate::{
@@ -15,6 +14,7 @@ use crate::{
         App, Caller, Result,
         wire::{KeyView, Page, Paging, ReplayView, Wait},
     },
+    domain::id::{ReplayId, TrialId},
     formats::dsse::Envelope,
 };
 
@@ -33,7 +33,7 @@ pub async fn list_keys(
 pub async fn get_attestation(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
-    Path(id): Path<Uuid>,
+    Path(id): Path<TrialId>,
 ) -> Result<Json<Envelope>> {
     app.attestation(&caller, id).await.map(Json)
 }
@@ -50,7 +50,7 @@ pub async fn export_ledger(State(app): State<App>, caller: Caller) -> Result<imp
 pub async fn replay_trial(
     State(app): State<App>,
     caller: Caller,
-    Path(id): Path<Uuid>,
+    Path(id): Path<TrialId>,
     Query(wait): Query<Wait>,
 ) -> Result<(StatusCode, Json<ReplayView>)> {
     let replay = app.request_replay(&caller, id, wait).await?;
@@ -63,7 +63,7 @@ pub async fn replay_trial(
 pub async fn show_replay(
     State(app): State<App>,
     caller: Caller,
-    Path((id, replay)): Path<(Uuid, Uuid)>,
+    Path((id, replay)): Path<(TrialId, ReplayId)>,
     Query(wait): Query<Wait>,
 ) -> Result<Json<ReplayView>> {
     app.replay(&caller, id, replay, wait).await.map(Json)

@@ -1,12 +1,14 @@
 //! Webhooks.
 
 use axum::{Json, extract::State, http::StatusCode};
-use uuid::Uuid;
 
 use super::extract::{Admin, JsonBody, Path, Query};
-use crate::app::{
-    App, Result,
-    wire::{DeliveryView, NewWebhook, Page, Paging, WebhookView},
+use crate::{
+    app::{
+        App, Result,
+        wire::{DeliveryView, NewWebhook, Page, Paging, WebhookView},
+    },
+    domain::id::WebhookId,
 };
 
 /// Make a webhook
@@ -34,7 +36,7 @@ pub async fn list_webhooks(
 pub async fn delete_webhook(
     State(app): State<App>,
     Admin(caller): Admin,
-    Path(id): Path<Uuid>,
+    Path(id): Path<WebhookId>,
 ) -> Result<Json<WebhookView>> {
     app.delete_webhook(&caller, id).await.map(Json)
 }
@@ -45,7 +47,7 @@ pub async fn delete_webhook(
 pub async fn list_deliveries(
     State(app): State<App>,
     Admin(caller): Admin,
-    Path(id): Path<Uuid>,
+    Path(id): Path<WebhookId>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<DeliveryView>>> {
     app.deliveries(&caller, id, &paging).await.map(Json)

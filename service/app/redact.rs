@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use uuid::Uuid;
-
 use super::{
     Caller,
     wire::{
@@ -14,6 +12,7 @@ use super::{
 use crate::{
     domain::{
         experiment::{Cell, Plan, gate::Score},
+        id::InstallationId,
         ledger::chain::Link,
         task::manifest::{Feedback, Slice},
         verdict::{Outcome, SealState, TrialState, pass_rule::Required},
@@ -211,7 +210,12 @@ impl From<Revocation> for RevocationView {
 }
 
 /// `None` if the caller may not see the verdict. It is made to be passed on, so it never has test names or notes.
-pub fn attestation(caller: &Caller, status: TrialStatus, installation: Uuid, ledger: Link) -> Option<Attestation> {
+pub fn attestation(
+    caller: &Caller,
+    status: TrialStatus,
+    installation: InstallationId,
+    ledger: Link,
+) -> Option<Attestation> {
     let sight = sight(caller, &status.trial).min(Sight::Counts);
     let recorded = status.verdict.filter(|_| sight >= Sight::Verdict)?.0;
     Some(Attestation {

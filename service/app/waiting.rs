@@ -12,14 +12,16 @@ use tokio::{
     time::{Instant, sleep, timeout, timeout_at},
 };
 use tokio_util::sync::CancellationToken;
-use uuid::Uuid;
 
 use super::{
     App, Caller, Error, Result, Share,
     redact::{self, Sight},
     wire::{Until, Wait},
 };
-use crate::store::{Signals, Store, TrialOutline, TrialStatus};
+use crate::{
+    domain::id::{JobId, TrialId},
+    store::{Signals, Store, TrialOutline, TrialStatus},
+};
 
 const LONGEST_WAIT_SECONDS: f64 = 600.0;
 const POLL: Duration = Duration::from_secs(1);
@@ -38,7 +40,7 @@ impl Wait {
 
 /// The jobs that requests wait for. Dropping a job's sender wakes them.
 #[derive(Default)]
-pub(super) struct Waiters(Mutex<HashMap<Uuid, watch::Sender<()>>>);
+pub(super) struct Waiters(Mutex<HashMap<JobId, watch::Sender<()>>>);
 
 impl Waiters {
     pub fn start(store: Store, signals: &Signals, stopping: CancellationToken) -> Arc<Self> {
@@ -64,7 +66,7 @@ impl Waiters {
         loop {
             sleep(POLL).await;
             self.jobs().retain(|_, sender| !sender.is_closed());
-            let awaited: Vec<Uuid> = self.jobs().keys().copied().collect();
+            let awaited: Vec<JobId> = self.jobs().keys().copied().collect();
             if !awaited.is_empty()
                 && let Ok(Ok(finished)) = timeout(POLL_TIMEOUT, store.finished_among(&awaited)).await
             {
@@ -75,11 +77,11 @@ impl Waiters {
     }
 
     /// Call it before reading whether the job has ended, so that no signal falls between the two.
-    fn subscribe(&self, job: Uuid) -> watch::Receiver<()> {
+    fn subscribe(&self, job: JobId) -> watch::Receiver<()> {
         self.jobs().entry(job).or_default().subscribe()
     }
 
-    fn jobs(&self) -> MutexGuard<'_, HashMap<Uuid, watch::Sender<()>>> {
+    fn jobs(&self) -> MutexGuard<'_, HashMap<JobId, watch::Sender<()>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -88,7 +90,7 @@ impl App {
     /// Reads a job's subject once it is settled or the deadline has passed.
     pub(super) async fn wait_for<T, F: Future<Output = Result<T>>>(
         &self,
-        job: Uuid,
+        job: JobId,
         deadline: Instant,
         read: impl Fn() -> F,
         is_settled: impl Fn(&T) -> bool,
@@ -107,11 +109,11 @@ impl App {
     pub(super) async fn wait_for_trials(
         &self,
         caller: &Caller,
-        ids: &[Uuid],
+        ids: &[TrialId],
         until: Until,
         deadline: Instant,
-    ) -> Result<HashMap<Uuid, TrialStatus>> {
-        let mut ends: HashMap<_, _> = ids.iter().map(|id| (*id, self.waiters.subscribe(*id))).collect();
+    ) -> Result<HashMap<TrialId, TrialStatus>> {
+        let mut ends: HashMap<_, _> = ids.iter().map(|id| (*id, self.waiters.subscribe(id.job()))).collect();
         let mut outlines = self.store.trial_outlines(ids).await?;
         outlines.retain(|outline| redact::sight(caller, &outline.status.trial) > Sight::Nothing);
         // How long a held-out trial takes would say something of its result.

@@ -5,6 +5,7 @@ pub mod causes;
 pub mod digest;
 pub mod experiment;
 pub mod globs;
+pub mod id;
 pub mod ledger;
 pub mod role;
 pub mod run;

@@ -6,11 +6,14 @@ use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
 use super::{Result, Store, db::connect::Transaction};
-use crate::domain::ledger::webhook::{DeliveryState, WebhookEvent};
+use crate::domain::{
+    id::{DeliveryId, WebhookId},
+    ledger::webhook::{DeliveryState, WebhookEvent},
+};
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Webhook {
-    pub id: Uuid,
+    pub id: WebhookId,
     pub url: String,
     pub events: Vec<WebhookEvent>,
     pub created_by: String,
@@ -20,8 +23,8 @@ pub struct Webhook {
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Delivery {
     pub number: i64,
-    pub id: Uuid,
-    pub webhook: Uuid,
+    pub id: DeliveryId,
+    pub webhook: WebhookId,
     pub event: WebhookEvent,
     pub subject: String,
     pub created_at: DateTime<Utc>,
@@ -64,7 +67,7 @@ impl Store {
         sqlx::query_as(
             "INSERT INTO webhooks (id, url, events, secret, created_by) VALUES ($1, $2, $3, $4, $5) RETURNING *",
         )
-        .bind(Uuid::now_v7())
+        .bind(WebhookId::generate())
         .bind(url)
         .bind(events)
         .bind(secret)
@@ -73,22 +76,22 @@ impl Store {
         .await
     }
 
-    pub async fn webhooks(&self, after: Option<Uuid>, limit: i64) -> Result<Vec<Webhook>> {
+    pub async fn webhooks(&self, after: Option<WebhookId>, limit: i64) -> Result<Vec<Webhook>> {
         let query = sqlx::query_as("SELECT * FROM webhooks WHERE id > $1 ORDER BY id LIMIT $2");
-        query.bind(after.unwrap_or_default()).bind(limit).fetch_all(&self.pool).await
+        query.bind(after.map(Uuid::from).unwrap_or_default()).bind(limit).fetch_all(&self.pool).await
     }
 
-    pub async fn webhook(&self, id: Uuid) -> Result<Option<Webhook>> {
+    pub async fn webhook(&self, id: WebhookId) -> Result<Option<Webhook>> {
         sqlx::query_as("SELECT * FROM webhooks WHERE id = $1").bind(id).fetch_optional(&self.pool).await
     }
 
     /// Its secret and its deliveries go with it.
-    pub async fn delete_webhook(&self, id: Uuid) -> Result<Option<Webhook>> {
+    pub async fn delete_webhook(&self, id: WebhookId) -> Result<Option<Webhook>> {
         sqlx::query_as("DELETE FROM webhooks WHERE id = $1 RETURNING *").bind(id).fetch_optional(&self.pool).await
     }
 
     /// Newest first.
-    pub async fn deliveries(&self, webhook: Uuid, before: Option<i64>, limit: i64) -> Result<Vec<Delivery>> {
+    pub async fn deliveries(&self, webhook: WebhookId, before: Option<i64>, limit: i64) -> Result<Vec<Delivery>> {
         let query = sqlx::query_as(
             "SELECT * FROM webhook_deliveries WHERE webhook = $1 AND number < $2 ORDER BY number DESC LIMIT $3",
         );
@@ -97,7 +100,7 @@ impl Store {
 
     /// Leases due deliveries, so that each webhook has at most `each` under way. `busy` names the webhook of each
     /// one that already is.
-    pub async fn claim_deliveries(&self, busy: &[Uuid], each: i32, lease: Duration) -> Result<Vec<Dispatch>> {
+    pub async fn claim_deliveries(&self, busy: &[WebhookId], each: i32, lease: Duration) -> Result<Vec<Dispatch>> {
         sqlx::query_as(
             "WITH due AS MATERIALIZED (
                  SELECT waiting.number, url, secret FROM webhooks, LATERAL (

@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     domain::{
+        id::AuditId,
         submission::Edit,
         task::{
             Task,
@@ -64,7 +65,7 @@ struct Baseline {
 
 impl Grader {
     pub(super) async fn audit_job(&self, lease: &Lease) -> Result<bool, JobError> {
-        let audit = self.store.audit(lease.id).await?.ok_or(sqlx::Error::RowNotFound)?;
+        let audit = self.store.audit(AuditId::of_job(lease.id)).await?.ok_or(sqlx::Error::RowNotFound)?;
         let result = match given_up(lease) {
             Some(why) => AuditResult { error: Some(clip(&why, 2000)), ..AuditResult::default() },
             None => {

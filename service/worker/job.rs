@@ -9,7 +9,10 @@ use super::{
     retry::{QUERY_TIMEOUT, TRANSFER_TIMEOUT, retrying, within},
 };
 use crate::{
-    domain::verdict::Reason,
+    domain::{
+        id::{SealId, TrialId},
+        verdict::Reason,
+    },
     sandbox::{SandboxError, runner_version},
     store::{Grade, JobKind, Lease, SealResult},
 };
@@ -64,7 +67,10 @@ impl Grader {
     }
 
     async fn grade_job(&self, lease: &Lease) -> Result<bool, JobError> {
-        let trial = within(QUERY_TIMEOUT, self.store.trial(lease.id)).await?.ok_or(sqlx::Error::RowNotFound)?.trial;
+        let trial = within(QUERY_TIMEOUT, self.store.trial(TrialId::of_job(lease.id)))
+            .await?
+            .ok_or(sqlx::Error::RowNotFound)?
+            .trial;
         let (grade, version) = match given_up(lease) {
             Some(why) => (
                 Grade::unrun(Reason::Infrastructure, &why),
@@ -83,12 +89,13 @@ impl Grader {
     }
 
     async fn seal_job(&self, lease: &Lease) -> Result<bool, JobError> {
-        let seal = within(QUERY_TIMEOUT, self.store.seal(lease.id)).await?.ok_or(sqlx::Error::RowNotFound)?;
+        let seal =
+            within(QUERY_TIMEOUT, self.store.seal(SealId::of_job(lease.id))).await?.ok_or(sqlx::Error::RowNotFound)?;
         let result = if let Some(why) = given_up(lease) {
             SealResult::refused(format!("the service could not try the task; {why}"))
         } else {
             let (steps, mut latest) = watch::channel(String::new());
-            let (store, id) = (self.store.clone(), lease.id);
+            let (store, id) = (self.store.clone(), seal.id);
             tokio::spawn(async move {
                 while latest.changed().await.is_ok() {
                     let step = latest.borrow_and_update().clone();

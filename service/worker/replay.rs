@@ -6,9 +6,12 @@ use super::{
     retry::retrying,
 };
 use crate::{
-    domain::verdict::{
-        Outcome, Reason,
-        replay::{Difference, ReplayResult},
+    domain::{
+        id::ReplayId,
+        verdict::{
+            Outcome, Reason,
+            replay::{Difference, ReplayResult},
+        },
     },
     sandbox::runner_version,
     store::{Grade, Lease, Trial, Verdict},
@@ -16,7 +19,7 @@ use crate::{
 
 impl Grader {
     pub(super) async fn replay_job(&self, lease: &Lease) -> Result<bool, JobError> {
-        let replay = self.store.replay(lease.id).await?.ok_or(sqlx::Error::RowNotFound)?;
+        let replay = self.store.replay(ReplayId::of_job(lease.id)).await?.ok_or(sqlx::Error::RowNotFound)?;
         let result = match given_up(lease) {
             Some(why) => self.unjudged(Grade::unrun(Reason::Infrastructure, &why)),
             None => {

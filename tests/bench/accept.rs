@@ -26,7 +26,7 @@ pub async fn run() {
     agent.enqueue("leap", &leap_fix_after("time.sleep(3000)")).await;
     server.until_grading().await;
     for statements in [&FILL.replace("{queued}", &QUEUED.to_string()), "VACUUM ANALYZE", "CHECKPOINT"] {
-        sqlx::raw_sql(statements).execute(&mut sql).await.unwrap();
+        sqlx::raw_sql(sqlx::AssertSqlSafe(statements)).execute(&mut sql).await.unwrap();
     }
     let times = repeat(TRIALS, async |n| {
         let keyed = agent.clone().header("idempotency-key", &n.to_string());

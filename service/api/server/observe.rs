@@ -13,7 +13,7 @@ use axum::{
 use tracing::{Instrument, Span, field};
 use uuid::Uuid;
 
-use crate::app::App;
+use crate::{app::App, domain::id::TrialId};
 
 const HEADER: HeaderName = HeaderName::from_static("x-request-id");
 /// Shorter than a token, so that one pasted into the wrong header is not logged.
@@ -43,7 +43,7 @@ pub async fn observe(State(app): State<App>, request: Request, next: Next) -> Re
     let given = request.headers().get(HEADER).and_then(|id| id.to_str().ok()).filter(|id| is_sane(id));
     let id = given.map_or_else(|| Uuid::now_v7().to_string(), str::to_owned);
     let trial = request.uri().path().split("/trials/").nth(1).and_then(|rest| rest.split('/').next());
-    let trial = trial.and_then(|id| id.parse::<Uuid>().ok()).map(field::display);
+    let trial = trial.and_then(|id| id.parse::<TrialId>().ok()).map(field::display);
     // At the highest level, so that an error names its request however little else is logged.
     let span = tracing::error_span!("request", request_id = %id, trial, principal = field::Empty);
     let mut exchange = Exchange {

@@ -8,7 +8,6 @@ use std::{
 };
 
 use anyhow::Context;
-use uuid::Uuid;
 
 use crate::{
     app::{
@@ -16,7 +15,7 @@ use crate::{
         error::check_name,
         wire::{NewPrincipal, NewToken, Page, Paging, PrincipalView, ReadView, TokenView},
     },
-    domain::{digest::Digest, role::Role},
+    domain::{digest::Digest, id::TokenId, role::Role},
     store::{Bearer, Principal, Token},
 };
 
@@ -121,7 +120,7 @@ impl App {
         Ok(paging.page(rows, |token| token.id.to_string())?.map(Into::into))
     }
 
-    pub async fn revoke_token(&self, caller: &Caller, id: Uuid) -> Result<TokenView> {
+    pub async fn revoke_token(&self, caller: &Caller, id: TokenId) -> Result<TokenView> {
         caller.require(&[Role::Admin])?;
         let revoked = self.store.revoke_token(id).await?;
         revoked.map(Into::into).ok_or_else(|| Fault::NotFound.because(format!("no token has the id {id}")))

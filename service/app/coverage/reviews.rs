@@ -1,7 +1,6 @@
 //! What people add to the record: reviews, exclusions and annotations.
 
 use chrono::DateTime;
-use uuid::Uuid;
 
 use crate::{
     app::{
@@ -11,6 +10,7 @@ use crate::{
         wire::{AnnotationView, ExclusionView, NewAnnotation, NewExclusion, NewReview, Page, Paging, ReviewView},
     },
     domain::{
+        id::{AnnotationId, ReviewId, TrialId},
         role::Role,
         verdict::{Class, Judge},
     },
@@ -35,7 +35,7 @@ impl App {
             _ => Judge::Person,
         };
         let review = Review {
-            id: Uuid::now_v7(),
+            id: ReviewId::generate(),
             deliverable: key,
             closed_at,
             outcome: new.outcome,
@@ -76,7 +76,7 @@ impl App {
     pub async fn annotate(
         &self,
         caller: &Caller,
-        trial: Uuid,
+        trial: TrialId,
         NewAnnotation(fields): NewAnnotation,
     ) -> Result<AnnotationView> {
         self.visible_trial(caller, trial).await?;
@@ -84,7 +84,7 @@ impl App {
             return Err(Error::invalid("comment", "an annotation needs a `comment` or another field"));
         }
         let fields = records::checked(fields, "", &self.store.causes_for(trial).await?)?;
-        let (id, author) = (Uuid::now_v7(), caller.name().to_owned());
+        let (id, author) = (AnnotationId::generate(), caller.name().to_owned());
         let annotation = Annotation { id, trial, author, fields, seq: 0, recorded_at: DateTime::default() };
         self.store.annotate(annotation, records::QUOTA).await?.map(Into::into).ok_or_else(|| {
             let (count, kib) = (records::QUOTA.count, records::QUOTA.bytes >> 10);
@@ -92,7 +92,7 @@ impl App {
         })
     }
 
-    pub async fn annotations(&self, caller: &Caller, trial: Uuid, paging: &Paging) -> Result<Page<AnnotationView>> {
+    pub async fn annotations(&self, caller: &Caller, trial: TrialId, paging: &Paging) -> Result<Page<AnnotationView>> {
         self.visible_trial(caller, trial).await?;
         let author = records::visible_author(caller);
         let rows = self.store.annotations(trial, author, paging.position()?, paging.rows()?).await?;

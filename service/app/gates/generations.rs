@@ -4,7 +4,6 @@ use std::{collections::BTreeMap, time::Duration};
 
 use chrono::Utc;
 use tokio::time::{Instant, sleep_until};
-use uuid::Uuid;
 
 use crate::{
     app::{
@@ -13,7 +12,7 @@ use crate::{
         trials::submit::{check_form, check_labels, take_submission},
         wire::{GateSubmission, GenerationView, NewGeneration, NewTrial, Wait},
     },
-    domain::{experiment::gate::GateState, role::Role, text::some_of, verdict::Class},
+    domain::{experiment::gate::GateState, id::TrialId, role::Role, text::some_of, verdict::Class},
     report::gate::GateReport,
     store::{Demand, Gate, GateTrial, Generation, Trial},
 };
@@ -38,7 +37,7 @@ impl App {
             None => {
                 let (gate, number) = (&report.gate, report.rounds.len() as i32 + 1);
                 let parts = self.gate_trials(gate, number, new).await?;
-                let mut seen: Vec<Uuid> = parts.iter().map(|part| part.trial.id).collect();
+                let mut seen: Vec<TrialId> = parts.iter().map(|part| part.trial.id).collect();
                 let held_out = seen.split_off(gate.seen.len());
                 let generation = Generation {
                     gate: gate.id.clone(),
@@ -90,7 +89,7 @@ impl App {
             let manifest = version.ok_or(sqlx::Error::RowNotFound)?.sealed.manifest;
             check_form(&manifest, form).map_err(|error| error.at(&field))?;
             let trial = Trial {
-                id: Uuid::now_v7(),
+                id: TrialId::generate(),
                 principal: gate.agent.clone(),
                 task,
                 version: pinned.version,

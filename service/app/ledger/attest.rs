@@ -1,7 +1,6 @@
 //! Signed verdicts, and the keys that sign them.
 
 use serde_json::{Value, json};
-use uuid::Uuid;
 
 use crate::{
     app::{
@@ -9,7 +8,10 @@ use crate::{
         redact::{self, Sight},
         wire::{KeyView, Page, Paging},
     },
-    domain::ledger::chain::{Entry, Finding},
+    domain::{
+        id::TrialId,
+        ledger::chain::{Entry, Finding},
+    },
     formats::dsse::Envelope,
     store::{RecordedKey, Verdict},
 };
@@ -26,7 +28,7 @@ impl App {
         Ok(paging.page(keys, |key| key.seq.to_string())?.map(view))
     }
 
-    pub async fn attestation(&self, caller: &Caller, id: Uuid) -> Result<Envelope> {
+    pub async fn attestation(&self, caller: &Caller, id: TrialId) -> Result<Envelope> {
         let status = self.visible_trial(caller, id).await?;
         let withheld = || Fault::Forbidden.because("this task is held out, so its verdicts are not shown to agents");
         // This comes first, so that the answer does not tell whether grading has ended.

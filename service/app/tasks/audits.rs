@@ -1,13 +1,11 @@
 //! Asking for an audit of a task, and following it.
 
-use uuid::Uuid;
-
 use crate::{
     app::{
         App, Caller, Error, Fault, Result, redact,
         wire::{AuditView, NewAudit, Wait},
     },
-    domain::{role::Role, task::audit::AuditOptions},
+    domain::{id::AuditId, role::Role, task::audit::AuditOptions},
     store::Audit,
 };
 
@@ -25,11 +23,11 @@ impl App {
         self.audit(caller, task, id, wait).await
     }
 
-    pub async fn audit(&self, caller: &Caller, task: &str, id: Uuid, wait: Wait) -> Result<AuditView> {
+    pub async fn audit(&self, caller: &Caller, task: &str, id: AuditId, wait: Wait) -> Result<AuditView> {
         caller.require(&STAFF)?;
         let unknown = || Fault::NotFound.because(format!("the task {task} has no audit with the id {id}"));
         let read = || async { self.store.audit(id).await?.filter(|audit| audit.task == task).ok_or_else(unknown) };
-        let audit = self.wait_for(id, wait.deadline()?, read, |audit: &Audit| audit.result.is_some()).await?;
+        let audit = self.wait_for(id.job(), wait.deadline()?, read, |audit: &Audit| audit.result.is_some()).await?;
         if audit.result.is_some() {
             self.store.log_task_read(caller.name(), task, audit.version).await?;
         }

@@ -6,7 +6,6 @@ pub(super) mod workspaces;
 use std::io::{Read, Seek};
 
 use chrono::Utc;
-use uuid::Uuid;
 
 use super::{
     App, Caller, Fault, Result, Share,
@@ -17,6 +16,7 @@ use super::{
 use crate::{
     domain::{
         digest::Digest,
+        id::SealId,
         role::Role,
         task::{
             self, Task,
@@ -79,12 +79,12 @@ impl App {
         })
     }
 
-    pub async fn seal_status(&self, caller: &Caller, id: Uuid, wait: Wait) -> Result<SealView> {
+    pub async fn seal_status(&self, caller: &Caller, id: SealId, wait: Wait) -> Result<SealView> {
         caller.require(&[Role::Author])?;
         let read = || async {
             self.store.seal(id).await?.ok_or_else(|| Fault::NotFound.because(format!("no seal has the id {id}")))
         };
-        let mut seal = self.wait_for(id, wait.deadline()?, read, |seal| seal.state != SealState::Sealing).await?;
+        let mut seal = self.wait_for(id.job(), wait.deadline()?, read, |seal| seal.state != SealState::Sealing).await?;
         if let (Some(task), Some(version)) = (&seal.task, seal.version) {
             if seal.author != caller.name() {
                 self.store.log_task_read(caller.name(), task, version).await?;

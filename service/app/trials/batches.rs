@@ -3,7 +3,6 @@
 use std::{collections::HashMap, sync::Arc};
 
 use tokio::time::Instant;
-use uuid::Uuid;
 
 use super::{submit::Key, unknown};
 use crate::{
@@ -13,7 +12,7 @@ use crate::{
         redact,
         wire::{Awaited, MAX_IN_BATCH, NewTrial, TrialView, Until, Wait},
     },
-    domain::digest::Digest,
+    domain::{digest::Digest, id::TrialId},
     store::TrialStatus,
 };
 
@@ -26,8 +25,8 @@ pub type UnreadTrial = Arc<dyn Fn() -> Result<NewTrial> + Send + Sync>;
 /// The trials of a request, once its wait is over.
 pub struct Batch {
     /// One for each item, in order.
-    ids: Vec<Result<Uuid>>,
-    outlines: HashMap<Uuid, TrialStatus>,
+    ids: Vec<Result<TrialId>>,
+    outlines: HashMap<TrialId, TrialStatus>,
 }
 
 impl App {
@@ -72,9 +71,15 @@ impl App {
         self.settled(caller, awaited.ids.into_iter().map(Ok).collect(), awaited.until, wait.deadline()?).await
     }
 
-    async fn settled(&self, caller: &Caller, ids: Vec<Result<Uuid>>, until: Until, deadline: Instant) -> Result<Batch> {
+    async fn settled(
+        &self,
+        caller: &Caller,
+        ids: Vec<Result<TrialId>>,
+        until: Until,
+        deadline: Instant,
+    ) -> Result<Batch> {
         Share::current().body_is_stored();
-        let asked: Vec<Uuid> = ids.iter().flatten().copied().collect();
+        let asked: Vec<TrialId> = ids.iter().flatten().copied().collect();
         let outlines = self.wait_for_trials(caller, &asked, until, deadline).await?;
         let visible = |id| if outlines.contains_key(&id) { Ok(id) } else { Err(unknown(id)) };
         Ok(Batch { ids: ids.into_iter().map(|id| id.and_then(visible)).collect(), outlines })
@@ -87,7 +92,7 @@ impl App {
         Batch { ids, outlines }: Batch,
         mut show: impl FnMut(Result<TrialView>) -> Result<()>,
     ) -> Result<()> {
-        let visible: Vec<Uuid> = ids.iter().flatten().copied().collect();
+        let visible: Vec<TrialId> = ids.iter().flatten().copied().collect();
         let (mut unread, mut ready) = (visible.as_slice(), Vec::new().into_iter());
         for id in ids {
             if id.is_ok() && ready.len() == 0 {

@@ -1,19 +1,17 @@
 //! Cancelling a trial.
 
-use uuid::Uuid;
-
 use crate::{
     app::{
         App, Caller, Fault, Result,
         redact::{self, Sight},
         wire::{TrialView, Wait},
     },
-    domain::verdict::Reason,
+    domain::{id::TrialId, verdict::Reason},
     store::{Cancellation, Grade},
 };
 
 impl App {
-    pub async fn cancel(&self, caller: &Caller, id: Uuid) -> Result<TrialView> {
+    pub async fn cancel(&self, caller: &Caller, id: TrialId) -> Result<TrialView> {
         let trial = self.visible_trial(caller, id).await?.trial;
         // Whether it could still be cancelled would tell how far it has come.
         if redact::sight(caller, &trial) == Sight::Accepted {

@@ -8,7 +8,6 @@ pub(super) mod submit;
 pub(super) mod submitted;
 
 use tokio::time::Instant;
-use uuid::Uuid;
 
 use super::{
     App, Caller, Error, Fault, Result,
@@ -17,22 +16,22 @@ use super::{
     wire::{Page, Paging, TrialFilter, TrialView, Until, Wait},
 };
 use crate::{
-    domain::{task::manifest::Slice, verdict::pass_rule::Required},
+    domain::{id::TrialId, task::manifest::Slice, verdict::pass_rule::Required},
     store::{Material, StoredResults, Trial, TrialDetail, TrialFile, TrialQuery, TrialStatus},
 };
 
-pub(super) fn unknown(id: Uuid) -> Error {
+pub(super) fn unknown(id: TrialId) -> Error {
     Fault::NotFound.because(format!("no trial that you may see has the id {id}"))
 }
 
 impl App {
     /// A trial that the caller may know of.
-    pub(super) async fn visible_trial(&self, caller: &Caller, id: Uuid) -> Result<TrialStatus> {
+    pub(super) async fn visible_trial(&self, caller: &Caller, id: TrialId) -> Result<TrialStatus> {
         let status = self.store.trial(id).await?;
         status.filter(|status| redact::sight(caller, &status.trial) > Sight::Nothing).ok_or_else(|| unknown(id))
     }
 
-    pub async fn trial(&self, caller: &Caller, id: Uuid, wait: Wait) -> Result<TrialView> {
+    pub async fn trial(&self, caller: &Caller, id: TrialId, wait: Wait) -> Result<TrialView> {
         let deadline = wait.deadline()?;
         if Instant::now() >= deadline {
             return self.whole_trial(caller, id).await;
@@ -47,7 +46,7 @@ impl App {
         }
     }
 
-    async fn whole_trial(&self, caller: &Caller, id: Uuid) -> Result<TrialView> {
+    async fn whole_trial(&self, caller: &Caller, id: TrialId) -> Result<TrialView> {
         let status = self.visible_trial(caller, id).await?;
         let detailed = status.verdict.is_some() && redact::sight(caller, &status.trial) >= Sight::Tests;
         let results = if detailed { self.test_results(caller, &status.trial).await? } else { None };
@@ -117,7 +116,7 @@ impl App {
     }
 
     /// The trial's console output; empty if nothing ran.
-    pub async fn log(&self, caller: &Caller, id: Uuid) -> Result<String> {
+    pub async fn log(&self, caller: &Caller, id: TrialId) -> Result<String> {
         let status = self.visible_trial(caller, id).await?;
         if redact::sight(caller, &status.trial) < Sight::Full {
             return Err(

@@ -1,7 +1,5 @@
 //! Asking for a replay, and following it.
 
-use uuid::Uuid;
-
 use crate::{
     app::{
         App, Caller, Fault, Result,
@@ -9,14 +7,18 @@ use crate::{
         redact,
         wire::{ReplayView, Wait},
     },
-    domain::{role::Role, verdict::Outcome},
+    domain::{
+        id::{ReplayId, TrialId},
+        role::Role,
+        verdict::Outcome,
+    },
     store::{Demand, Replay, ReplayAdmission, TrialFile},
 };
 
 const STAFF: [Role; 2] = [Role::Author, Role::Reviewer];
 
 impl App {
-    pub async fn request_replay(&self, caller: &Caller, trial: Uuid, wait: Wait) -> Result<ReplayView> {
+    pub async fn request_replay(&self, caller: &Caller, trial: TrialId, wait: Wait) -> Result<ReplayView> {
         caller.require(&STAFF)?;
         wait.deadline()?;
         let status = self.visible_trial(caller, trial).await?;
@@ -35,13 +37,13 @@ impl App {
         }
     }
 
-    pub async fn replay(&self, caller: &Caller, trial: Uuid, id: Uuid, wait: Wait) -> Result<ReplayView> {
+    pub async fn replay(&self, caller: &Caller, trial: TrialId, id: ReplayId, wait: Wait) -> Result<ReplayView> {
         caller.require(&STAFF)?;
         let unknown = || Fault::NotFound.because(format!("the trial {trial} has no replay with the id {id}"));
         let read = || async { self.store.replay(id).await?.filter(|replay| replay.trial == trial).ok_or_else(unknown) };
         let status = self.visible_trial(caller, trial).await?;
         self.log_held_out_verdicts(caller, std::slice::from_ref(&status)).await?;
-        let replay = self.wait_for(id, wait.deadline()?, read, |replay: &Replay| replay.result.is_some()).await?;
+        let replay = self.wait_for(id.job(), wait.deadline()?, read, |replay: &Replay| replay.result.is_some()).await?;
         redact::replay(caller, status, replay).ok_or_else(unknown)
     }
 }

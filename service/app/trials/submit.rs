@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use chrono::Utc;
 use serde_json::{Map, Value};
-use uuid::Uuid;
 
 use super::records;
 use crate::{
@@ -18,6 +17,7 @@ use crate::{
     domain::{
         digest::Digest,
         globs::Globs,
+        id::TrialId,
         submission::{FileEdits, Form, decode_base64},
         task::manifest::{Manifest, Verifier},
         text::holds_nul,
@@ -47,7 +47,7 @@ impl App {
         caller: &Caller,
         mut request: NewTrial,
         key: Option<Key<'_>>,
-    ) -> Result<Uuid> {
+    ) -> Result<TrialId> {
         caller.require_task(&request.task)?;
         let key = stored_key(request.idempotency_key.take(), key)?;
         self.check_file_count(request.files.as_ref())?;
@@ -92,7 +92,7 @@ impl App {
         check_form(manifest, form)?;
         request.deliverable.as_deref().map(|key| check_covered(manifest, key)).transpose()?;
         let trial = Trial {
-            id: Uuid::now_v7(),
+            id: TrialId::generate(),
             principal: caller.name().to_owned(),
             task: request.task.clone(),
             version: version.version,
@@ -146,7 +146,7 @@ fn stored_key(own: Option<String>, outer: Option<Key>) -> Result<Option<String>>
     }
 }
 
-fn admitted(admission: Admission, task: &str) -> Result<Uuid> {
+fn admitted(admission: Admission, task: &str) -> Result<TrialId> {
     Err(match admission {
         Admission::Accepted(id) => {
             tracing::info!(trial = %id, "accepted");

@@ -1,11 +1,11 @@
 //! What a trial submitted, for people to read.
 
 use bytes::Bytes;
-use uuid::Uuid;
 
 use crate::{
     app::{App, Caller, Error, Result},
     domain::{
+        id::TrialId,
         role::Role,
         submission::{Form, patch},
         task::{Task, resolve::resolve},
@@ -53,7 +53,7 @@ impl Submitted {
 
 impl App {
     /// `None` if the submission is no longer stored.
-    pub async fn submitted(&self, caller: &Caller, id: Uuid) -> Result<Option<Submitted>> {
+    pub async fn submitted(&self, caller: &Caller, id: TrialId) -> Result<Option<Submitted>> {
         caller.require(&[Role::Author, Role::Reviewer])?;
         let trial = self.visible_trial(caller, id).await?.trial;
         let Some(stored) = self.store.trial_file(id, TrialFile::Submission).await? else { return Ok(None) };

@@ -3,14 +3,13 @@
 pub(super) mod sender;
 
 use reqwest::Url;
-use uuid::Uuid;
 
 use super::{
     App, Caller, Error, Fault, Result,
     wire::{DeliveryView, NewWebhook, Page, Paging, WebhookView},
 };
 use crate::{
-    domain::{ledger::webhook::shown_secret, role::Role},
+    domain::{id::WebhookId, ledger::webhook::shown_secret, role::Role},
     store::Webhook,
 };
 
@@ -20,7 +19,7 @@ impl From<Webhook> for WebhookView {
     }
 }
 
-fn unknown(id: Uuid) -> Error {
+fn unknown(id: WebhookId) -> Error {
     Fault::NotFound.because(format!("no webhook has the id {id}"))
 }
 
@@ -51,12 +50,12 @@ impl App {
         Ok(paging.page(rows, |webhook| webhook.id.to_string())?.map(Into::into))
     }
 
-    pub async fn delete_webhook(&self, caller: &Caller, id: Uuid) -> Result<WebhookView> {
+    pub async fn delete_webhook(&self, caller: &Caller, id: WebhookId) -> Result<WebhookView> {
         caller.require(&[Role::Admin])?;
         self.store.delete_webhook(id).await?.map(Into::into).ok_or_else(|| unknown(id))
     }
 
-    pub async fn deliveries(&self, caller: &Caller, id: Uuid, paging: &Paging) -> Result<Page<DeliveryView>> {
+    pub async fn deliveries(&self, caller: &Caller, id: WebhookId, paging: &Paging) -> Result<Page<DeliveryView>> {
         caller.require(&[Role::Admin])?;
         self.store.webhook(id).await?.ok_or_else(|| unknown(id))?;
         let rows = self.store.deliveries(id, paging.position()?, paging.rows()?).await?;

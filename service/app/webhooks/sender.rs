@@ -9,12 +9,12 @@ use reqwest::{Client, StatusCode, Url, header::CONTENT_TYPE, redirect::Policy};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use tokio::sync::OnceCell;
-use uuid::Uuid;
 
 use crate::{
     app::{App, redact},
     domain::{
         address::is_this_machine,
+        id::WebhookId,
         ledger::webhook::{WebhookEvent, backoff, signature},
         text::clip,
     },
@@ -58,7 +58,7 @@ impl App {
     /// Runs until the server stops. An attempt that is cut short then is made again when its lease ends.
     pub async fn deliver_webhooks(self) {
         let clients = std::sync::Arc::new(Clients::default());
-        let (mut sending, mut busy) = (FuturesUnordered::new(), Vec::<Uuid>::new());
+        let (mut sending, mut busy) = (FuturesUnordered::new(), Vec::<WebhookId>::new());
         let deliver = async {
             loop {
                 let due = self.store.claim_deliveries(&busy, AT_ONCE, LEASE).await.unwrap_or_else(|error| {

@@ -1,9 +1,9 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
 use crate::domain::{
+    id::AuditId,
     task::audit::{AuditOptions, AuditResult},
     verdict::TrialState,
 };
@@ -26,7 +26,8 @@ pub struct NewAudit {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct AuditView {
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: AuditId,
     pub task: String,
     pub version: i32,
     pub state: TrialState,

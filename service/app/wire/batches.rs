@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
 use super::{NewTrial, Problem, TrialView};
+use crate::domain::id::TrialId;
 
 pub const MAX_IN_BATCH: usize = 1000;
 
@@ -16,7 +16,8 @@ pub struct NewBatch {
 #[serde(deny_unknown_fields)]
 pub struct Awaited {
     /// Up to 1,000 trials.
-    pub ids: Vec<Uuid>,
+    #[schema(value_type = Vec<Uuid>)]
+    pub ids: Vec<TrialId>,
     #[serde(default)]
     pub until: Until,
 }

@@ -4,10 +4,10 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
-use uuid::Uuid;
 
 use super::TrialView;
 use crate::domain::{
+    id::{AnnotationId, ReviewId, TrialId},
     ledger::count::Count,
     time::DateOrder,
     verdict::{Basis, Claim, Class, Judge},
@@ -157,7 +157,8 @@ pub struct NewReview {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ReviewView {
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: ReviewId,
     pub deliverable: String,
     /// Always `loose`.
     pub class: Class,
@@ -200,8 +201,10 @@ pub struct NewAnnotation(pub Map<String, Value>);
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct AnnotationView {
-    pub id: Uuid,
-    pub trial: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: AnnotationId,
+    #[schema(value_type = Uuid)]
+    pub trial: TrialId,
     pub author: String,
     #[schema(value_type = Object)]
     pub fields: Map<String, Value>,

@@ -1,9 +1,11 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
-use crate::domain::role::Role;
+use crate::domain::{
+    id::{TokenId, TrialId},
+    role::Role,
+};
 
 /// Who a token belongs to. Roles are fixed when the principal is made.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -31,7 +33,8 @@ pub struct NewToken {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct TokenView {
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: TokenId,
     pub principal: String,
     pub label: Option<String>,
     pub created_at: DateTime<Utc>,
@@ -64,7 +67,8 @@ pub struct ReadView {
     pub principal: String,
     pub task: String,
     pub version: i32,
-    pub trial: Option<Uuid>,
+    #[schema(value_type = Option<Uuid>)]
+    pub trial: Option<TrialId>,
     /// `task`, `verdict`, `tests`, `log`, `submission` or `ledger`.
     pub what: String,
     pub at: DateTime<Utc>,

@@ -1,11 +1,11 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
 use super::VerdictView;
 use crate::{
     domain::{
+        id::{InstallationId, ReplayId, TrialId},
         ledger::chain::Link,
         verdict::{Claim, TrialState, replay::ReplayResult},
     },
@@ -26,10 +26,10 @@ pub struct KeyView {
 /// What a signed verdict says. The task, its version and the submitter are in the verdict's provenance.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attestation {
-    pub installation: Uuid,
+    pub installation: InstallationId,
     /// The verdict's entry.
     pub ledger: Link,
-    pub trial: Uuid,
+    pub trial: TrialId,
     pub attempt: i32,
     pub claim: Option<Claim>,
     pub deliverable: Option<String>,
@@ -45,8 +45,10 @@ impl Payload for Attestation {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ReplayView {
-    pub id: Uuid,
-    pub trial: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: ReplayId,
+    #[schema(value_type = Uuid)]
+    pub trial: TrialId,
     pub state: TrialState,
     pub requested_by: String,
     pub requested_at: DateTime<Utc>,

@@ -3,10 +3,10 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use uuid::Uuid;
 
 use super::AuditView;
 use crate::domain::{
+    id::SealId,
     run::Limits,
     task::manifest::{Completion, Feedback, Slice, Verifier},
     verdict::{Isolation, SealState, results::Status},
@@ -24,7 +24,8 @@ pub struct SealView {
     /// What the author should know of the result.
     pub notes: Vec<String>,
     /// Names this request at `GET /v1/seals/{seal}`.
-    pub seal: Uuid,
+    #[schema(value_type = Uuid)]
+    pub seal: SealId,
     /// The step under way.
     pub progress: Option<String>,
     pub isolation: Option<Isolation>,

@@ -4,12 +4,12 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
-use uuid::Uuid;
 
 use super::AnnotationView;
 use crate::{
     app::json_limits,
     domain::{
+        id::TrialId,
         submission::{FileEdit, FileEdits, Form},
         verdict::{Claim, Class, Isolation, Outcome, Reason, TrialState, provenance::Provenance, results::Status},
     },
@@ -63,7 +63,8 @@ pub struct FileChange(pub Option<FileEdit>);
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct TrialView {
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: TrialId,
     pub state: TrialState,
     pub task: String,
     pub version: i32,

@@ -1,9 +1,11 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
-use crate::domain::ledger::webhook::{DeliveryState, WebhookEvent};
+use crate::domain::{
+    id::{DeliveryId, WebhookId},
+    ledger::webhook::{DeliveryState, WebhookEvent},
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -14,7 +16,8 @@ pub struct NewWebhook {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct WebhookView {
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: WebhookId,
     pub url: String,
     pub events: Vec<WebhookEvent>,
     pub created_by: String,
@@ -28,7 +31,8 @@ pub struct WebhookView {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct DeliveryView {
     /// The `webhook-id` header of every attempt.
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: DeliveryId,
     pub event: WebhookEvent,
     pub subject: String,
     pub created_at: DateTime<Utc>,

@@ -12,7 +12,6 @@ mod weekly;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use serde::{Serialize, de::DeserializeOwned};
-use uuid::Uuid;
 
 use self::transport::{Call, Transport};
 use super::terminal::input;
@@ -22,6 +21,7 @@ use crate::{
         RevocationView, SealView, TaskTokenView, TaskView, TokenView, TrialFilter, TrialView, WhichVersion,
     },
     domain::{
+        id::{TokenId, TrialId},
         tree::Tree,
         verdict::{SealState, TrialState},
     },
@@ -67,7 +67,7 @@ impl Client {
         self.0.post(&["v1", "tasks", task, "tokens"]).json(&new).repeatable().reply().await
     }
 
-    pub async fn revoke_token(&self, id: Uuid) -> Result<TokenView> {
+    pub async fn revoke_token(&self, id: TokenId) -> Result<TokenView> {
         self.0.delete(&["v1", "tokens", &id.to_string()]).reply().await
     }
 
@@ -122,7 +122,7 @@ impl Client {
         self.settled(self.submit(trial, true).await?, |_| ()).await
     }
 
-    pub async fn trial(&self, id: Uuid) -> Result<TrialView> {
+    pub async fn trial(&self, id: TrialId) -> Result<TrialView> {
         self.trial_call(id).reply().await
     }
 
@@ -130,16 +130,16 @@ impl Client {
         self.list(&["v1", "trials"], filter, most).await
     }
 
-    pub async fn cancel(&self, id: Uuid) -> Result<TrialView> {
+    pub async fn cancel(&self, id: TrialId) -> Result<TrialView> {
         self.0.post(&["v1", "trials", &id.to_string(), "cancel"]).reply().await
     }
 
-    pub async fn log(&self, id: Uuid) -> Result<String> {
+    pub async fn log(&self, id: TrialId) -> Result<String> {
         let log = self.0.get(&["v1", "trials", &id.to_string(), "log"]).bytes().await?;
         Ok(String::from_utf8_lossy(&log).into_owned())
     }
 
-    fn trial_call(&self, id: Uuid) -> Call<'_> {
+    fn trial_call(&self, id: TrialId) -> Call<'_> {
         self.0.get(&["v1", "trials", &id.to_string()])
     }
 

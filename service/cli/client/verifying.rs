@@ -3,13 +3,12 @@
 use std::io::Write;
 
 use anyhow::Result;
-use uuid::Uuid;
 
 use super::{Client, LONG_POLL, POLL};
-use crate::{app::wire::ReplayView, formats::dsse::Envelope};
+use crate::{app::wire::ReplayView, domain::id::TrialId, formats::dsse::Envelope};
 
 impl Client {
-    pub async fn attestation(&self, trial: Uuid) -> Result<Envelope> {
+    pub async fn attestation(&self, trial: TrialId) -> Result<Envelope> {
         self.0.get(&["v1", "trials", &trial.to_string(), "attestation"]).reply().await
     }
 
@@ -19,7 +18,7 @@ impl Client {
     }
 
     /// Asks for a replay and waits for its result.
-    pub async fn replay(&self, trial: Uuid, on_wait: impl Fn(&ReplayView)) -> Result<ReplayView> {
+    pub async fn replay(&self, trial: TrialId, on_wait: impl Fn(&ReplayView)) -> Result<ReplayView> {
         let trial = trial.to_string();
         let mut replay: ReplayView = self.0.post(&["v1", "trials", &trial, "replays"]).query(&POLL).reply().await?;
         while replay.result.is_none() {

@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use serde_json::value::RawValue;
-use uuid::Uuid;
 
 use super::Client;
 use crate::{
     app::wire::{Corrections, NewWebhook, WebhookView},
-    domain::ledger::week::Week,
+    domain::{id::WebhookId, ledger::week::Week},
 };
 
 impl Client {
@@ -29,7 +28,7 @@ impl Client {
         self.0.post(&["v1", "webhooks"]).json(webhook).reply().await
     }
 
-    pub async fn delete_webhook(&self, id: Uuid) -> Result<WebhookView> {
+    pub async fn delete_webhook(&self, id: WebhookId) -> Result<WebhookView> {
         self.0.delete(&["v1", "webhooks", &id.to_string()]).reply().await
     }
 }

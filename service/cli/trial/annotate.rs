@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use serde_json::{Map, Value};
-use uuid::Uuid;
 
 use crate::{
     app::wire::NewAnnotation,
@@ -13,13 +12,14 @@ use crate::{
             input,
         },
     },
+    domain::id::TrialId,
 };
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("said").required(true).multiple(true).args(["comment", "cause", "secondary", "field"]))]
 pub struct Args {
     /// The trial's id
-    trial: Uuid,
+    trial: TrialId,
     /// A remark in your own words
     #[arg(long, value_name = "TEXT")]
     comment: Option<String>,

@@ -1,17 +1,19 @@
 //! `proctor trial attest`.
 
 use anyhow::Result;
-use uuid::Uuid;
 
-use crate::cli::{
-    context::Context,
-    terminal::{exit::Exit, output::Output},
+use crate::{
+    cli::{
+        context::Context,
+        terminal::{exit::Exit, output::Output},
+    },
+    domain::id::TrialId,
 };
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The trial's id
-    trial: Uuid,
+    trial: TrialId,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit> {

@@ -1,14 +1,16 @@
 //! `proctor trial cancel`.
 
 use anyhow::Result;
-use uuid::Uuid;
 
-use crate::cli::{context::Context, terminal::exit::Exit};
+use crate::{
+    cli::{context::Context, terminal::exit::Exit},
+    domain::id::TrialId,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The trial's id
-    trial: Uuid,
+    trial: TrialId,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit> {

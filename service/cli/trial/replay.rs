@@ -1,7 +1,6 @@
 //! `proctor trial replay`.
 
 use anyhow::{Context as _, Result};
-use uuid::Uuid;
 
 use super::view::score;
 use crate::{
@@ -9,13 +8,13 @@ use crate::{
         context::Context,
         terminal::{exit::Exit, output::Fields, progress::Progress},
     },
-    domain::verdict::replay::Difference,
+    domain::{id::TrialId, verdict::replay::Difference},
 };
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The trial's id
-    trial: Uuid,
+    trial: TrialId,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit> {

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use serde_json::json;
-use uuid::Uuid;
 
 use super::view;
 use crate::{
@@ -12,12 +11,13 @@ use crate::{
         context::Context,
         terminal::{exit::Exit, progress::Progress},
     },
+    domain::id::TrialId,
 };
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The trial's id
-    trial: Uuid,
+    trial: TrialId,
     /// Print the run's console output instead
     #[arg(long)]
     log: bool,

@@ -1,14 +1,16 @@
 //! `proctor webhook delete`.
 
 use anyhow::Result;
-use uuid::Uuid;
 
-use crate::cli::{context::Context, terminal::exit::Exit};
+use crate::{
+    cli::{context::Context, terminal::exit::Exit},
+    domain::id::WebhookId,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The webhook's id, from `proctor webhook list`
-    id: Uuid,
+    id: WebhookId,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit> {

@@ -9,13 +9,12 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
 pub use self::{
     reader::{Reader, Unreadable},
     writer::Writer,
 };
-use crate::domain::{digest::Digest, ledger::chain::Link};
+use crate::domain::{digest::Digest, id::InstallationId, ledger::chain::Link};
 
 pub const FORMAT: u32 = 1;
 const MANIFEST: &str = "backup.json";
@@ -35,7 +34,7 @@ pub struct Manifest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Contents {
     pub schema_version: i64,
-    pub installation: Uuid,
+    pub installation: InstallationId,
     pub taken_at: DateTime<Utc>,
     pub ledger: Link,
     pub tables: Vec<Table>,

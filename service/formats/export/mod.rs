@@ -6,14 +6,16 @@ mod source;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
-use uuid::Uuid;
 
 pub use self::{
     check::{Checked, check},
     source::{Lines, Signed},
 };
 use super::dsse::{Envelope, Payload};
-use crate::domain::ledger::chain::{Entry, Finding, Link};
+use crate::domain::{
+    id::InstallationId,
+    ledger::chain::{Entry, Finding, Link},
+};
 
 pub const FORMAT: u32 = 1;
 
@@ -34,7 +36,7 @@ pub enum Line {
 /// Says that the chain recomputed up to `ledger`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Checkpoint {
-    pub installation: Uuid,
+    pub installation: InstallationId,
     pub ledger: Link,
     pub signed_at: DateTime<Utc>,
 }
@@ -46,7 +48,7 @@ impl Payload for Checkpoint {
 /// Says that these lines are what the server exported. It does not say that they are sound.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Trailer {
-    pub installation: Uuid,
+    pub installation: InstallationId,
     pub exported_at: DateTime<Utc>,
     pub sha256: String,
 }

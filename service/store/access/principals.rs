@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
 use crate::{
-    domain::{digest::Digest, role::Role},
+    domain::{digest::Digest, id::TokenId, role::Role},
     store::{Result, Store},
 };
 
@@ -25,7 +25,7 @@ pub struct Bearer {
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Token {
-    pub id: Uuid,
+    pub id: TokenId,
     pub principal: String,
     pub label: Option<String>,
     pub created_at: DateTime<Utc>,
@@ -70,7 +70,7 @@ impl Store {
             "INSERT INTO tokens (id, principal, hash, label) SELECT $1, name, $3, $4 FROM principals WHERE name = $2
              RETURNING *",
         )
-        .bind(Uuid::now_v7())
+        .bind(TokenId::generate())
         .bind(principal)
         .bind(hash)
         .bind(label)
@@ -83,12 +83,12 @@ impl Store {
         query.bind(principal).fetch_one(&self.pool).await
     }
 
-    pub async fn tokens(&self, after: Option<Uuid>, limit: i64) -> Result<Vec<Token>> {
+    pub async fn tokens(&self, after: Option<TokenId>, limit: i64) -> Result<Vec<Token>> {
         let query = sqlx::query_as("SELECT * FROM tokens WHERE id > $1 ORDER BY id LIMIT $2");
-        query.bind(after.unwrap_or_default()).bind(limit).fetch_all(&self.pool).await
+        query.bind(after.map(Uuid::from).unwrap_or_default()).bind(limit).fetch_all(&self.pool).await
     }
 
-    pub async fn revoke_token(&self, id: Uuid) -> Result<Option<Token>> {
+    pub async fn revoke_token(&self, id: TokenId) -> Result<Option<Token>> {
         let query =
             sqlx::query_as("UPDATE tokens SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING *");
         query.bind(id).fetch_optional(&self.pool).await

@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sqlx::{AssertSqlSafe, types::Json};
-use uuid::Uuid;
 
 use crate::{
-    domain::verdict::{Claim, Class, Judge},
+    domain::{
+        id::ReviewId,
+        verdict::{Claim, Class, Judge},
+    },
     store::{
         Result, Store,
         db::connect::Transaction,
@@ -36,7 +38,7 @@ pub struct Deliverable {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Review {
-    pub id: Uuid,
+    pub id: ReviewId,
     pub deliverable: String,
     pub closed_at: DateTime<Utc>,
     pub outcome: Claim,

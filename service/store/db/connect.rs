@@ -8,17 +8,16 @@ use sqlx::{
     ConnectOptions, Connection, Executor, PgConnection, PgPool, Row,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
-use uuid::Uuid;
 
 use super::{schema, tls};
-use crate::domain::{digest::Digest, submission::Form};
+use crate::domain::{digest::Digest, id::InstallationId, submission::Form};
 
 pub type Result<T> = std::result::Result<T, sqlx::Error>;
 pub(in crate::store) type Transaction = sqlx::Transaction<'static, sqlx::Postgres>;
 
 #[derive(sqlx::FromRow)]
 pub struct Installation {
-    pub id: Uuid,
+    pub id: InstallationId,
     hash_key: Vec<u8>,
 }
 

@@ -6,11 +6,11 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use sqlx::{AssertSqlSafe, types::Json};
-use uuid::Uuid;
 
 use crate::{
     domain::{
         experiment::{Budget, Cell, Spent, add_spent},
+        id::TrialId,
         submission::record::Record,
         task::manifest::Slice,
         verdict::{Claim, Class, Outcome, Reason},
@@ -36,7 +36,7 @@ pub struct Seat {
 
 #[derive(Serialize)]
 struct Joined<'a> {
-    trial: Uuid,
+    trial: TrialId,
     experiment: &'a str,
     #[serde(flatten)]
     cell: &'a Cell,
@@ -49,7 +49,7 @@ impl Fact for Joined<'_> {
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct ExperimentTrial {
-    pub id: Uuid,
+    pub id: TrialId,
     pub task: String,
     pub version: i32,
     pub arm: String,
@@ -104,7 +104,7 @@ pub(in crate::store) async fn reserve(
     Ok(Ok(spent))
 }
 
-pub(in crate::store) async fn join(tx: &mut Transaction, trial: Uuid, seat: &Seat, spent: Spent) -> Result<()> {
+pub(in crate::store) async fn join(tx: &mut Transaction, trial: TrialId, seat: &Seat, spent: Spent) -> Result<()> {
     let joined = Joined { trial, experiment: &seat.experiment, cell: &seat.cell, spent };
     ledger::append(&mut **tx, &[joined]).await.map(drop)
 }
@@ -156,7 +156,7 @@ impl Store {
     }
 
     /// The own causes of the experiment that a trial joined.
-    pub async fn causes_for(&self, trial: Uuid) -> Result<Vec<String>> {
+    pub async fn causes_for(&self, trial: TrialId) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(
             "SELECT plan -> 'causes' FROM experiment_trials JOIN experiments e ON e.id = experiment WHERE trial = $1",
         );

@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sqlx::AssertSqlSafe;
-use uuid::Uuid;
 
 use crate::{
-    domain::experiment::gate::Score,
+    domain::{experiment::gate::Score, id::TrialId},
     store::{
         Demand, Gate, JobKind, Result, Store, Trial, gates,
         ledger::{self, Fact},
@@ -23,8 +22,8 @@ pub struct Generation {
     pub number: i32,
     /// The store sets this and `recorded_at`.
     pub query: i32,
-    pub seen: Vec<Uuid>,
-    pub held_out: Vec<Uuid>,
+    pub seen: Vec<TrialId>,
+    pub held_out: Vec<TrialId>,
     pub idempotency_key: Option<String>,
     pub request_hash: String,
     #[serde(skip)]
@@ -107,13 +106,14 @@ impl Store {
         for GateTrial { mut trial, demand, submission } in parts {
             trials::insert(&mut tx, &mut trial, &submission, None).await?;
             // In the agent's own queue, the moment at which there is room again would tell how long a trial ran.
-            jobs::enqueue(&mut tx, trial.id, JobKind::Grade, &gate.created_by, demand, submission.len() as i64).await?;
+            jobs::enqueue(&mut tx, trial.id.job(), JobKind::Grade, &gate.created_by, demand, submission.len() as i64)
+                .await?;
         }
         ledger::append(&mut *tx, &[generation]).await?;
         tx.commit().await.map(|()| true)
     }
 
-    pub async fn is_seen_in_generation(&self, trial: Uuid) -> Result<bool> {
+    pub async fn is_seen_in_generation(&self, trial: TrialId) -> Result<bool> {
         let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM gate_generations WHERE seen @> ARRAY[$1])");
         query.bind(trial).fetch_one(&self.pool).await
     }

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use sqlx::AssertSqlSafe;
-use uuid::Uuid;
 
-use crate::store::{Result, Store, TrialFile};
+use crate::{
+    domain::id::TrialId,
+    store::{Result, Store, TrialFile},
+};
 
 const UNNEEDED: &str = "(f.kind <> 'submission' OR NOT EXISTS (
     SELECT FROM replay_requests asked JOIN jobs USING (id) WHERE asked.trial = f.trial))";
@@ -21,7 +23,7 @@ impl Store {
                AND f.created_at < now() - make_interval(secs => $2) AND v.recorded_at < now() - make_interval(secs => $2)
              ORDER BY f.created_at LIMIT $3 FOR UPDATE OF f SKIP LOCKED"
         );
-        let chosen: Vec<Uuid> = sqlx::query_scalar(AssertSqlSafe(choose))
+        let chosen: Vec<TrialId> = sqlx::query_scalar(AssertSqlSafe(choose))
             .bind(kind)
             .bind(age.as_secs_f64())
             .bind(most)
@@ -37,7 +39,7 @@ impl Store {
         tx.commit().await.map(|()| expired)
     }
 
-    pub async fn expired_at(&self, trial: Uuid, kind: TrialFile) -> Result<Option<DateTime<Utc>>> {
+    pub async fn expired_at(&self, trial: TrialId, kind: TrialFile) -> Result<Option<DateTime<Utc>>> {
         expired_at(&self.pool, trial, kind).await
     }
 }
@@ -45,7 +47,7 @@ impl Store {
 /// Within a transaction, this also keeps the file from expiring until that ends.
 pub(in crate::store) async fn expired_at(
     executor: impl sqlx::PgExecutor<'_>,
-    trial: Uuid,
+    trial: TrialId,
     kind: TrialFile,
 ) -> Result<Option<DateTime<Utc>>> {
     let query = sqlx::query_scalar("SELECT expired_at FROM trial_files WHERE trial = $1 AND kind = $2 FOR SHARE");

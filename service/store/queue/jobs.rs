@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use uuid::Uuid;
-
 use super::signals::{FINISHED, QUEUED};
 use crate::{
     domain::{
+        id::JobId,
         task::manifest::{Manifest, Verifier},
         text::clip,
         words,
@@ -58,7 +57,7 @@ pub struct Capacity {
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Lease {
-    pub id: Uuid,
+    pub id: JobId,
     pub kind: JobKind,
     pub attempt: i32,
     pub failures: i32,
@@ -110,9 +109,9 @@ impl Store {
         worker: &str,
         room: Demand,
         claiming: bool,
-        running: &[Uuid],
+        running: &[JobId],
         lease: Duration,
-    ) -> Result<Vec<(Uuid, i32)>> {
+    ) -> Result<Vec<(JobId, i32)>> {
         sqlx::query_as(
             "WITH alive AS (
                  INSERT INTO workers AS w (name, can_grade, alive_until, cpus, memory_mb) VALUES ($1, $2, now() + $4, $5, $6)
@@ -194,7 +193,7 @@ impl Store {
     }
 
     /// Those of the ids that are not, or no longer, a job's.
-    pub async fn finished_among(&self, ids: &[Uuid]) -> Result<Vec<Uuid>> {
+    pub async fn finished_among(&self, ids: &[JobId]) -> Result<Vec<JobId>> {
         let query = sqlx::query_scalar("SELECT unnest($1::uuid[]) EXCEPT SELECT id FROM jobs WHERE id = ANY($1)");
         query.bind(ids).fetch_all(&self.pool).await
     }
@@ -207,7 +206,7 @@ impl Store {
 
 pub(in crate::store) async fn enqueue(
     tx: &mut Transaction,
-    id: Uuid,
+    id: JobId,
     kind: JobKind,
     principal: &str,
     demand: Demand,

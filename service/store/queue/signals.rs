@@ -7,9 +7,11 @@ use tokio::{
     sync::{Notify, broadcast},
     time::timeout,
 };
-use uuid::Uuid;
 
-use crate::store::{Result, Store};
+use crate::{
+    domain::id::JobId,
+    store::{Result, Store},
+};
 
 pub(in crate::store) const QUEUED: &str = "proctor_queued";
 pub(in crate::store) const FINISHED: &str = "proctor_finished";
@@ -19,7 +21,7 @@ const QUIET: Duration = Duration::from_secs(15);
 #[derive(Clone)]
 pub struct Signals {
     pub queued: Arc<Notify>,
-    pub finished: broadcast::Sender<Uuid>,
+    pub finished: broadcast::Sender<JobId>,
 }
 
 impl Store {

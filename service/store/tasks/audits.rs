@@ -2,16 +2,18 @@
 
 use chrono::{DateTime, Utc};
 use sqlx::{AssertSqlSafe, types::Json};
-use uuid::Uuid;
 
 use crate::{
-    domain::task::audit::{AuditOptions, AuditResult, TrialTally},
+    domain::{
+        id::AuditId,
+        task::audit::{AuditOptions, AuditResult, TrialTally},
+    },
     store::{Demand, JobKind, Lease, Result, Store, TaskVersion, queue::jobs},
 };
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Audit {
-    pub id: Uuid,
+    pub id: AuditId,
     pub task: String,
     pub version: i32,
     pub requested_by: String,
@@ -32,8 +34,8 @@ impl Store {
         principal: &str,
         options: AuditOptions,
         most_queued: i64,
-    ) -> Result<Option<Uuid>> {
-        let (mut tx, id) = (self.pool.begin().await?, Uuid::now_v7());
+    ) -> Result<Option<AuditId>> {
+        let (mut tx, id) = (self.pool.begin().await?, AuditId::generate());
         let added = sqlx::query(
             "INSERT INTO audits (id, task, version, options, requested_by)
              SELECT $1, $2, $3, $4, principal FROM queues WHERE principal = $5 AND jobs < $6 FOR UPDATE",
@@ -47,11 +49,11 @@ impl Store {
         if added.execute(&mut *tx).await?.rows_affected() == 0 {
             return Ok(None);
         }
-        jobs::enqueue(&mut tx, id, JobKind::Audit, principal, Demand::of(&version.sealed.manifest), 0).await?;
+        jobs::enqueue(&mut tx, id.job(), JobKind::Audit, principal, Demand::of(&version.sealed.manifest), 0).await?;
         tx.commit().await.map(|()| Some(id))
     }
 
-    pub async fn audit(&self, id: Uuid) -> Result<Option<Audit>> {
+    pub async fn audit(&self, id: AuditId) -> Result<Option<Audit>> {
         sqlx::query_as(AssertSqlSafe(format!("SELECT {AUDITS} WHERE id = $1")))
             .bind(id)
             .fetch_optional(&self.pool)
@@ -67,7 +69,7 @@ impl Store {
         sqlx::query_as(AssertSqlSafe(sql)).bind(task).bind(version).fetch_optional(&self.pool).await
     }
 
-    pub async fn report_audit_progress(&self, id: Uuid, step: &str) -> Result<()> {
+    pub async fn report_audit_progress(&self, id: AuditId, step: &str) -> Result<()> {
         let query = sqlx::query("UPDATE audits SET progress = $2 WHERE id = $1 AND result IS NULL");
         query.bind(id).bind(step).execute(&self.pool).await.map(drop)
     }

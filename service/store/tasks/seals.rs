@@ -1,11 +1,11 @@
 //! Requests to seal a task.
 
 use sqlx::types::Json;
-use uuid::Uuid;
 
 use crate::{
     domain::{
         digest::Digest,
+        id::SealId,
         task::manifest::Manifest,
         text::clip,
         verdict::{Isolation, SealState},
@@ -15,7 +15,7 @@ use crate::{
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Seal {
-    pub id: Uuid,
+    pub id: SealId,
     pub author: String,
     pub task: Option<String>,
     pub folder: Option<Digest>,
@@ -50,8 +50,8 @@ fn storable(lines: &[String]) -> Vec<String> {
 }
 
 impl Store {
-    pub async fn queue_seal(&self, author: &str, manifest: &Manifest, folder: Digest) -> Result<Uuid> {
-        let id = Uuid::now_v7();
+    pub async fn queue_seal(&self, author: &str, manifest: &Manifest, folder: Digest) -> Result<SealId> {
+        let id = SealId::generate();
         let mut tx = self.pool.begin().await?;
         sqlx::query(
             "INSERT INTO seals (id, author, task, folder, manifest, state, progress)
@@ -64,16 +64,16 @@ impl Store {
         .bind(Json(manifest))
         .execute(&mut *tx)
         .await?;
-        jobs::enqueue(&mut tx, id, JobKind::Seal, author, Demand::of(manifest), 0).await?;
+        jobs::enqueue(&mut tx, id.job(), JobKind::Seal, author, Demand::of(manifest), 0).await?;
         tx.commit().await.map(|()| id)
     }
 
     /// Records a refusal that needed no run.
-    pub async fn refuse_seal(&self, author: &str, task: Option<&str>, problems: &[String]) -> Result<Uuid> {
+    pub async fn refuse_seal(&self, author: &str, task: Option<&str>, problems: &[String]) -> Result<SealId> {
         sqlx::query_scalar(
             "INSERT INTO seals (id, author, task, state, problems) VALUES ($1, $2, $3, 'refused', $4) RETURNING id",
         )
-        .bind(Uuid::now_v7())
+        .bind(SealId::generate())
         .bind(author)
         .bind(task.map(|task| clip(task, 800)))
         .bind(storable(problems))
@@ -81,7 +81,7 @@ impl Store {
         .await
     }
 
-    pub async fn seal(&self, id: Uuid) -> Result<Option<Seal>> {
+    pub async fn seal(&self, id: SealId) -> Result<Option<Seal>> {
         sqlx::query_as(
             "SELECT s.id, s.author, s.task, s.folder, s.manifest, s.state, s.progress, s.version, s.problems,
                     coalesce(v.notes, s.notes) AS notes, v.isolation, v.required
@@ -92,7 +92,7 @@ impl Store {
         .await
     }
 
-    pub async fn report_progress(&self, seal: Uuid, step: &str) -> Result<()> {
+    pub async fn report_progress(&self, seal: SealId, step: &str) -> Result<()> {
         let query = sqlx::query("UPDATE seals SET progress = $2 WHERE id = $1 AND state = 'sealing'");
         query.bind(seal).bind(clip(step, 300)).execute(&self.pool).await.map(drop)
     }

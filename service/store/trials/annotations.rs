@@ -4,22 +4,24 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sqlx::{AssertSqlSafe, types::Json};
-use uuid::Uuid;
 
-use crate::store::{
-    Result, Rows, Store,
-    db::{
-        connect::to_json,
-        fields::{self, Fields},
-        pages::Weigh,
+use crate::{
+    domain::id::{AnnotationId, TrialId},
+    store::{
+        Result, Rows, Store,
+        db::{
+            connect::to_json,
+            fields::{self, Fields},
+            pages::Weigh,
+        },
+        ledger::{self, Fact},
     },
-    ledger::{self, Fact},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, sqlx::FromRow)]
 pub struct Annotation {
-    pub id: Uuid,
-    pub trial: Uuid,
+    pub id: AnnotationId,
+    pub trial: TrialId,
     pub author: String,
     #[serde(deserialize_with = "fields::deserialize")]
     #[sqlx(try_from = "Fields")]
@@ -83,7 +85,7 @@ impl Store {
 
     pub async fn latest_annotations(
         &self,
-        trial: Uuid,
+        trial: TrialId,
         author: Option<&str>,
         limit: AnnotationLimit,
     ) -> Result<LatestAnnotations> {
@@ -99,7 +101,7 @@ impl Store {
     /// The oldest first.
     pub async fn annotations(
         &self,
-        trial: Uuid,
+        trial: TrialId,
         author: Option<&str>,
         after: Option<i64>,
         limit: i64,

@@ -1,11 +1,10 @@
 //! Reading many trials at once.
 
 use sqlx::{AssertSqlSafe, QueryBuilder};
-use uuid::Uuid;
 
 use super::{STATUS, TRIALS, WHOLE, annotations};
 use crate::{
-    domain::{task::manifest::Slice, verdict::Outcome},
+    domain::{id::TrialId, task::manifest::Slice, verdict::Outcome},
     store::{
         AnnotationLimit, LatestAnnotations, Result, Rows, Store, TrialStatus,
         db::pages::{ROWS_PER_QUERY, Weigh},
@@ -69,7 +68,7 @@ impl Weigh for ListedTrial {
 
 impl Store {
     /// In no particular order.
-    pub async fn trial_outlines(&self, ids: &[Uuid]) -> Result<Vec<TrialOutline>> {
+    pub async fn trial_outlines(&self, ids: &[TrialId]) -> Result<Vec<TrialOutline>> {
         let sql = format!(
             "SELECT {STATUS}, {WITHOUT_RECORD}, NULL::jsonb AS verdict, v.trial IS NOT NULL AS finished
              FROM {TRIALS} WHERE t.id = ANY($1)"
@@ -78,7 +77,7 @@ impl Store {
     }
 
     /// The trials of the first few ids, in order: at least one, and no more than is safe to hold.
-    pub async fn first_trials_of(&self, ids: &[Uuid]) -> Result<Vec<TrialStatus>> {
+    pub async fn first_trials_of(&self, ids: &[TrialId]) -> Result<Vec<TrialStatus>> {
         let ids = &ids[..ids.len().min(ROWS_PER_QUERY)];
         let sql = format!(
             "SELECT {STATUS}, {WHOLE}, to_jsonb(v) AS verdict

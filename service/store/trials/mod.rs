@@ -23,6 +23,7 @@ use super::{
 };
 use crate::domain::{
     digest::Digest,
+    id::TrialId,
     ledger::webhook::WebhookEvent,
     submission::Form,
     task::manifest::{Feedback, Slice},
@@ -40,7 +41,7 @@ words! {
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Trial {
-    pub id: Uuid,
+    pub id: TrialId,
     pub principal: String,
     pub task: String,
     pub version: i32,
@@ -84,7 +85,7 @@ pub struct Allowance {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Admission {
-    Accepted(Uuid),
+    Accepted(TrialId),
     /// The idempotency key was used with another request.
     KeyReused,
     NoAttemptsLeft,
@@ -155,7 +156,7 @@ impl Store {
             verdicts::record(&mut tx, &trial, version, &grade).await?;
         } else {
             let demand = Demand::of(&version.sealed.manifest);
-            jobs::enqueue(&mut tx, trial.id, JobKind::Grade, &trial.principal, demand, bytes).await?;
+            jobs::enqueue(&mut tx, trial.id.job(), JobKind::Grade, &trial.principal, demand, bytes).await?;
         }
         if let Some((seat, spent)) = joining {
             trials::join(&mut tx, trial.id, seat, spent).await?;
@@ -163,12 +164,12 @@ impl Store {
         tx.commit().await.map(|()| Admission::Accepted(trial.id))
     }
 
-    pub async fn trial(&self, id: Uuid) -> Result<Option<TrialStatus>> {
+    pub async fn trial(&self, id: TrialId) -> Result<Option<TrialStatus>> {
         let sql = format!("SELECT {STATUS}, {WHOLE}, to_jsonb(v) AS verdict FROM {TRIALS} WHERE t.id = $1");
         sqlx::query_as(AssertSqlSafe(sql)).bind(id).fetch_optional(&self.pool).await
     }
 
-    pub async fn trial_file(&self, trial: Uuid, kind: TrialFile) -> Result<Option<Vec<u8>>> {
+    pub async fn trial_file(&self, trial: TrialId, kind: TrialFile) -> Result<Option<Vec<u8>>> {
         let query = sqlx::query_scalar("SELECT content FROM trial_files WHERE trial = $1 AND kind = $2");
         query.bind(trial).bind(kind).fetch_optional(&self.pool).await.map(Option::flatten)
     }
@@ -224,7 +225,8 @@ pub(super) async fn insert(
 }
 
 /// Sends one row in the binary format of `COPY`: a header, each field after its length, and a trailer.
-async fn copy_submission(tx: &mut Transaction, trial: Uuid, submission: &[u8]) -> Result<()> {
+async fn copy_submission(tx: &mut Transaction, trial: TrialId, submission: &[u8]) -> Result<()> {
+    let trial = Uuid::from(trial);
     let length = |field: &[u8]| (field.len() as i32).to_be_bytes();
     let (trial, kind) = (trial.as_bytes().as_slice(), TrialFile::Submission.as_str().as_bytes());
     let header = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0".as_slice();

@@ -1,10 +1,9 @@
 //! The log of who read hidden or held-out material.
 
 use chrono::{DateTime, Utc};
-use uuid::Uuid;
 
 use crate::{
-    domain::words,
+    domain::{id::TrialId, words},
     store::{Result, Store},
 };
 
@@ -25,7 +24,7 @@ pub struct HiddenRead {
     pub principal: String,
     pub task: String,
     pub version: i32,
-    pub trial: Option<Uuid>,
+    pub trial: Option<TrialId>,
     pub what: Material,
     pub at: DateTime<Utc>,
 }
@@ -55,7 +54,7 @@ impl Store {
         query.bind(reader).bind(task).bind(version).bind(Material::Task).execute(&self.pool).await.map(drop)
     }
 
-    pub async fn log_trial_reads(&self, reader: &str, trials: &[Uuid], what: Material) -> Result<()> {
+    pub async fn log_trial_reads(&self, reader: &str, trials: &[TrialId], what: Material) -> Result<()> {
         if trials.is_empty() {
             return Ok(());
         }

@@ -3,10 +3,12 @@
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 use sqlx::types::Json;
-use uuid::Uuid;
 
 use crate::{
-    domain::verdict::replay::ReplayResult,
+    domain::{
+        id::{ReplayId, TrialId},
+        verdict::replay::ReplayResult,
+    },
     store::{
         Demand, JobKind, Lease, Result, Store, TrialFile,
         ledger::{self, Fact},
@@ -17,8 +19,8 @@ use crate::{
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Replay {
-    pub id: Uuid,
-    pub trial: Uuid,
+    pub id: ReplayId,
+    pub trial: TrialId,
     pub requested_by: String,
     pub requested_at: DateTime<Utc>,
     pub running: bool,
@@ -27,7 +29,7 @@ pub struct Replay {
 
 #[derive(Clone, Copy, Debug)]
 pub enum ReplayAdmission {
-    Queued(Uuid),
+    Queued(ReplayId),
     QueueFull,
     /// The submission expired at this time.
     Expired(DateTime<Utc>),
@@ -35,8 +37,8 @@ pub enum ReplayAdmission {
 
 #[derive(Serialize)]
 struct Replayed<'a> {
-    replay: Uuid,
-    trial: Uuid,
+    replay: ReplayId,
+    trial: TrialId,
     requested_by: &'a str,
     #[serde(flatten)]
     result: &'a ReplayResult,
@@ -49,12 +51,12 @@ impl Fact for Replayed<'_> {
 impl Store {
     pub async fn request_replay(
         &self,
-        trial: Uuid,
+        trial: TrialId,
         principal: &str,
         demand: Demand,
         most_queued: i64,
     ) -> Result<ReplayAdmission> {
-        let (mut tx, id) = (self.pool.begin().await?, Uuid::now_v7());
+        let (mut tx, id) = (self.pool.begin().await?, ReplayId::generate());
         if let Some(at) = retention::expired_at(&mut *tx, trial, TrialFile::Submission).await? {
             return Ok(ReplayAdmission::Expired(at));
         }
@@ -65,11 +67,11 @@ impl Store {
         if added.bind(id).bind(trial).bind(principal).bind(most_queued).execute(&mut *tx).await?.rows_affected() == 0 {
             return Ok(ReplayAdmission::QueueFull);
         }
-        jobs::enqueue(&mut tx, id, JobKind::Replay, principal, demand, 0).await?;
+        jobs::enqueue(&mut tx, id.job(), JobKind::Replay, principal, demand, 0).await?;
         tx.commit().await.map(|()| ReplayAdmission::Queued(id))
     }
 
-    pub async fn replay(&self, id: Uuid) -> Result<Option<Replay>> {
+    pub async fn replay(&self, id: ReplayId) -> Result<Option<Replay>> {
         let query = sqlx::query_as(
             "SELECT asked.*, to_jsonb(r) AS result,
                  EXISTS (SELECT FROM jobs WHERE id = asked.id AND worker IS NOT NULL) AS running

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
 use crate::{
     domain::{
         digest::Digest,
+        id::TrialId,
         ledger::webhook::WebhookEvent,
         task::manifest::Slice,
         text::clip,
@@ -72,7 +72,7 @@ impl Grade {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Verdict {
-    pub trial: Uuid,
+    pub trial: TrialId,
     pub principal: String,
     pub task: String,
     pub version: i32,
@@ -124,7 +124,7 @@ impl Store {
         tx.commit().await.map(|()| true)
     }
 
-    pub async fn results(&self, trial: Uuid) -> Result<Option<StoredResults>> {
+    pub async fn results(&self, trial: TrialId) -> Result<Option<StoredResults>> {
         let stored = self.trial_file(trial, TrialFile::Results).await?;
         stored.map(|bytes| serde_json::from_slice(&bytes).map_err(damaged)).transpose()
     }

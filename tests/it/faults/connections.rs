@@ -17,7 +17,7 @@ async fn held_up(database: &Database) -> (Store, PgConnection) {
     (store, holder)
 }
 
-async fn count(database: &Database, query: &str) -> i64 {
+async fn count(database: &Database, query: &'static str) -> i64 {
     let mut sql = PgConnection::connect(&database.url).await.unwrap();
     sqlx::query_scalar(query).fetch_one(&mut sql).await.unwrap()
 }

@@ -12,10 +12,13 @@ use std::{fmt::Display, path::PathBuf};
 use anyhow::{Result, anyhow};
 use chrono::{DateTime, Utc};
 use serde::Serialize;
-use uuid::Uuid;
 
 use crate::{
-    domain::ledger::chain::Link, formats::backup::Manifest, images::PrivatePostgres, sandbox::Progress, store,
+    domain::{id::InstallationId, ledger::chain::Link},
+    formats::backup::Manifest,
+    images::PrivatePostgres,
+    sandbox::Progress,
+    store,
 };
 pub use admin_token::admin_token;
 pub use leftovers::remove_leftovers;
@@ -34,7 +37,7 @@ pub struct Place {
 pub struct Summary {
     pub format: u32,
     pub schema_version: i64,
-    pub installation: Uuid,
+    pub installation: InstallationId,
     pub taken_at: DateTime<Utc>,
     pub ledger: Link,
     /// How many images the task versions need, and how many of them the backup holds.

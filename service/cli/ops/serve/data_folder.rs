@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use anyhow::Result;
-use uuid::Uuid;
 
 use crate::{
     app::ledger::key_files::{CHECKPOINT, CheckpointFile},
     cli::terminal::exit::refusal,
-    domain::role::Role,
+    domain::{id::InstallationId, role::Role},
     formats::export::Checkpoint,
     images::PrivatePostgres,
 };
@@ -29,7 +28,7 @@ pub fn require_private_database(dir: &Path) -> Result<()> {
 }
 
 /// Refuses a folder whose checkpoint is of another installation than the database's.
-pub fn require_installation(dir: &Path, database: Uuid) -> Result<()> {
+pub fn require_installation(dir: &Path, database: InstallationId) -> Result<()> {
     // The signer reports a checkpoint that cannot be read.
     let envelope = CheckpointFile::in_folder(dir).read().ok().flatten();
     match envelope.and_then(|envelope| envelope.unverified::<Checkpoint>().ok()) {
