@@ -3,6 +3,7 @@
 pub mod address;
 pub mod causes;
 pub mod digest;
+pub mod error;
 pub mod experiment;
 pub mod globs;
 pub mod id;

@@ -11,7 +11,7 @@ use super::rate::Rate;
 pub use crate::store::Grouping;
 use crate::{
     domain::ledger::count::{Count, Counts},
-    store::{Selection, Store},
+    store::{self, Selection, Store},
 };
 
 /// Counts, and their rates.
@@ -91,7 +91,7 @@ pub async fn coverage(
     selection: &Selection,
     grouping: Option<&Grouping>,
     zone: Tz,
-) -> sqlx::Result<Coverage> {
+) -> store::Result<Coverage> {
     let counted = store.count(selection, grouping, zone).await?;
     let total = Counts::from_fn(|count| counted.iter().map(|(_, counts)| counts.get(count)).sum());
     let groups = counted.into_iter().filter_map(|(key, counts)| {

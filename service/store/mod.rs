@@ -19,7 +19,7 @@ pub use coverage::moments::{AsOf, Moment};
 pub use coverage::selection::{Grouping, Selection};
 pub use coverage::weekly::{IssuedReport, TrialCount};
 pub(crate) use db::catalog::knows_schema;
-pub use db::connect::{Installation, Pool, Result, Store, is_outage};
+pub use db::connect::{Installation, Pool, Result, Store, damaged, is_outage};
 pub(crate) use db::dump::Dump;
 pub use db::liveness::Liveness;
 pub use db::pages::Rows;

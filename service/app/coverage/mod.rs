@@ -18,7 +18,7 @@ use crate::{
         role::Role,
         time,
     },
-    report::coverage::{self, Coverage},
+    report::coverage::{self, Coverage, Grouping},
     store::{AsOf, ImportedVerdict, Selection, Standing},
 };
 
@@ -30,8 +30,8 @@ fn given(value: &Option<String>) -> Option<&str> {
 impl App {
     pub async fn coverage(&self, caller: &Caller, query: &CoverageQuery, group_by: Option<&str>) -> Result<Coverage> {
         caller.require(&[Role::Reviewer])?;
-        let grouping = group_by.filter(|text| !text.is_empty()).map(str::parse).transpose();
-        let grouping = grouping.map_err(|cause: String| Error::invalid("group_by", cause))?;
+        let grouping = group_by.filter(|text| !text.is_empty()).map(str::parse::<Grouping>).transpose();
+        let grouping = grouping.map_err(|cause| Error::invalid("group_by", cause))?;
         Ok(coverage::coverage(&self.store, &self.selection(query).await?, grouping.as_ref(), self.settings.time_zone)
             .await?)
     }

@@ -18,7 +18,7 @@ impl App {
     pub async fn week_named(&self, name: &str) -> Result<Week> {
         match name {
             "last" => Ok(Week::containing(self.store.clock().await?, self.settings.time_zone).previous()),
-            _ => name.parse().map_err(|cause: String| Error::invalid("week", cause)),
+            _ => name.parse().map_err(|cause| Error::invalid("week", cause)),
         }
     }
 

@@ -14,7 +14,7 @@ use crate::{
         words,
     },
     report::coverage::{Group, Tally},
-    store::IssuedReport,
+    store::{self, IssuedReport},
 };
 
 /// The most items that a list holds.
@@ -73,8 +73,8 @@ pub struct WeeklyReport {
 }
 
 impl WeeklyReport {
-    pub fn read(issued: &IssuedReport) -> sqlx::Result<Self> {
-        serde_json::from_str(&issued.report).map_err(|error| sqlx::Error::Decode(error.into()))
+    pub fn read(issued: &IssuedReport) -> store::Result<Self> {
+        serde_json::from_str(&issued.report).map_err(store::damaged)
     }
 
     /// Whether the report has this count. One that was issued before the count existed only seems to say zero.

@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 
-use crate::{domain::ledger::week::Week, store::Moment};
+use crate::{
+    domain::{error::InvalidInput, ledger::week::Week},
+    store::Moment,
+};
 
 #[derive(Clone, Debug)]
 pub struct Selection {
@@ -65,15 +68,15 @@ impl Grouping {
 }
 
 impl FromStr for Grouping {
-    type Err = String;
+    type Err = InvalidInput;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, InvalidInput> {
         match (text, text.strip_prefix("label").and_then(|rest| rest.strip_prefix([':', '.']))) {
             ("agent", _) => Ok(Self::Agent),
             ("kind", _) => Ok(Self::Kind),
             ("week", _) => Ok(Self::Week),
             (_, Some(name)) if !name.is_empty() => Ok(Self::Label(name.to_owned())),
-            _ => Err("group by agent, kind, week or label:NAME".to_owned()),
+            _ => Err("group by agent, kind, week or label:NAME".into()),
         }
     }
 }

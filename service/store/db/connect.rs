@@ -117,7 +117,8 @@ pub(in crate::store) fn options(url: &str) -> anyhow::Result<(PgConnectOptions, 
     Ok((options.application_name("proctor").disable_statement_logging(), unreachable))
 }
 
-pub(in crate::store) fn damaged(what: impl std::fmt::Display) -> sqlx::Error {
+/// The error for stored data that cannot be read.
+pub fn damaged(what: impl std::fmt::Display) -> sqlx::Error {
     sqlx::Error::Decode(what.to_string().into())
 }
 

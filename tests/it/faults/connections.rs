@@ -17,9 +17,9 @@ async fn held_up(database: &Database) -> (Store, PgConnection) {
     (store, holder)
 }
 
-async fn count(database: &Database, query: &'static str) -> i64 {
+async fn count(database: &Database, query: &str) -> i64 {
     let mut sql = PgConnection::connect(&database.url).await.unwrap();
-    sqlx::query_scalar(query).fetch_one(&mut sql).await.unwrap()
+    sqlx::query_scalar(sqlx::AssertSqlSafe(query)).fetch_one(&mut sql).await.unwrap()
 }
 
 /// The writes outnumber the pool's connections, so each of those gets one.
