@@ -62,12 +62,11 @@ pub fn no_room(error: std::io::Error) -> Error {
     Fault::Unavailable.because("the service has no room for the body; try again shortly")
 }
 
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        let holds_nul = |code: &str| matches!(code, "22021" | "22P05");
-        if error.as_database_error().and_then(|error| error.code()).is_some_and(|code| holds_nul(&code)) {
+impl From<store::Error> for Error {
+    fn from(error: store::Error) -> Self {
+        if store::is_nul_refused(&error) {
             Fault::Invalid.because("a name or value holds a NUL character; remove it")
-        } else if store::is_outage(&error) || matches!(error, sqlx::Error::PoolClosed) {
+        } else if store::is_outage(&error) || store::is_closed(&error) {
             tracing::warn!(%error, "the database is unavailable");
             database_unavailable()
         } else {

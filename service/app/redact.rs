@@ -6,7 +6,7 @@ use super::{
     Caller,
     wire::{
         Attestation, AuditView, CellView, GateReview, GateTaskView, GateView, GenerationReview, GenerationView,
-        ReplayView, RevocationView, TaskView, TestView, TrialView, VerdictView,
+        ReplayView, RevocationView, TaskView, TestView, TrialView, VerdictView, VersionView,
     },
 };
 use crate::{
@@ -21,7 +21,9 @@ use crate::{
         gate::{GateReport, Round, points_per_item},
         rate::Rate,
     },
-    store::{Audit, GateTask, Replay, Revocation, StoredResults, TaskVersion, Trial, TrialStatus, Verdict},
+    store::{
+        Audit, GateTask, LatestAnnotations, Replay, Revocation, StoredResults, TaskVersion, Trial, TrialStatus, Verdict,
+    },
 };
 
 /// How much of a trial a caller sees, from the least to the most.
@@ -63,6 +65,11 @@ pub fn trial(caller: &Caller, status: TrialStatus, results: Option<(Required, St
 /// A trial as a webhook carries it. Its receiver may be the agent's harness, whoever submitted the trial.
 pub fn announced(status: TrialStatus) -> Option<TrialView> {
     trial_in(agents_sight(&status.trial), status, None)
+}
+
+pub fn annotated(trial: TrialView, latest: LatestAnnotations) -> TrialView {
+    let more_annotations = latest.iter().any(Option::is_none);
+    TrialView { annotations: latest.into_iter().flatten().map(Into::into).collect(), more_annotations, ..trial }
 }
 
 fn trial_in(sight: Sight, status: TrialStatus, results: Option<(Required, StoredResults)>) -> Option<TrialView> {
@@ -169,6 +176,28 @@ pub fn task(caller: &Caller, version: TaskVersion) -> TaskView {
     }
 }
 
+/// What staff are shown of a task besides.
+pub struct TaskHistory {
+    pub tests: Required,
+    pub versions: Vec<TaskVersion>,
+    pub audit: Option<Audit>,
+}
+
+/// A task as its own page shows it. An agent gets the prompt, and nothing of `history`.
+pub fn whole_task(caller: &Caller, version: TaskVersion, prompt: String, history: Option<TaskHistory>) -> TaskView {
+    let notes = version.sealed.notes.clone();
+    let view = TaskView { prompt: Some(prompt), ..task(caller, version) };
+    let Some(history) = history.filter(|_| !caller.is_agent()) else { return view };
+    let brief = |one: &TaskVersion| VersionView { version: one.version, state: state(one), sealed_at: one.sealed_at };
+    TaskView {
+        tests: Some(history.tests),
+        notes: Some(notes),
+        versions: Some(history.versions.iter().map(brief).collect()),
+        audit: history.audit.and_then(|latest| audit(caller, latest)),
+        ..view
+    }
+}
+
 /// An audit quotes the reference and the hidden tests, so an agent sees none of it.
 pub fn audit(caller: &Caller, audit: Audit) -> Option<AuditView> {
     let Audit { id, task, version, requested_by, requested_at, options, running, progress, result } = audit;
@@ -199,7 +228,7 @@ pub fn cell(plan: &Plan, cell: Cell, attempts_left: i64) -> CellView {
     CellView { budget: plan.budget_for(&cell.task), cell, attempts_left }
 }
 
-pub fn state(version: &TaskVersion) -> SealState {
+fn state(version: &TaskVersion) -> SealState {
     if version.revocation.is_some() { SealState::Revoked } else { SealState::Sealed }
 }
 

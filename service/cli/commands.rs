@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
     completions,
@@ -183,7 +183,7 @@ enum TokenCommand {
 async fn run(command: Command, context: &Context) -> Result<Exit> {
     match command {
         Command::Demo(args) => demo::run(context, args).await,
-        Command::Serve(args) => serve::run_command(*args, context.out.json).await.map(|()| Exit::Success),
+        Command::Serve(args) => serve::run(*args, context.out.json).await.map(|()| Exit::Success),
         Command::Worker(args) => worker::run(*args, context.out.json).await.map(|()| Exit::Success),
         Command::Migrate(args) => migrate::run(args, context).await,
         Command::Task(TaskCommand::New(args)) => task::new::run(args, context),
@@ -229,7 +229,7 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Token(TokenCommand::Recover(args)) => backup::recover_token(args, context).await,
         Command::Gate(command) => gate::run(command, context).await,
         Command::Doctor(args) => doctor::run(args, context).await,
-        Command::Completions(args) => completions::run(args, context),
+        Command::Completions(args) => completions::run(args, Cli::command(), context),
     }
 }
 
@@ -249,10 +249,10 @@ pub fn main() -> ExitCode {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
+    use super::*;
 
     #[test]
     fn no_two_flags_clash() {
-        super::Cli::command().debug_assert();
+        Cli::command().debug_assert();
     }
 }

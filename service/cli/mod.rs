@@ -9,7 +9,7 @@ mod demo;
 mod experiment;
 mod import;
 mod ledger;
-pub mod ops;
+mod ops;
 mod submit;
 mod task;
 mod terminal;

@@ -40,3 +40,10 @@ impl From<InvalidInput> for String {
         error.0
     }
 }
+
+/// Makes an [`InvalidInput`] as `format!` makes a string.
+macro_rules! invalid {
+    ($($message:tt)+) => { $crate::domain::error::InvalidInput::from(format!($($message)+)) };
+}
+
+pub(crate) use invalid;

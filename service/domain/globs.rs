@@ -2,27 +2,29 @@
 
 use globset::{GlobBuilder, GlobSet};
 
+use crate::domain::error::InvalidInput;
+
 #[derive(Clone, Debug)]
 pub struct Globs(GlobSet);
 
 impl Globs {
     /// `*` stays within a folder and `**` crosses folders. A folder's name stands for all that is in it, and a
     /// pattern always matches the file of exactly its name, brackets and all.
-    pub fn paths(patterns: &[String]) -> Result<Self, String> {
+    pub fn paths(patterns: &[String]) -> Result<Self, InvalidInput> {
         let forms = patterns.iter().map(|pattern| trimmed(pattern));
         Self::build(forms.flat_map(|form| [form.to_owned(), format!("{form}/**"), globset::escape(form)]), true)
     }
 
     /// `*` matches any text, `/` included.
-    pub fn keys(patterns: &[String]) -> Result<Self, String> {
+    pub fn keys(patterns: &[String]) -> Result<Self, InvalidInput> {
         Self::build(patterns.iter().cloned(), false)
     }
 
-    fn build(patterns: impl Iterator<Item = String>, literal_separator: bool) -> Result<Self, String> {
+    fn build(patterns: impl Iterator<Item = String>, literal_separator: bool) -> Result<Self, InvalidInput> {
         let globs = patterns.map(|pattern| {
             GlobBuilder::new(&pattern).literal_separator(literal_separator).backslash_escape(false).build()
         });
-        globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new).map(Self).map_err(|error| error.to_string())
+        globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new).map(Self).map_err(InvalidInput::new)
     }
 
     pub fn matches(&self, text: &str) -> bool {

@@ -3,15 +3,17 @@
 use encoding_rs::{Encoding, UTF_8};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::domain::error::{InvalidInput, invalid};
+
 /// Decodes a text file as editors save it: UTF-8 with or without a byte order mark, or UTF-16 with one.
-pub fn decode(bytes: &[u8]) -> Result<String, String> {
+pub fn decode(bytes: &[u8]) -> Result<String, InvalidInput> {
     let (encoding, mark_length) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     match encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark_length..]) {
         Some(text) => Ok(text.into_owned()),
-        None if encoding != UTF_8 => Err("it is not valid UTF-16".to_owned()),
+        None if encoding != UTF_8 => Err("it is not valid UTF-16".into()),
         None => {
             let line = bytes[..Encoding::utf8_valid_up_to(bytes)].split(|&byte| byte == b'\n').count();
-            Err(format!("line {line} is not UTF-8; save the file as UTF-8"))
+            Err(invalid!("line {line} is not UTF-8; save the file as UTF-8"))
         }
     }
 }
@@ -93,7 +95,7 @@ mod tests {
         assert_eq!(decode(b"\xef\xbb\xbfa").unwrap(), "a");
         assert_eq!(decode(b"\xff\xfea\0").unwrap(), "a");
         assert_eq!(decode(b"\xfe\xff\0a").unwrap(), "a");
-        assert!(decode(b"a\n\xe9").unwrap_err().contains("line 2"));
+        assert!(decode(b"a\n\xe9").unwrap_err().message().contains("line 2"));
         assert!([&b"\xff\xfea"[..], b"\xff\xfe\0\xd8"].iter().all(|bytes| decode(bytes).is_err()));
     }
 

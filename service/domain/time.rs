@@ -6,6 +6,7 @@ use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, SubsecRoun
 use chrono_tz::Tz;
 
 use super::{text::clip, words};
+use crate::domain::error::{InvalidInput, invalid};
 
 pub const YEARS: RangeInclusive<i32> = 1970..=9000;
 
@@ -39,9 +40,9 @@ pub fn start_of(day: NaiveDate, zone: Tz) -> DateTime<Utc> {
 }
 
 /// Reads a time, to the microsecond. One with no offset is in `zone`, and a bare date is its day's start.
-pub fn parse(text: &str, zone: Tz, order: Option<DateOrder>) -> Result<DateTime<Utc>, String> {
+pub fn parse(text: &str, zone: Tz, order: Option<DateOrder>) -> Result<DateTime<Utc>, InvalidInput> {
     let text = text.trim();
-    let unknown = || format!("{:?} is not a time; write it like 2026-10-01T09:30:00Z or 2026-10-01", clip(text, 60));
+    let unknown = || invalid!("{:?} is not a time; write it like 2026-10-01T09:30:00Z or 2026-10-01", clip(text, 60));
     let reordered = year_moved_forward(text);
     let at = match (text.parse::<i64>(), text.len()) {
         (Ok(seconds), 9 | 10) => DateTime::from_timestamp(seconds, 0),
@@ -58,7 +59,7 @@ pub fn parse(text: &str, zone: Tz, order: Option<DateOrder>) -> Result<DateTime<
 }
 
 /// As [`parse`], for a spreadsheet's cell, which may also hold the number that Excel keeps for a date.
-pub fn parse_cell(text: &str, zone: Tz, order: Option<DateOrder>) -> Result<DateTime<Utc>, String> {
+pub fn parse_cell(text: &str, zone: Tz, order: Option<DateOrder>) -> Result<DateTime<Utc>, InvalidInput> {
     match excel_serial(text) {
         Some(local) if local.time() == NaiveTime::MIN => Ok(start_of(local.date(), zone)),
         Some(local) => in_zone(local, zone),
@@ -97,9 +98,9 @@ fn year_moved_forward(text: &str) -> Option<String> {
     Some(format!("{day} {time} {offset}"))
 }
 
-fn in_zone(local: NaiveDateTime, zone: Tz) -> Result<DateTime<Utc>, String> {
+fn in_zone(local: NaiveDateTime, zone: Tz) -> Result<DateTime<Utc>, InvalidInput> {
     let single = zone.from_local_datetime(&local).single().map(|at| at.to_utc());
-    single.ok_or(format!("the clocks in {zone} skip or repeat {local}; add its offset, such as +01:00"))
+    single.ok_or(invalid!("the clocks in {zone} skip or repeat {local}; add its offset, such as +01:00"))
 }
 
 /// The numbers of a date such as 31/12/2026 or 31.12.26, and what follows it.
@@ -115,7 +116,7 @@ fn year_last(text: &str) -> Option<(u32, u32, i32, &str)> {
     ))
 }
 
-fn date(text: &str, order: Option<DateOrder>) -> Result<Option<(NaiveDate, &str)>, String> {
+fn date(text: &str, order: Option<DateOrder>) -> Result<Option<(NaiveDate, &str)>, InvalidInput> {
     if let Some((first, second, year, rest)) = year_last(text) {
         let dotted = text[..text.len() - rest.len()].contains('.');
         let (month, day) =
@@ -123,7 +124,7 @@ fn date(text: &str, order: Option<DateOrder>) -> Result<Option<(NaiveDate, &str)
                 Some(DateOrder::DayFirst) => (second, first),
                 Some(DateOrder::MonthFirst) => (first, second),
                 None => {
-                    return Err(format!(
+                    return Err(invalid!(
                         "{text:?} could have the day or the month first; write the year first, or give the date order"
                     ));
                 }
@@ -136,7 +137,7 @@ fn date(text: &str, order: Option<DateOrder>) -> Result<Option<(NaiveDate, &str)
     Ok(readings.find(|(day, rest)| YEARS.contains(&day.year()) && !rest.starts_with(|c: char| c.is_ascii_digit())))
 }
 
-fn on_day(day: NaiveDate, text: &str, zone: Tz) -> Result<Option<DateTime<Utc>>, String> {
+fn on_day(day: NaiveDate, text: &str, zone: Tz) -> Result<Option<DateTime<Utc>>, InvalidInput> {
     if text.is_empty() {
         return Ok(Some(start_of(day, zone)));
     }
@@ -162,7 +163,7 @@ fn on_day(day: NaiveDate, text: &str, zone: Tz) -> Result<Option<DateTime<Utc>>,
 mod tests {
     use super::*;
 
-    fn in_berlin(text: &str) -> Result<String, String> {
+    fn in_berlin(text: &str) -> Result<String, InvalidInput> {
         parse(text, Tz::Europe__Berlin, None).map(|at| at.to_rfc3339())
     }
 
@@ -189,7 +190,7 @@ mod tests {
             ("Mon Oct 13 15:30:00 2026 +0200", "not a time"),
             ("Tue Oct 13 15:30:00 CST 2026", "not a time"),
         ] {
-            assert!(in_berlin(text).is_err_and(|error| error.contains(cause)), "{text}");
+            assert!(in_berlin(text).is_err_and(|error| error.message().contains(cause)), "{text}");
         }
     }
 

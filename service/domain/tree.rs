@@ -6,6 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{digest::Digest, text::clip, words};
+use crate::domain::error::{InvalidInput, invalid};
 
 /// A relative, `/`-separated path that stays inside its tree.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -14,7 +15,7 @@ pub struct TreePath(String);
 
 impl TreePath {
     /// Drops `.` and empty components, and refuses what could leave the tree or no file system can hold.
-    pub fn new(path: &str) -> Result<Self, String> {
+    pub fn new(path: &str) -> Result<Self, InvalidInput> {
         let parts: Vec<&str> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
         let fault = if path.starts_with('/') {
             "is absolute"
@@ -29,7 +30,7 @@ impl TreePath {
         } else {
             return Ok(Self(parts.join("/")));
         };
-        Err(format!("the path {:?} {fault}", clip(path, 200)))
+        Err(invalid!("the path {:?} {fault}", clip(path, 200)))
     }
 
     pub fn as_str(&self) -> &str {
@@ -61,9 +62,9 @@ pub fn is_test_file(path: &TreePath) -> bool {
 }
 
 impl TryFrom<String> for TreePath {
-    type Error = String;
+    type Error = InvalidInput;
 
-    fn try_from(path: String) -> Result<Self, String> {
+    fn try_from(path: String) -> Result<Self, InvalidInput> {
         Self::new(&path)
     }
 }
@@ -193,7 +194,7 @@ impl Tree {
     }
 
     /// This tree's files, moved into `folder`.
-    pub fn under(&self, folder: &str) -> Result<Tree, String> {
+    pub fn under(&self, folder: &str) -> Result<Tree, InvalidInput> {
         self.iter().map(|(path, file)| Ok((TreePath::new(&format!("{folder}/{path}"))?, file.clone()))).collect()
     }
 

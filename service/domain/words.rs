@@ -28,12 +28,12 @@ macro_rules! words {
         }
 
         impl std::str::FromStr for $name {
-            type Err = String;
+            type Err = $crate::domain::error::InvalidInput;
 
-            fn from_str(word: &str) -> std::result::Result<Self, String> {
+            fn from_str(word: &str) -> std::result::Result<Self, Self::Err> {
                 match word {
                     $($word => Ok(Self::$variant),)+
-                    _ => Err(format!("`{word}` is not one of: {}", [$($word),+].join(", "))),
+                    _ => Err($crate::domain::error::invalid!("`{word}` is not one of: {}", [$($word),+].join(", "))),
                 }
             }
         }

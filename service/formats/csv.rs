@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::records::{Row, Table};
+use crate::domain::error::{InvalidInput, invalid};
 
 /// How far down a file its header may be, below titles and notes.
 const HEADER_WITHIN_ROWS: usize = 20;
@@ -38,7 +39,7 @@ pub fn column_name(heading: &str) -> String {
 /// Reads the rows below the header, which is the first row with one of the `known` columns among others.
 ///
 /// Each row is an object of its non-empty cells by heading. The separator may be a comma, semicolon, tab or bar.
-pub fn read(text: &str, known: &[&str]) -> Result<Table, String> {
+pub fn read(text: &str, known: &[&str]) -> Result<Table, InvalidInput> {
     let records = |separator| {
         ::csv::ReaderBuilder::new()
             .delimiter(separator)
@@ -61,12 +62,12 @@ pub fn read(text: &str, known: &[&str]) -> Result<Table, String> {
     if let Some((_, twice)) =
         names.iter().enumerate().find(|(at, name)| !name.is_empty() && names[..*at].contains(name))
     {
-        return Err(format!("the header names the column `{twice}` twice"));
+        return Err(invalid!("the header names the column `{twice}` twice"));
     }
     let (mut rows, mut line, mut counted) = (Vec::new(), 1, 0);
     let mut bad_lines = Vec::new();
     'records: for record in rest {
-        let record = record.map_err(|error| error.to_string())?;
+        let record = record.map_err(InvalidInput::new)?;
         // The reader's position is before any blank lines that it skipped.
         let skipped = record.position().map_or(counted, |position| position.byte() as usize);
         let start = text.len() - text[skipped..].trim_start_matches(['\r', '\n']).len();
@@ -86,7 +87,7 @@ pub fn read(text: &str, known: &[&str]) -> Result<Table, String> {
         }
     }
     match text.matches('"').count() % 2 == 1 && rows.last().is_some_and(|last| last.value.to_string().contains("\\n")) {
-        true => Err(format!("line {line}: a quotation mark is never closed")),
+        true => Err(invalid!("line {line}: a quotation mark is never closed")),
         false => Ok(Table { rows, bad_lines }),
     }
 }
@@ -112,9 +113,12 @@ mod tests {
     #[test]
     fn a_row_that_would_lose_data_is_named() {
         assert_eq!(
-            read("key,a\n1,2,3\n", &["key"]).and_then(Table::whole).unwrap_err(),
+            read("key,a\n1,2,3\n", &["key"]).and_then(Table::whole).unwrap_err().message(),
             "line 2: cell 3 is under no heading"
         );
-        assert_eq!(read("key,a\n1,\"2\n3,4\n", &["key"]).unwrap_err(), "line 2: a quotation mark is never closed");
+        assert_eq!(
+            read("key,a\n1,\"2\n3,4\n", &["key"]).unwrap_err().message(),
+            "line 2: a quotation mark is never closed"
+        );
     }
 }

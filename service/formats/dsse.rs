@@ -10,7 +10,7 @@ use ed25519_dalek::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use utoipa::ToSchema;
 
-use crate::domain::digest::Digest;
+use crate::domain::{digest::Digest, error::InvalidInput};
 
 /// JSON that can be signed. The signature covers its type, so one kind never passes for another.
 pub trait Payload: Serialize + DeserializeOwned {
@@ -90,15 +90,15 @@ fn tidy(pem: &str) -> String {
 pub struct PublicKey(VerifyingKey);
 
 impl PublicKey {
-    pub fn from_pem(pem: &str) -> Result<Self, &'static str> {
+    pub fn from_pem(pem: &str) -> Result<Self, InvalidInput> {
         VerifyingKey::from_public_key_pem(&tidy(pem)).map(Self).map_err(|_| match pem.contains("PRIVATE KEY") {
-            true => "it is a private key; give the public one, such as signing.pub",
-            false => "it is not an Ed25519 public key in PEM, such as a server's keys/signing.pub",
+            true => "it is a private key; give the public one, such as signing.pub".into(),
+            false => "it is not an Ed25519 public key in PEM, such as a server's keys/signing.pub".into(),
         })
     }
 
     /// One key or more. Text between them is a comment.
-    pub fn all_in(text: &str) -> Result<Vec<Self>, &'static str> {
+    pub fn all_in(text: &str) -> Result<Vec<Self>, InvalidInput> {
         let text = tidy(text);
         let block = |start: usize| text[start..].split_inclusive("END PUBLIC KEY-----\n").next().unwrap_or_default();
         // Only at the start of a line, so that a key which was commented out is not trusted.
@@ -124,9 +124,9 @@ impl PrivateKey {
         Self(SigningKey::from_bytes(&rand::random()))
     }
 
-    pub fn from_pem(pem: &str) -> Result<Self, &'static str> {
+    pub fn from_pem(pem: &str) -> Result<Self, InvalidInput> {
         let cure = "it is not an Ed25519 private key in PEM; `openssl genpkey -algorithm ed25519` makes one";
-        SigningKey::from_pkcs8_pem(&tidy(pem)).map(Self).map_err(|_| cure)
+        SigningKey::from_pkcs8_pem(&tidy(pem)).map(Self).map_err(|_| cure.into())
     }
 
     pub fn to_pem(&self) -> String {

@@ -11,7 +11,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{archive::is_litter, gitignore::IgnoreRules};
 use crate::domain::task::GIT_AND_CACHE_FOLDERS;
@@ -86,7 +86,7 @@ fn list(dir: &Path, limit: TreeLimit, rules: Option<IgnoreRules>) -> Result<List
             };
             let relative = place.strip_prefix(dir)?.to_str();
             let relative = relative.with_context(|| format!("the name of {} is not UTF-8", place.display()))?;
-            found.push((TreePath::new(relative).map_err(|cause| anyhow!(cause))?, kind));
+            found.push((TreePath::new(relative)?, kind));
             bytes = bytes.saturating_add(metadata.len());
             ensure!(bytes <= limit.bytes, "{} holds more than {} bytes", dir.display(), limit.bytes);
             ensure!(found.len() as u64 <= limit.files, "{} holds more than {} files", dir.display(), limit.files);

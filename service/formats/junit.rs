@@ -9,6 +9,7 @@ use quick_xml::{
 };
 
 use crate::domain::{
+    error::{InvalidInput, invalid},
     text::{clip, decode},
     verdict::results::Status,
 };
@@ -93,7 +94,7 @@ impl Mark {
 }
 
 /// Every test case of a whole, well-formed report, each with an id of its own. The totals that it claims are not used.
-pub fn read(bytes: &[u8]) -> Result<Vec<TestCase>, String> {
+pub fn read(bytes: &[u8]) -> Result<Vec<TestCase>, InvalidInput> {
     // A test's captured output can be in any encoding.
     let text = decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned());
     let mut reader = Reader::from_str(&text);
@@ -102,7 +103,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<TestCase>, String> {
     loop {
         match reader.read_event().map_err(|error| clip(&error.to_string(), 200))? {
             Event::Start(_) if open.len() == MAX_DEPTH => return Err("it is nested too deeply".into()),
-            Event::Start(_) if cases.len() > MAX_CASES => return Err(format!("it has over {MAX_CASES} tests")),
+            Event::Start(_) if cases.len() > MAX_CASES => return Err(invalid!("it has over {MAX_CASES} tests")),
             Event::Start(_) if has_root && open.is_empty() => return Err("it has two root elements".into()),
             Event::Start(element) => {
                 has_root = true;
@@ -156,7 +157,7 @@ fn nested(parts: &[&str]) -> String {
     parts.iter().copied().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(NESTING)
 }
 
-fn enter(element: &BytesStart, open: &[Open], cases: &mut Vec<TestCase>) -> Result<Open, String> {
+fn enter(element: &BytesStart, open: &[Open], cases: &mut Vec<TestCase>) -> Result<Open, InvalidInput> {
     let get = |name: &str| attribute(element, name);
     let mark = |status| Ok(Open::Mark(Mark { status, message: get("message")?, body: String::new() }));
     let suite = |name: String, file: String| {
@@ -219,8 +220,8 @@ fn leave(open: &mut Vec<Open>, cases: &mut Vec<TestCase>) {
     }
 }
 
-fn attribute(element: &BytesStart, name: &str) -> Result<Option<String>, String> {
-    let Some(found) = element.try_get_attribute(name).map_err(|error| error.to_string())? else { return Ok(None) };
+fn attribute(element: &BytesStart, name: &str) -> Result<Option<String>, InvalidInput> {
+    let Some(found) = element.try_get_attribute(name).map_err(InvalidInput::new)? else { return Ok(None) };
     let value = unescape(&found.value).map_err(|error| clip(&error.to_string(), 200))?;
     Ok((!value.is_empty()).then(|| clip(&value, MAX_NAME_BYTES)))
 }

@@ -9,7 +9,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Deserializer, Value, value::RawValue};
 
 use super::{gzip::Members, parquet};
-use crate::domain::text::{clip, decode};
+use crate::domain::{
+    error::{InvalidInput, invalid},
+    text::{clip, decode},
+};
 
 /// The most that a gzipped file may unpack to.
 const MAX_BYTES: u64 = 1 << 30;
@@ -30,32 +33,32 @@ pub struct Table {
 
 impl Table {
     /// The error names the first bad line.
-    pub fn whole(self) -> Result<Vec<Row>, String> {
-        self.bad_lines.first().map_or(Ok(self.rows), |(line, cause)| Err(format!("line {line}: {cause}")))
+    pub fn whole(self) -> Result<Vec<Row>, InvalidInput> {
+        self.bad_lines.first().map_or(Ok(self.rows), |(line, cause)| Err(invalid!("line {line}: {cause}")))
     }
 }
 
 impl Row {
     /// The error names the line and the field.
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, InvalidInput> {
         serde_path_to_error::deserialize(&self.value).map_err(|error| {
             let cause = clip(&error.inner().to_string(), 300);
             match error.path().iter().next() {
-                Some(_) => format!("line {}, field `{}`: {cause}", self.line, error.path()),
-                None => format!("line {}: {cause}", self.line),
+                Some(_) => invalid!("line {}, field `{}`: {cause}", self.line, error.path()),
+                None => invalid!("line {}: {cause}", self.line),
             }
         })
     }
 }
 
 /// Every row of a file, or an error that names the first bad line. A file that is one array gives its elements.
-pub fn read(bytes: &[u8]) -> Result<Vec<Row>, String> {
+pub fn read(bytes: &[u8]) -> Result<Vec<Row>, InvalidInput> {
     let bytes = unpacked(bytes, MAX_BYTES)?;
     if bytes.starts_with(parquet::MAGIC) { parquet::read(&bytes) } else { json_rows(&text_of(&bytes)?) }
 }
 
 /// As `read`, but the file may also be CSV whose header has one of the `known` columns.
-pub fn read_table(bytes: &[u8], max_bytes: u64, known: &[impl AsRef<str>]) -> Result<Table, String> {
+pub fn read_table(bytes: &[u8], max_bytes: u64, known: &[impl AsRef<str>]) -> Result<Table, InvalidInput> {
     let text = text_of(&unpacked(bytes, max_bytes)?)?;
     match text.trim_start().starts_with(['{', '[']) {
         true => Ok(Table { rows: json_rows(&text)?, ..Table::default() }),
@@ -63,41 +66,41 @@ pub fn read_table(bytes: &[u8], max_bytes: u64, known: &[impl AsRef<str>]) -> Re
     }
 }
 
-fn unpacked(bytes: &[u8], max_bytes: u64) -> Result<Cow<'_, [u8]>, String> {
+fn unpacked(bytes: &[u8], max_bytes: u64) -> Result<Cow<'_, [u8]>, InvalidInput> {
     Ok(if bytes.starts_with(&[0x1f, 0x8b]) { gunzip(bytes, max_bytes)?.into() } else { bytes.into() })
 }
 
-fn text_of(bytes: &[u8]) -> Result<String, String> {
+fn text_of(bytes: &[u8]) -> Result<String, InvalidInput> {
     let text = decode(bytes)?;
     // Files joined with `cat` keep their byte order marks. No JSON string spans lines, so this is outside any.
     Ok(if text.contains("\n\u{feff}") { text.replace("\n\u{feff}", "\n") } else { text })
 }
 
-fn json_rows(text: &str) -> Result<Vec<Row>, String> {
+fn json_rows(text: &str) -> Result<Vec<Row>, InvalidInput> {
     let values = Deserializer::from_str(text).into_iter().collect::<Result<Vec<&RawValue>, _>>();
-    let mut values = values.map_err(|error| format!("it is not valid JSON: {error}"))?;
+    let mut values = values.map_err(|error| invalid!("it is not valid JSON: {error}"))?;
     if let [only] = values[..]
         && only.get().starts_with('[')
     {
-        values = serde_json::from_str(only.get()).map_err(|error| error.to_string())?;
+        values = serde_json::from_str(only.get()).map_err(InvalidInput::new)?;
     }
     let (mut line, mut counted) = (1, 0);
     let row = |raw: &RawValue| {
         let start = raw.get().as_ptr().addr() - text.as_ptr().addr();
         line += text[counted..start].matches('\n').count();
         counted = start;
-        let value = serde_json::from_str(raw.get()).map_err(|error| format!("line {line}: {error} of the row"))?;
+        let value = serde_json::from_str(raw.get()).map_err(|error| invalid!("line {line}: {error} of the row"))?;
         Ok(Row { line, value })
     };
     values.into_iter().map(row).collect()
 }
 
 /// Measures first, so that a file past the limit is refused in little memory.
-fn gunzip(bytes: &[u8], max_bytes: u64) -> Result<Vec<u8>, String> {
+fn gunzip(bytes: &[u8], max_bytes: u64) -> Result<Vec<u8>, InvalidInput> {
     let corrupt = |error: io::Error| format!("its gzip data is cut short or corrupt ({error})");
     let size = io::copy(&mut Members::new(bytes).take(max_bytes + 1), &mut io::sink()).map_err(corrupt)?;
     if size > max_bytes {
-        return Err(format!("it unpacks to more than {max_bytes} bytes; split it"));
+        return Err(invalid!("it unpacks to more than {max_bytes} bytes; split it"));
     }
     let mut unpacked = Vec::with_capacity(size as usize);
     Members::new(bytes).read_to_end(&mut unpacked).map_err(corrupt)?;
@@ -136,15 +139,15 @@ mod tests {
 
     #[test]
     fn errors_name_the_line_and_the_field() {
-        assert!(read(b"{}\n\n{\"n\": }\n{}").unwrap_err().contains("line 3"));
-        let error = read(b"\n{\"n\": \"x\"}").unwrap()[0].parse::<BTreeMap<String, u8>>().unwrap_err();
+        assert!(read(b"{}\n\n{\"n\": }\n{}").unwrap_err().message().contains("line 3"));
+        let error = read(b"\n{\"n\": \"x\"}").unwrap()[0].parse::<BTreeMap<String, u8>>().unwrap_err().to_string();
         assert!(error.starts_with("line 2, field `n`"), "{error}");
     }
 
     #[test]
     fn gzip_that_is_cut_or_too_large_is_refused() {
         let packed = gzip(b"{}\n{}\n");
-        assert!(read(&packed[..packed.len() - 1]).unwrap_err().contains("cut short"));
-        assert!(gunzip(&packed, 6).is_ok() && gunzip(&packed, 5).unwrap_err().contains("more than 5"));
+        assert!(read(&packed[..packed.len() - 1]).unwrap_err().message().contains("cut short"));
+        assert!(gunzip(&packed, 6).is_ok() && gunzip(&packed, 5).unwrap_err().message().contains("more than 5"));
     }
 }

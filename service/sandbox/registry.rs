@@ -11,7 +11,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{SandboxError, runtime::Runtime};
-use crate::{domain::digest::Digest, http_client};
+use crate::{
+    domain::{digest::Digest, error::InvalidInput},
+    http_client,
+};
 
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
@@ -34,10 +37,10 @@ pub struct Located {
 }
 
 impl FromStr for Registry {
-    type Err = String;
+    type Err = InvalidInput;
 
     /// An error never repeats the text, which may hold a password.
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, InvalidInput> {
         let is_name = |part: &str| {
             part.starts_with(|letter: char| letter.is_ascii_alphanumeric())
                 && part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'-'))
@@ -49,7 +52,7 @@ impl FromStr for Registry {
         let plain = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
         let login = url.password().map(|password| (plain(url.username()), plain(password)));
         let _ = (url.set_username(""), url.set_password(None));
-        let http = http_client::builder().timeout(REQUEST_TIMEOUT).build().map_err(|error| error.to_string())?;
+        let http = http_client::builder().timeout(REQUEST_TIMEOUT).build().map_err(InvalidInput::new)?;
         Ok(Self { url, login, http })
     }
 }
@@ -172,7 +175,7 @@ mod tests {
         assert_eq!(registry.repository(), "images.test:5000/team/tasks");
         assert_eq!(registry.login, Some(("ci".into(), "p@ss".into())));
         for bad in ["images.test:5000/a", "https://u:secret@images.test", "https://h/Tasks", "https://h/a:1", "a:"] {
-            assert!(!bad.parse::<Registry>().err().unwrap().contains("secret"), "{bad}");
+            assert!(!bad.parse::<Registry>().err().unwrap().message().contains("secret"), "{bad}");
         }
     }
 

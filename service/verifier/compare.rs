@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use unicode_normalization::UnicodeNormalization;
 
 use super::cases::datum::Datum;
-use crate::domain::task::manifest::Match;
+use crate::domain::{error::InvalidInput, task::manifest::Match};
 
 /// The one key of the object that stands for a Python set.
 const SET: &str = "\0set";
@@ -23,7 +23,7 @@ pub struct Matcher {
 
 impl Matcher {
     /// For a case. The tolerance applies under every `match` but `exact`.
-    pub fn new(kind: Option<Match>, tolerance: Option<f64>) -> Result<Self, String> {
+    pub fn new(kind: Option<Match>, tolerance: Option<f64>) -> Result<Self, InvalidInput> {
         if tolerance.is_some_and(|tolerance| !tolerance.is_finite() || tolerance < 0.0) {
             return Err("`tolerance` must be a finite number, and not negative".into());
         }
@@ -36,7 +36,7 @@ impl Matcher {
     }
 
     /// For an item of an answer key. The tolerance applies only by itself or under `numeric`.
-    pub fn for_answer(kind: Option<Match>, tolerance: Option<f64>) -> Result<Self, String> {
+    pub fn for_answer(kind: Option<Match>, tolerance: Option<f64>) -> Result<Self, InvalidInput> {
         let tolerance = Self::new(kind, tolerance)?.tolerance.filter(|_| matches!(kind, None | Some(Match::Numeric)));
         Ok(Self { kind, tolerance, is_answer: true })
     }

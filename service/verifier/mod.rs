@@ -6,7 +6,7 @@ pub mod cargo;
 mod cases;
 mod command;
 mod command_line;
-pub mod compare;
+mod compare;
 mod events;
 mod outputs;
 mod plan;

@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::domain::{
+    error::{InvalidInput, invalid},
     task::{
         Task,
         manifest::{IsolationChoice, Manifest, OutOfScope},
@@ -16,7 +17,7 @@ use crate::domain::{
 
 /// Reads a folder, or lists all that is wrong with it.
 pub fn checked_task(manifest: Manifest, folder: &Tree) -> Result<Task, Vec<String>> {
-    let task = Task::assemble(manifest, folder).map_err(|problem| vec![problem])?;
+    let task = Task::assemble(manifest, folder).map_err(|problem| vec![problem.into()])?;
     let problems = [task.problems(folder), validate(&task).problems].concat();
     if problems.is_empty() { Ok(task) } else { Err(problems) }
 }
@@ -56,10 +57,10 @@ pub fn validate(task: &Task) -> Findings {
 }
 
 /// Reads a verifier's section of `task.toml`. One that is absent is empty.
-pub(super) fn section<T: DeserializeOwned>(name: &str, value: &Option<Value>) -> Result<T, String> {
+pub(super) fn section<T: DeserializeOwned>(name: &str, value: &Option<Value>) -> Result<T, InvalidInput> {
     serde_path_to_error::deserialize(value.as_ref().unwrap_or(&Value::Object(Default::default()))).map_err(|error| {
         let place = format!("{name}.{}", error.path());
-        format!("task.toml: `{}`: {}", place.trim_end_matches('.'), text::suggest(&error.inner().to_string()))
+        invalid!("task.toml: `{}`: {}", place.trim_end_matches('.'), text::suggest(&error.inner().to_string()))
     })
 }
 
@@ -82,7 +83,8 @@ mod tests {
 
     fn problems(keys: &str, files: &[(&str, &str)]) -> String {
         let manifest = Manifest::parse(format!("id = 't'\n{keys}").as_bytes());
-        let checked = manifest.map_err(|problem| vec![problem]).and_then(|own| checked_task(own, &Tree::of(files)));
+        let checked =
+            manifest.map_err(|problem| vec![problem.into()]).and_then(|own| checked_task(own, &Tree::of(files)));
         checked.err().unwrap_or_default().join("\n")
     }
 

@@ -33,7 +33,7 @@ use crate::{
     },
     execution::Run,
     generate::audit::{MIN_TRIALS, candidates, difficulty, give_aways, key_leaks, leaks, tests_without_assertions},
-    store::{Audit, Lease},
+    store::{Audit, Expected, Lease},
     verifier::{Purpose, answer},
 };
 
@@ -65,14 +65,14 @@ struct Baseline {
 
 impl Grader {
     pub(super) async fn audit_job(&self, lease: &Lease) -> Result<bool, JobError> {
-        let audit = self.store.audit(AuditId::of_job(lease.id)).await?.ok_or(sqlx::Error::RowNotFound)?;
+        let audit = self.store.audit(AuditId::of_job(lease.id)).await?.expected()?;
         let result = match given_up(lease) {
             Some(why) => AuditResult { error: Some(clip(&why, 2000)), ..AuditResult::default() },
             None => {
                 let (sealed, attempt) = (self.tasks.sealed(&audit.task, audit.version).await?, attempt(lease));
                 let version = &sealed.version.sealed;
                 let folder = self.tasks.tree(version.folder, |_| true).await?;
-                let task = &Task::assemble(version.manifest.clone(), &folder).map_err(JobError::Other)?;
+                let task = &Task::assemble(version.manifest.clone(), &folder)?;
                 let result = AuditResult::default();
                 Auditor { grader: self, audit: &audit, sealed: &sealed, task, attempt: &attempt, result }
                     .examine()
@@ -87,7 +87,7 @@ impl Auditor<'_> {
     async fn examine(mut self) -> Result<AuditResult, JobError> {
         let task = self.task;
         if task.manifest.verifier == Verifier::Answer {
-            let answer = answer::key(task).map_err(JobError::Other)?.right_answer();
+            let answer = answer::key(task)?.right_answer();
             self.result.findings.extend(block_in_place(|| key_leaks(task, &answer)));
             self.skip("mutants, flakiness, assertions and names: an answer key runs no code");
         } else {

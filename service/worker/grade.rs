@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::{
     grader::{Grader, JobError},
-    retry::{TRANSFER_TIMEOUT, within},
+    retry::TRANSFER_TIMEOUT,
     task_cache::{Sealed, read_edit},
 };
 use crate::{
@@ -24,7 +24,7 @@ use crate::{
         verdict::{Isolation, Reason},
     },
     execution::{self, Standard},
-    store::{Grade, StoredResults, Trial, TrialFile},
+    store::{Grade, StoredResults, Trial, TrialFile, within},
     verifier::{self, answer::ANSWER_FILE},
 };
 
@@ -91,7 +91,7 @@ impl Grader {
                     return Ok(calibration);
                 }
                 let folder = within(TRANSFER_TIMEOUT, self.tasks.tree(version.folder, |_| true)).await?;
-                let task = Task::assemble(version.manifest.clone(), &folder).map_err(JobError::Other)?;
+                let task = Task::assemble(version.manifest.clone(), &folder)?;
                 let mut runs = self.runs(&task, version.image_id.as_deref(), attempt);
                 let made =
                     execution::recalibrate(&mut runs.executor, &sealed.required, self.config.submission_limit).await?;

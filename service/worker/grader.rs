@@ -4,10 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use super::{stall_detector::StallDetector, task_cache::TaskCache};
 use crate::{
-    domain::tree::TreeLimit,
+    domain::{error::InvalidInput, tree::TreeLimit},
     images::ImageBuilder,
     sandbox::{Pool, PoolConfig, Sandbox, SandboxError},
-    store::Store,
+    store::{self, Store},
 };
 
 #[derive(Clone, Debug)]
@@ -60,7 +60,10 @@ pub enum JobError {
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
     #[error("the database failed: {0}")]
-    Store(#[from] sqlx::Error),
+    Store(#[from] store::Error),
+    /// A stored task that was sound when it was sealed, and cannot be read now.
+    #[error(transparent)]
+    Task(#[from] InvalidInput),
     #[error("{0}")]
     Other(String),
 }

@@ -6,7 +6,7 @@ use tokio::sync::watch;
 
 use super::{
     grader::{Grader, JobError},
-    retry::{QUERY_TIMEOUT, TRANSFER_TIMEOUT, retrying, within},
+    retry::{QUERY_TIMEOUT, TRANSFER_TIMEOUT, retrying},
 };
 use crate::{
     domain::{
@@ -14,7 +14,7 @@ use crate::{
         verdict::Reason,
     },
     sandbox::{SandboxError, runner_version},
-    store::{Grade, JobKind, Lease, SealResult},
+    store::{Expected, Grade, JobKind, Lease, SealResult, within},
 };
 
 /// How often a job may fail on a sound worker before it ends as an error.
@@ -47,7 +47,7 @@ impl Grader {
             JobError::Sandbox(SandboxError::Unavailable(_)) => true,
             JobError::Store(error) => crate::store::is_outage(error),
             JobError::Sandbox(_) => engine_down || self.stalls.stalled_since(began),
-            JobError::Other(_) => false,
+            JobError::Task(_) | JobError::Other(_) => false,
         };
         tracing::warn!(%job_error, outage, "the job goes back to the queue");
         // Another worker's engine may have the image, or be in better health.
@@ -67,10 +67,7 @@ impl Grader {
     }
 
     async fn grade_job(&self, lease: &Lease) -> Result<bool, JobError> {
-        let trial = within(QUERY_TIMEOUT, self.store.trial(TrialId::of_job(lease.id)))
-            .await?
-            .ok_or(sqlx::Error::RowNotFound)?
-            .trial;
+        let trial = within(QUERY_TIMEOUT, self.store.trial(TrialId::of_job(lease.id))).await?.expected()?.trial;
         let (grade, version) = match given_up(lease) {
             Some(why) => (
                 Grade::unrun(Reason::Infrastructure, &why),
@@ -89,8 +86,7 @@ impl Grader {
     }
 
     async fn seal_job(&self, lease: &Lease) -> Result<bool, JobError> {
-        let seal =
-            within(QUERY_TIMEOUT, self.store.seal(SealId::of_job(lease.id))).await?.ok_or(sqlx::Error::RowNotFound)?;
+        let seal = within(QUERY_TIMEOUT, self.store.seal(SealId::of_job(lease.id))).await?.expected()?;
         let result = if let Some(why) = given_up(lease) {
             SealResult::refused(format!("the service could not try the task; {why}"))
         } else {

@@ -14,17 +14,17 @@ use crate::{
         },
     },
     sandbox::runner_version,
-    store::{Grade, Lease, Trial, Verdict},
+    store::{Expected, Grade, Lease, Trial, Verdict},
 };
 
 impl Grader {
     pub(super) async fn replay_job(&self, lease: &Lease) -> Result<bool, JobError> {
-        let replay = self.store.replay(ReplayId::of_job(lease.id)).await?.ok_or(sqlx::Error::RowNotFound)?;
+        let replay = self.store.replay(ReplayId::of_job(lease.id)).await?.expected()?;
         let result = match given_up(lease) {
             Some(why) => self.unjudged(Grade::unrun(Reason::Infrastructure, &why)),
             None => {
-                let status = self.store.trial(replay.trial).await?.ok_or(sqlx::Error::RowNotFound)?;
-                let verdict = status.verdict.ok_or(sqlx::Error::RowNotFound)?.0;
+                let status = self.store.trial(replay.trial).await?.expected()?;
+                let verdict = status.verdict.expected()?.0;
                 // The verdict is in the ledger and the trial is not, so the verdict says what was graded.
                 let trial = Trial { submission_hash: verdict.submission_hash.clone(), ..status.trial };
                 let sealed = self.tasks.sealed(&verdict.task, verdict.version).await?;

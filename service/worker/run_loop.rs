@@ -11,11 +11,8 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::{
-    Grader,
-    retry::{QUERY_TIMEOUT, within},
-};
-use crate::store::{Capacity, Demand, Lease, Signals};
+use super::{Grader, retry::QUERY_TIMEOUT};
+use crate::store::{self, Capacity, Demand, Lease, Signals, within};
 
 const POLL: Duration = Duration::from_millis(500);
 const SWEEP_EVERY: Duration = Duration::from_secs(30);
@@ -108,7 +105,7 @@ impl Worker {
         Capacity { total, free, takes_light: light.len() < MAX_LIGHT_JOBS, give_up_after }
     }
 
-    async fn claim(&mut self) -> sqlx::Result<()> {
+    async fn claim(&mut self) -> store::Result<()> {
         loop {
             let (grader, capacity) = (self.grader.clone(), self.capacity());
             let Some(lease) =
@@ -135,7 +132,7 @@ impl Worker {
     }
 
     /// Renews this worker's leases, drops the jobs that it has lost, and frees those of silent workers.
-    async fn keep_leases(&mut self, claiming: bool) -> sqlx::Result<()> {
+    async fn keep_leases(&mut self, claiming: bool) -> store::Result<()> {
         let Grader { store, name, config, .. } = &*self.grader;
         let running: Vec<_> = self.held.values().map(|(lease, _)| lease.id).collect();
         let room = *self.room.borrow();

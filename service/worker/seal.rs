@@ -4,6 +4,7 @@ use super::grader::{Grader, JobError};
 use crate::{
     domain::{
         digest::Digest,
+        error::{InvalidInput, invalid},
         task::Task,
         text,
         tree::{Tree, TreePath},
@@ -26,7 +27,7 @@ impl Grader {
             return Err(JobError::Other("the seal has no folder".to_owned()));
         };
         let folder = self.tasks.tree(listing, |_| true).await?;
-        let task = Task::assemble(manifest.0.clone(), &folder).map_err(JobError::Other)?;
+        let task = Task::assemble(manifest.0.clone(), &folder)?;
         let review = verifier::validate(&task);
         if !review.problems.is_empty() {
             return Ok(SealResult::Refused { problems: review.problems, notes: review.notes });
@@ -77,12 +78,12 @@ impl Grader {
         progress: Progress<'_>,
     ) -> Result<String, JobError> {
         let sandbox = &task.manifest.sandbox;
-        let base_image = match task.manifest.base().map_err(JobError::Other)? {
+        let base_image = match task.manifest.base()? {
             Some((id, version)) => self.tasks.version(id, version).await?.sealed.image_id,
             None => None,
         };
         let base = match (&sandbox.dockerfile, &sandbox.image, base_image) {
-            (Some(path), ..) => dockerfile(folder, path).map_err(SandboxError::Refused)?,
+            (Some(path), ..) => dockerfile(folder, path).map_err(|cause| SandboxError::Refused(cause.into()))?,
             (_, Some(name), _) => BaseImage::Named(name.clone()),
             (.., Some(id)) => BaseImage::Prepared(id),
             _ => BaseImage::Named(usual.name.to_owned()),
@@ -99,8 +100,8 @@ impl Grader {
 }
 
 /// A Dockerfile's context is its own folder, without the task's hidden material and answers.
-fn dockerfile(folder: &Tree, path: &str) -> Result<BaseImage, String> {
-    let path = TreePath::new(path).map_err(|cause| format!("`sandbox.dockerfile`: {cause}"))?;
+fn dockerfile(folder: &Tree, path: &str) -> Result<BaseImage, InvalidInput> {
+    let path = TreePath::new(path).map_err(|cause| invalid!("`sandbox.dockerfile`: {cause}"))?;
     let mut public = folder.clone();
     public.retain(|path| {
         let top = path.folders().next().unwrap_or(path.as_str());
@@ -108,7 +109,7 @@ fn dockerfile(folder: &Tree, path: &str) -> Result<BaseImage, String> {
     });
     let file = public.get(path.as_str());
     let file =
-        file.ok_or_else(|| format!("`sandbox.dockerfile` names {path}, which is not among the task's public files"))?;
-    let text = text::decode(file.content()).map_err(|cause| format!("{path}: {cause}"))?;
+        file.ok_or_else(|| invalid!("`sandbox.dockerfile` names {path}, which is not among the task's public files"))?;
+    let text = text::decode(file.content()).map_err(|cause| invalid!("{path}: {cause}"))?;
     Ok(BaseImage::Dockerfile { text, context: path.folders().last().map_or(public.clone(), |own| public.subtree(own)) })
 }

@@ -10,13 +10,14 @@ use super::grader::JobError;
 use crate::{
     domain::{
         digest::Digest,
+        error::{InvalidInput, invalid},
         submission::{Edit, Form, Rejection},
         task::{Task, calibration::Calibration},
         tree::{File, Tree, TreeLimit, TreePath},
         verdict::pass_rule::Required,
     },
     formats::archive,
-    store::{Store, TaskVersion},
+    store::{self, Store, TaskVersion},
 };
 
 const CACHE_BYTES: u64 = 48 << 20;
@@ -64,7 +65,7 @@ impl TaskCache {
         Self { store, files, versions }
     }
 
-    pub async fn tree(&self, listing: Digest, wanted: impl Fn(&TreePath) -> bool) -> sqlx::Result<Tree> {
+    pub async fn tree(&self, listing: Digest, wanted: impl Fn(&TreePath) -> bool) -> store::Result<Tree> {
         let tree = self.store.tree(listing, wanted, |digest| self.files.get(&digest)).await?;
         for (_, file) in tree.iter() {
             self.files.insert(file.digest(), file.clone());
@@ -77,7 +78,7 @@ impl TaskCache {
             let version = self.version(task, version).await?;
             let graded = |path: &TreePath| matches!(path.folders().next(), Some("workspace" | "hidden"));
             let folder = self.tree(version.sealed.folder, graded).await?;
-            let task = Task::assemble(version.sealed.manifest.clone(), &folder).map_err(JobError::Other)?;
+            let task = Task::assemble(version.sealed.manifest.clone(), &folder)?;
             let calibration = self.store.json(version.sealed.calibration).await?;
             let required = self.store.json(version.sealed.tests).await?;
             Ok(Arc::new(Sealed { calibration, recalibration: OnceCell::new(), required, version, task }))
@@ -94,14 +95,12 @@ impl TaskCache {
 /// Reads a stored submission of a form that changes files.
 pub fn read_edit(form: Form, stored: Bytes, limit: TreeLimit) -> Result<Edit, Rejection> {
     let edit = match form {
-        Form::Files => serde_json::from_slice(&stored).map_err(|error| error.to_string()).and_then(Edit::from_files),
+        Form::Files => serde_json::from_slice(&stored).map_err(InvalidInput::new).and_then(Edit::from_files),
         Form::Patch => Ok(Edit::Patch(stored)),
         Form::Archive if stored.is_empty() => Ok(Edit::Files(Default::default())),
-        Form::Archive => {
-            archive::read_submitted(&stored, limit).map(Edit::WholeTree).map_err(|error| error.to_string())
-        }
+        Form::Archive => archive::read_submitted(&stored, limit).map(Edit::WholeTree).map_err(InvalidInput::new),
         Form::Completion => Ok(Edit::Completion(stored)),
-        Form::Answer | Form::Aborted => Err(format!("`{form}` changes no files")),
+        Form::Answer | Form::Aborted => Err(invalid!("`{form}` changes no files")),
     };
     edit.map_err(Rejection::invalid)
 }

@@ -1,4 +1,4 @@
-//! The direction of imports, and the size of folders.
+//! The direction of imports, the types of errors, and the size of folders.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -7,13 +7,13 @@ use std::{
 
 use proctor::{
     domain::{
-        syntax::{Syntax, parts},
+        syntax::{Syntax, line, parts, walk},
         tree::{Tree, TreeLimit},
     },
     formats::folder,
 };
 
-fn sources(top: &str) -> Tree {
+pub fn sources(top: &str) -> Tree {
     let mut files = folder::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join(top), TreeLimit::LOCAL).unwrap();
     files.retain(|path| path.name().ends_with(".rs") || path.name().ends_with(".py"));
     files
@@ -64,17 +64,37 @@ fn each_layer_imports_only_from_those_below_it() {
 }
 
 #[test]
-fn the_domains_features_form_no_cycle() {
+fn no_modules_of_the_domain_or_the_command_line_form_a_cycle() {
     let mut uses = BTreeMap::<String, BTreeSet<String>>::new();
-    for (from, to) in imports().into_iter().filter(|(from, to)| from[0] == "domain" && to[0] == "domain") {
-        if let (Some(from), Some(to)) = (from.get(1), to.get(1)) {
-            uses.entry(from.clone()).or_default().extend((from != to).then(|| to.clone()));
+    for (from, to) in imports().into_iter().filter(|(from, _)| ["domain", "cli"].contains(&from[0].as_str())) {
+        // An import counts between the two modules that stand side by side where the paths part.
+        if let Some(depth) = from.iter().zip(&to).position(|(from, to)| from != to) {
+            uses.entry(from[..=depth].join("::")).or_default().insert(to[..=depth].join("::"));
         }
     }
+    assert!(uses["cli::client"].contains("cli::terminal"));
     while let Some(leaf) = uses.keys().find(|name| uses[*name].iter().all(|used| !uses.contains_key(used))).cloned() {
         uses.remove(&leaf);
     }
     assert_eq!(uses, BTreeMap::new());
+}
+
+#[test]
+fn errors_have_types_and_only_the_store_names_the_drivers() {
+    let mut faults = Vec::new();
+    for (path, file) in sources("service").iter() {
+        let syntax = Syntax::parse(path.as_str(), str::from_utf8(file.content()).unwrap()).unwrap();
+        for node in walk(syntax.root(), |_| true) {
+            let text = syntax.text(node);
+            let is_fault = match node.kind() {
+                "generic_type" => syntax.field(node, "type").ends_with("Result") && text.ends_with(", String>"),
+                "type_item" => ["type Err = String;", "type Error = String;"].contains(&text),
+                _ => ["sqlx::Error", "sqlx::Result"].contains(&text) && path.inside("store").is_none(),
+            };
+            faults.extend(is_fault.then(|| format!("{path}:{}: {text}", line(node))));
+        }
+    }
+    assert!(faults.is_empty(), "use `InvalidInput`, an enum, or the store's own names: {faults:#?}");
 }
 
 #[test]

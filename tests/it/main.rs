@@ -13,6 +13,7 @@ mod importers;
 mod ledger;
 mod ops;
 mod sandbox;
+mod sql;
 mod submission;
 mod tasks;
 mod trials;

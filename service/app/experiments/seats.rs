@@ -9,7 +9,7 @@ use crate::{
         experiment::{Cell, Spent},
         submission::record::Record,
     },
-    store::{Experiment, Seat, TaskVersion},
+    store::{Expected, Experiment, Seat, TaskVersion},
 };
 
 pub(in crate::app) struct Joining {
@@ -62,7 +62,7 @@ impl App {
             check_among("phase", phase.as_deref().unwrap_or_default(), "phases", &plan.phases)?;
         }
         Ok(Some(Joining {
-            version: self.store.task_version(task, Some(pinned)).await?.ok_or(sqlx::Error::RowNotFound)?,
+            version: self.store.task_version(task, Some(pinned)).await?.expected()?,
             assigned: experiment.assignment.get(task).is_some_and(|place| place.arms.contains(&arm)),
             seat: Seat {
                 experiment: experiment.id,

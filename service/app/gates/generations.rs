@@ -14,7 +14,7 @@ use crate::{
     },
     domain::{experiment::gate::GateState, id::TrialId, role::Role, text::some_of, verdict::Class},
     report::gate::GateReport,
-    store::{Demand, Gate, GateTrial, Generation, Trial},
+    store::{Demand, Expected, Gate, GateTrial, Generation, Trial},
 };
 
 impl App {
@@ -86,7 +86,7 @@ impl App {
                 Error::invalid(&field, format!("give {task} exactly one of {forms}"))
             })?;
             let version = self.store.task_version(&task, Some(pinned.version)).await?;
-            let manifest = version.ok_or(sqlx::Error::RowNotFound)?.sealed.manifest;
+            let manifest = version.expected()?.sealed.manifest;
             check_form(&manifest, form).map_err(|error| error.at(&field))?;
             let trial = Trial {
                 id: TrialId::generate(),

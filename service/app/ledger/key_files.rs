@@ -71,12 +71,12 @@ pub fn rotate(data_dir: &Path, given: Option<&Path>) -> Result<[PublicKey; 2]> {
 }
 
 pub fn read_key(path: &Path) -> Result<PrivateKey> {
-    let read = || PrivateKey::from_pem(&read_text(path)?).map_err(anyhow::Error::msg);
+    let read = || anyhow::Ok(PrivateKey::from_pem(&read_text(path)?)?);
     read().with_context(|| format!("cannot use {} as the signing key", path.display()))
 }
 
 fn read_text(path: &Path) -> Result<String> {
-    text::decode(&fs::read(path)?).map_err(anyhow::Error::msg)
+    Ok(text::decode(&fs::read(path)?)?)
 }
 
 /// Makes the keys' folder, and keeps others from changing it while the result lives.
@@ -126,7 +126,7 @@ impl CheckpointFile {
     pub fn read(&self) -> Result<Option<Envelope>> {
         match fs::read(&self.0) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            bytes => Ok(Some(serde_json::from_str(&text::decode(&bytes?).map_err(anyhow::Error::msg)?)?)),
+            bytes => Ok(Some(serde_json::from_str(&text::decode(&bytes?)?)?)),
         }
     }
 

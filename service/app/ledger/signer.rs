@@ -15,7 +15,7 @@ use crate::{
         dsse::{Envelope, PrivateKey},
         export::Checkpoint,
     },
-    store::{Pool, Snapshot, Store},
+    store::{self, Pool, Snapshot, Store},
 };
 
 const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(2);
@@ -40,7 +40,7 @@ pub(in crate::app) struct Witnessed {
 }
 
 /// The outer error is the database's failure, and the inner one a broken chain.
-type Recomputed<T> = sqlx::Result<std::result::Result<T, Finding>>;
+type Recomputed<T> = store::Result<std::result::Result<T, Finding>>;
 
 impl Signer {
     pub async fn open(store: &Store, data_dir: &Path, key_file: Option<&Path>) -> anyhow::Result<Self> {

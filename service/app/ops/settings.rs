@@ -4,7 +4,11 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, value_parser};
 
-use crate::{domain::tree::TreeLimit, sandbox::PoolConfig, worker::WorkerConfig};
+use crate::{
+    domain::{error::InvalidInput, tree::TreeLimit},
+    sandbox::PoolConfig,
+    worker::WorkerConfig,
+};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7780";
 
@@ -114,11 +118,11 @@ impl ClientSettings {
     }
 }
 
-fn positive(text: &str) -> Result<f64, String> {
+fn positive(text: &str) -> Result<f64, InvalidInput> {
     text.parse()
         .ok()
         .filter(|number: &f64| number.is_finite() && *number > 0.0)
-        .ok_or("give a number above zero".to_owned())
+        .ok_or("give a number above zero".into())
 }
 
 fn mebibytes(count: u32) -> u64 {

@@ -11,7 +11,7 @@ use super::{
     App, Caller, Fault, Result, Share,
     error::check_text,
     json_limits, redact,
-    wire::{NewRevocation, Page, Paging, RevocationView, SealView, TaskView, VersionView, Wait},
+    wire::{NewRevocation, Page, Paging, RevocationView, SealView, TaskView, Wait},
 };
 use crate::{
     domain::{
@@ -61,7 +61,7 @@ impl App {
     async fn checked(&self, mut folder: Tree) -> Result<std::result::Result<(Manifest, Digest), Vec<String>>> {
         let mut manifest = match Manifest::in_folder(&folder) {
             Ok(manifest) => manifest,
-            Err(problem) => return Ok(Err(vec![problem])),
+            Err(problem) => return Ok(Err(vec![problem.into()])),
         };
         if let Ok(Some((id, version))) = manifest.base() {
             let base = self.store.task_version(id, Some(version)).await?.filter(|base| base.revocation.is_none());
@@ -124,23 +124,18 @@ impl App {
         let version = self.version_to_read(caller, id, version).await?;
         let files = self.store.tree(version.sealed.folder, |path| path.as_str() == "prompt.md", |_| None).await?;
         let prompt = files.get("prompt.md").and_then(|file| text::decode(file.content()).ok());
-        let view = TaskView { prompt: Some(prompt.unwrap_or_default()), ..redact::task(caller, version.clone()) };
-        if caller.is_agent() {
-            return Ok(view);
-        }
-        self.store.log_task_read(caller.name(), id, version.version).await?;
-        let brief = |one: TaskVersion| VersionView {
-            version: one.version,
-            state: redact::state(&one),
-            sealed_at: one.sealed_at,
+        let history = match caller.is_agent() {
+            true => None,
+            false => {
+                self.store.log_task_read(caller.name(), id, version.version).await?;
+                Some(redact::TaskHistory {
+                    tests: self.store.json(version.sealed.tests).await?,
+                    versions: self.store.versions_of(id).await?,
+                    audit: self.store.latest_audit(id, version.version).await?,
+                })
+            }
         };
-        Ok(TaskView {
-            tests: Some(self.store.json(version.sealed.tests).await?),
-            notes: Some(version.sealed.notes),
-            versions: Some(self.store.versions_of(id).await?.into_iter().map(brief).collect()),
-            audit: self.store.latest_audit(id, version.version).await?.and_then(|audit| redact::audit(caller, audit)),
-            ..view
-        })
+        Ok(redact::whole_task(caller, version, prompt.unwrap_or_default(), history))
     }
 
     pub async fn revoke(&self, caller: &Caller, id: &str, request: NewRevocation) -> Result<RevocationView> {

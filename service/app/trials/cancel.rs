@@ -7,7 +7,7 @@ use crate::{
         wire::{TrialView, Wait},
     },
     domain::{id::TrialId, verdict::Reason},
-    store::{Cancellation, Grade},
+    store::{Cancellation, Expected, Grade},
 };
 
 impl App {
@@ -21,8 +21,7 @@ impl App {
         if caller.is_agent() && self.store.is_seen_in_generation(id).await? {
             return Err(Fault::Forbidden.because("an agent cannot cancel a gate's trial; an author or reviewer can"));
         }
-        let version =
-            self.store.task_version(&trial.task, Some(trial.version)).await?.ok_or(sqlx::Error::RowNotFound)?;
+        let version = self.store.task_version(&trial.task, Some(trial.version)).await?.expected()?;
         let grade = Grade::unrun(Reason::Cancelled, &format!("cancelled by {}", caller.name()));
         match self.store.cancel_trial(&trial, &version, &grade, !caller.is_agent()).await? {
             Cancellation::Cancelled => self.trial(caller, id, Wait::default()).await,

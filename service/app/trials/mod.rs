@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     domain::{id::TrialId, task::manifest::Slice, verdict::pass_rule::Required},
-    store::{Material, StoredResults, Trial, TrialDetail, TrialFile, TrialQuery, TrialStatus},
+    store::{Expected, Material, StoredResults, Trial, TrialDetail, TrialFile, TrialQuery, TrialStatus},
 };
 
 pub(super) fn unknown(id: TrialId) -> Error {
@@ -55,13 +55,12 @@ impl App {
         }
         let view = redact::trial(caller, status, results).ok_or_else(|| unknown(id))?;
         let latest = self.store.latest_annotations(id, records::visible_author(caller), records::SHOWN_ON_TRIAL);
-        Ok(records::annotated(view, latest.await?))
+        Ok(redact::annotated(view, latest.await?))
     }
 
     async fn test_results(&self, caller: &Caller, trial: &Trial) -> Result<Option<(Required, StoredResults)>> {
         let Some(results) = self.store.results(trial.id).await? else { return Ok(None) };
-        let version =
-            self.store.task_version(&trial.task, Some(trial.version)).await?.ok_or(sqlx::Error::RowNotFound)?;
+        let version = self.store.task_version(&trial.task, Some(trial.version)).await?.expected()?;
         self.store.log_trial_reads(caller.name(), &[trial.id], Material::Tests).await?;
         Ok(Some((self.store.json(version.sealed.tests).await?, results)))
     }
@@ -111,7 +110,7 @@ impl App {
         let (statuses, annotations): (Vec<_>, Vec<_>) =
             items.into_iter().map(|one| (one.status, one.annotations)).unzip();
         self.log_held_out_verdicts(caller, &statuses).await?;
-        let view = |(status, latest)| Some(records::annotated(redact::trial(caller, status, None)?, latest));
+        let view = |(status, latest)| Some(redact::annotated(redact::trial(caller, status, None)?, latest));
         Ok(Page { items: statuses.into_iter().zip(annotations).filter_map(view).collect(), next_cursor })
     }
 

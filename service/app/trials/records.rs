@@ -1,15 +1,12 @@
-//! Checking what a harness recorded, and showing what was said of a trial later.
+//! Checking what a harness recorded, and the limits on what is said of a trial later.
 
 use serde_json::{Map, Value};
 
 use super::submit::check_record;
 use crate::{
-    app::{
-        Caller, Error, Result,
-        wire::{AnnotationView, TrialView},
-    },
+    app::{Caller, Error, Result, wire::AnnotationView},
     domain::{causes, submission::record::Record},
-    store::{AnnotationLimit, LatestAnnotations},
+    store::AnnotationLimit,
 };
 
 /// What one principal may say of one trial.
@@ -34,9 +31,4 @@ pub(in crate::app) fn checked(
 /// An agent sees only the annotations that it wrote: the others may describe hidden tests or a held-out result.
 pub(in crate::app) fn visible_author(caller: &Caller) -> Option<&str> {
     caller.is_agent().then(|| caller.name())
-}
-
-pub(in crate::app) fn annotated(trial: TrialView, latest: LatestAnnotations) -> TrialView {
-    let more_annotations = latest.iter().any(Option::is_none);
-    TrialView { annotations: latest.into_iter().flatten().map(Into::into).collect(), more_annotations, ..trial }
 }

@@ -12,7 +12,7 @@ use crate::{
         role::Role,
         verdict::Outcome,
     },
-    store::{Demand, Replay, ReplayAdmission, TrialFile},
+    store::{Demand, Expected, Replay, ReplayAdmission, TrialFile},
 };
 
 const STAFF: [Role; 2] = [Role::Author, Role::Reviewer];
@@ -27,7 +27,7 @@ impl App {
             return Err(Fault::Conflict.because("only a trial with a verdict of `pass` or `fail` can be replayed"));
         };
         let version = self.store.task_version(&verdict.task, Some(verdict.version)).await?;
-        let demand = Demand::of(&version.ok_or(sqlx::Error::RowNotFound)?.sealed.manifest);
+        let demand = Demand::of(&version.expected()?.sealed.manifest);
         match self.store.request_replay(trial, caller.name(), demand, self.settings.max_queued_trials.into()).await? {
             ReplayAdmission::Queued(id) => self.replay(caller, trial, id, wait).await,
             ReplayAdmission::Expired(at) => Err(expired(TrialFile::Submission, at)),

@@ -128,7 +128,7 @@ impl App {
     async fn event_data(&self, Delivery { event, subject, .. }: &Delivery) -> anyhow::Result<Box<RawValue>> {
         let json = match event {
             WebhookEvent::WeeklyReport => {
-                let week = subject.parse().map_err(anyhow::Error::msg)?;
+                let week = subject.parse()?;
                 self.store.issued_report(week).await?.context("the report is missing")?.report
             }
             WebhookEvent::TrialDone => {

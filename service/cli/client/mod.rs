@@ -28,8 +28,6 @@ use crate::{
     formats::archive,
 };
 
-pub use transport::Declined;
-
 /// Short enough for progress to look alive, and for any proxy's patience.
 const POLL: [(&str, u32); 1] = [("wait", 1)];
 const LONG_POLL: [(&str, u32); 1] = [("wait", 20)];

@@ -18,8 +18,10 @@ use tokio::time::timeout;
 use uuid::Uuid;
 
 use crate::{
-    app::wire::Problem,
-    cli::terminal::{exit::refusal, output::note},
+    cli::terminal::{
+        exit::{Declined, refusal},
+        output::note,
+    },
     domain::{address::is_this_machine, text::clip},
     http_client,
 };
@@ -31,17 +33,6 @@ const PATIENCE_WITH_A_FULL_QUEUE: Duration = Duration::from_secs(600);
 /// An export is silent while the server compares its tables with the ledger.
 const LONGEST_SILENCE: Duration = Duration::from_secs(3600);
 const SLOWEST_UPLOAD_BYTES_PER_SECOND: usize = 100_000;
-
-/// The server's own account of why it did not do something.
-#[derive(Debug, thiserror::Error)]
-#[error("{} ({} {})", .0.detail, .0.status, .0.title)]
-pub struct Declined(Problem);
-
-impl Declined {
-    pub fn problem(error: &anyhow::Error) -> Option<&Problem> {
-        error.downcast_ref::<Self>().map(|declined| &declined.0)
-    }
-}
 
 pub struct Transport {
     http: reqwest::Client,

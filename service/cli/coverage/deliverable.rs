@@ -1,7 +1,5 @@
 //! `proctor deliverable`.
 
-use std::num::NonZeroUsize;
-
 use anyhow::Result;
 
 use super::Filter;
@@ -12,7 +10,8 @@ use crate::{
         terminal::{
             exit::Exit,
             input::{self, one_of},
-            output::{note, table, time},
+            limit::Limit,
+            output::{table, time},
         },
     },
     domain::{ledger::count::Count, verdict::Claim},
@@ -79,12 +78,8 @@ pub struct List {
     count: Option<Count>,
     #[command(flatten)]
     filter: Filter,
-    /// The most to list
-    #[arg(long, value_name = "N", default_value = "50")]
-    limit: NonZeroUsize,
-    /// List every one
-    #[arg(long, conflicts_with = "limit")]
-    all: bool,
+    #[command(flatten)]
+    limit: Limit,
 }
 
 pub async fn run(command: Command, context: &Context) -> Result<Exit> {
@@ -104,19 +99,12 @@ pub async fn run(command: Command, context: &Context) -> Result<Exit> {
             let when = if registered.deliverables == 0 { "was already" } else { "is" };
             out.result(&registered, || format!("{} {when} registered.", new.key))?;
         }
-        Command::List(List { count, filter, limit, all }) => {
-            let limit = if all { usize::MAX } else { limit.get() };
-            let mut found =
-                client.deliverables(&filter.query()?, WhichCount { count }, limit.saturating_add(1)).await?;
-            let has_more = found.len() > limit;
-            found.truncate(limit);
-            out.result(&found, || match found.is_empty() {
+        Command::List(List { count, filter, limit }) => {
+            let found = client.deliverables(&filter.query()?, WhichCount { count }, limit.to_fetch()).await?;
+            limit.print(out, &found, "latest", |found| match found.is_empty() {
                 true => "No deliverables.".to_owned(),
                 false => table(["KEY", "CLOSED", "AGENT", "KIND", "CLASS", "OUTCOME", "BASIS"], found.iter().map(row)),
             })?;
-            if has_more {
-                note(format!("These are the latest {limit}; --all lists the rest."));
-            }
         }
         Command::Review { key, outcome, comment, model } => {
             let review = client.review(&NewReview { deliverable: key, outcome, comment, judge: None, model }).await?;

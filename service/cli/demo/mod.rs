@@ -145,7 +145,7 @@ fn client(url: &str, tokens: &Path, role: &str) -> Result<Client> {
 
 /// An example's two answers, each with its name and the outcome that it should get.
 fn right_and_wrong(folder: &Tree) -> Result<[(String, Outcome, NewTrial); 2]> {
-    let manifest = Manifest::in_folder(folder).map_err(anyhow::Error::msg)?;
+    let manifest = Manifest::in_folder(folder)?;
     let right = folder.subtree(if manifest.verifier == Verifier::Answer { "hidden" } else { "reference" });
     let planted = folder.subtree("wrong");
     let name = planted.sole_folder().context("an example must have one wrong answer")?;

@@ -80,7 +80,7 @@ async fn covering(author: &Client, verifier: Verifier) -> Result<[NewTrial; 2]> 
     let mut folder = examples::task(verifier);
     let keys = folder.get(MANIFEST).context("an example must have a manifest")?.content();
     let keys = [b"covers = [\"SAMPLE-*\"]\n".as_slice(), keys].concat();
-    folder.insert(TreePath::new(MANIFEST).map_err(anyhow::Error::msg)?, File::regular(keys));
+    folder.insert(TreePath::new(MANIFEST)?, File::regular(keys));
     let seal = author.seal(archive::write(&folder).into(), |_| ()).await?;
     ensure!(seal.state == SealState::Sealed, "the sample task was refused: {}", seal.problems.join("; "));
     let [(_, _, right), (_, _, wrong)] = right_and_wrong(&folder)?;

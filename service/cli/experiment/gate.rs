@@ -14,7 +14,7 @@ use crate::{
             output::{Fields, note, table, time},
         },
     },
-    domain::{experiment::gate::Bit, text::some_of},
+    domain::{error::InvalidInput, experiment::gate::Bit, text::some_of},
 };
 
 #[derive(clap::Subcommand)]
@@ -77,8 +77,8 @@ pub struct SubmitArgs {
 }
 
 /// JSON would carry anything else as `null`, which means the default.
-fn finite(given: &str) -> Result<f64, &'static str> {
-    given.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("write a number")
+fn finite(given: &str) -> Result<f64, InvalidInput> {
+    given.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("write a number".into())
 }
 
 pub async fn run(command: Command, context: &Context) -> Result<Exit> {
@@ -109,7 +109,7 @@ pub async fn run(command: Command, context: &Context) -> Result<Exit> {
 }
 
 async fn submit(args: SubmitArgs, context: &Context) -> Result<Exit> {
-    let submissions = input::rows(&args.file)?.iter().map(|row| row.parse()).collect::<Result<_, String>>();
+    let submissions = input::rows(&args.file)?.iter().map(|row| row.parse()).collect::<Result<_, InvalidInput>>();
     let submissions = submissions.map_err(|cause| refusal(format!("{}: {cause}", args.file.display())))?;
     let (client, new) = (context.client()?, NewGeneration { submissions, labels: Some(input::labels(&args.labels)?) });
     let mut generation = client.submit_generation(&args.id, &new).await?;

@@ -11,6 +11,7 @@ use crate::{
             output::Fields,
         },
     },
+    domain::error::InvalidInput,
     stats::{detectable_gain, paired_tasks, tasks_per_arm},
 };
 
@@ -40,13 +41,13 @@ pub struct Args {
     alpha: f64,
 }
 
-pub fn share(text: &str) -> Result<f64, &'static str> {
+pub fn share(text: &str) -> Result<f64, InvalidInput> {
     let share =
         text.strip_suffix('%').map_or(text.parse(), |percent| percent.parse().map(|percent: f64| percent / 100.0));
     share
         .ok()
         .filter(|share| (0.0..=1.0).contains(share))
-        .ok_or("give a share from 0 to 1, or a percentage such as 60%")
+        .ok_or("give a share from 0 to 1, or a percentage such as 60%".into())
 }
 
 fn percent(share: f64) -> String {

@@ -22,6 +22,7 @@ use crate::{
         },
     },
     domain::{
+        error::{InvalidInput, invalid},
         task::{MANIFEST, manifest::Manifest, proof},
         tree::Tree,
     },
@@ -43,7 +44,7 @@ impl Item {
     pub fn new(
         id: Option<String>,
         source: String,
-        make: impl Fn() -> Result<Tree, String> + Send + Sync + 'static,
+        make: impl Fn() -> Result<Tree, InvalidInput> + Send + Sync + 'static,
     ) -> Self {
         Self { id, source, make: Arc::new(make), may_exclude: false }
     }
@@ -63,7 +64,7 @@ impl Item {
     pub fn of_row(
         id: Option<String>,
         line: usize,
-        make: impl Fn() -> Result<Tree, String> + Send + Sync + 'static,
+        make: impl Fn() -> Result<Tree, InvalidInput> + Send + Sync + 'static,
     ) -> Self {
         let source = id.as_ref().map_or_else(|| format!("line {line}"), |id| format!("{id} (line {line})"));
         Self::new(id, source, make)
@@ -135,11 +136,18 @@ fn write_all(dir: &Path, items: Vec<Item>, context: &Context) -> Result<Exit> {
         let placed = make().and_then(|task| {
             let place = dir.join(folder_name(&Manifest::in_folder(&task)?.id));
             match owners.entry(place.clone()).or_insert_with(|| source.clone()) {
-                owner if *owner == source => write(&task, &place).map(|()| place).map_err(|error| format!("{error:#}")),
-                owner => Err(format!("{owner} goes in {} too; give each task its own id", place.display())),
+                owner if *owner == source => {
+                    write(&task, &place).map(|()| place).map_err(|error| invalid!("{error:#}"))
+                }
+                owner => Err(invalid!("{owner} goes in {} too; give each task its own id", place.display())),
             }
         });
-        results.push(Written { source, id, folder: placed.clone().ok(), problems: Vec::from_iter(placed.err()) });
+        results.push(Written {
+            source,
+            id,
+            folder: placed.clone().ok(),
+            problems: Vec::from_iter(placed.err().map(String::from)),
+        });
     }
     let written = results.iter().filter(|result| result.folder.is_some()).count();
     context.out.result(&results, || {

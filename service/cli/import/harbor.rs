@@ -20,12 +20,12 @@ use crate::{
         },
     },
     domain::{
+        error::{InvalidInput, invalid},
         task::MANIFEST,
         tree::{File, Tree, TreePath},
     },
     formats::{archive, folder},
-    importers::harbor::rehearsal,
-    importers::harbor::{self, Source},
+    importers::harbor::{self, Source, rehearsal},
     sandbox::{Docker, Sandbox},
 };
 
@@ -44,7 +44,7 @@ pub struct Args {
 struct Found {
     id: String,
     source: String,
-    files: Arc<dyn Fn() -> Result<Tree, String> + Send + Sync>,
+    files: Arc<dyn Fn() -> Result<Tree, InvalidInput> + Send + Sync>,
 }
 
 pub async fn run(Args { paths, build, destination }: Args, context: &Context) -> Result<Exit> {
@@ -86,7 +86,7 @@ fn in_folder(top: &Path) -> Result<Vec<Found>> {
         Ok(Found {
             id: harbor::id(&manifest, &dir.canonicalize()?.file_name().unwrap_or_default().to_string_lossy()),
             source: dir.display().to_string(),
-            files: Arc::new(move || folder::read(&dir, input::LIMIT).map_err(|error| format!("{error:#}"))),
+            files: Arc::new(move || folder::read(&dir, input::LIMIT).map_err(|error| invalid!("{error:#}"))),
         })
     };
     seal::find(top, &mut Default::default())?.into_iter().map(task).collect()

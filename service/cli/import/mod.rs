@@ -18,7 +18,7 @@ use super::{
     terminal::{exit::Exit, input},
 };
 use crate::{
-    domain::{task::manifest::Manifest, tree::Tree},
+    domain::{error::InvalidInput, task::manifest::Manifest, tree::Tree},
     formats::records::Row,
 };
 
@@ -30,7 +30,7 @@ pub struct Args {
     destination: Destination,
 }
 
-pub async fn run(args: Args, task: fn(&Row) -> Result<Tree, String>, context: &Context) -> Result<Exit> {
+pub async fn run(args: Args, task: fn(&Row) -> Result<Tree, InvalidInput>, context: &Context) -> Result<Exit> {
     let item = |row: Row| {
         let folder = task(&row);
         let made = folder.as_ref().ok().and_then(|folder| Manifest::in_folder(folder).ok()).map(|manifest| manifest.id);

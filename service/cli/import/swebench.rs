@@ -14,13 +14,13 @@ use crate::{
         },
     },
     domain::{
+        error::{InvalidInput, invalid},
         task::manifest::{Feedback, IsolationChoice},
         tree::Tree,
     },
     formats::{archive, records::Row},
     images::ImageBuilder,
-    importers::swebench::clones,
-    importers::swebench::{self, Instance, Options, WORKDIR},
+    importers::swebench::{self, Instance, Options, WORKDIR, clones},
     sandbox::{Docker, Sandbox},
 };
 
@@ -80,18 +80,18 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
     destination.deliver(rows.into_iter().map(item).collect(), context).await
 }
 
-fn task(instance: &Instance, places: &[PathBuf], options: &Options) -> Result<Tree, String> {
+fn task(instance: &Instance, places: &[PathBuf], options: &Options) -> Result<Tree, InvalidInput> {
     let Instance { repo, base_commit: commit, .. } = instance;
     // Before any image is pulled for a row that cannot be graded.
     instance.tests(&options.exclude)?;
     if !(7..=64).contains(&commit.len()) || !commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        return Err("`base_commit` must be a commit's hash".to_owned());
+        return Err("`base_commit` must be a commit's hash".into());
     }
     let start = match (clones::find(places, repo, commit), instance.own_image(options.namespace.as_deref())) {
         (Ok(clone), _) => clones::files(&clone, commit)?,
         (Err(_), Some(image)) => tokio::runtime::Handle::current()
             .block_on(files_in_image(&image, commit))
-            .map_err(|error| format!("cannot read {WORKDIR} in {image}, so give a clone with --repo: {error:#}"))?,
+            .map_err(|error| invalid!("cannot read {WORKDIR} in {image}, so give a clone with --repo: {error:#}"))?,
         (Err(cause), None) => return Err(cause),
     };
     instance.task(&start, options)

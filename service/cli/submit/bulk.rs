@@ -7,8 +7,12 @@ use futures_util::{StreamExt, stream};
 use crate::{
     app::wire::{NewTrial, TrialView},
     cli::{
-        client::{Client, Declined},
-        terminal::{exit::refusal, output::count, progress::Progress},
+        client::Client,
+        terminal::{
+            exit::{Declined, refusal},
+            output::count,
+            progress::Progress,
+        },
     },
 };
 
@@ -26,18 +30,17 @@ pub async fn grade_all<T>(
     trials: impl ExactSizeIterator<Item = NewTrial>,
     jobs: usize,
     keep: impl Fn(TrialView) -> T,
-) -> Vec<Result<T, String>> {
+) -> Vec<anyhow::Result<T>> {
     let (progress, stopped) = (Progress::new("Grading", trials.len()), OnceLock::new());
     let grade = async |(at, trial): (usize, NewTrial)| {
         if let Some(cause) = stopped.get() {
-            return (at, Err(format!("not sent: {cause}")));
+            return (at, Err(anyhow::anyhow!("not sent: {cause}")));
         }
-        let graded = client.grade(&trial).await.map(&keep).map_err(|error| {
+        let graded = client.grade(&trial).await.map(&keep).inspect_err(|error| {
             // With the server or the token gone, each further row would only wait and fail the same way.
-            if Declined::problem(&error).is_none_or(|problem| matches!(problem.status, 401 | 429 | 503)) {
+            if Declined::problem(error).is_none_or(|problem| matches!(problem.status, 401 | 429 | 503)) {
                 stopped.get_or_init(|| error.root_cause().to_string());
             }
-            format!("{error:#}")
         });
         progress.advance();
         progress.step(&trial.task);

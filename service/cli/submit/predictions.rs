@@ -64,8 +64,10 @@ pub async fn run(file: &Path, args: &Args, jobs: usize, template: &NewTrial, con
         NewTrial { task, patch, labels: Some(labels), ..template.clone() }
     };
     let graded = grade_all(&client, predictions.iter().map(trial), jobs, finding).await;
-    let findings: Vec<_> =
-        predictions.into_iter().zip(graded.into_iter().map(|one| one.unwrap_or_else(Finding::Not))).collect();
+    let findings: Vec<_> = predictions
+        .into_iter()
+        .zip(graded.into_iter().map(|one| one.unwrap_or_else(|error| Finding::Not(format!("{error:#}")))))
+        .collect();
     let summary = Summary::of(&findings, dataset.keys());
     context.out.result(&summary, || describe(&summary, &files.summary))?;
 
@@ -89,13 +91,13 @@ pub async fn run(file: &Path, args: &Args, jobs: usize, template: &NewTrial, con
 }
 
 fn rows(file: &Path) -> Result<Vec<Row>> {
-    swebench::unkeyed(input::rows(file)?).map_err(|cause| refuse_file(file, vec![cause]))
+    swebench::unkeyed(input::rows(file)?).map_err(|cause| refuse_file(file, vec![cause.into()]))
 }
 
 fn instances(file: &Path, predictions: &[Prediction]) -> Result<BTreeMap<String, Instance>> {
     let entry = |row: &Row| row.parse::<Instance>().map(|instance| (instance.instance_id.clone(), instance));
     let instances: Result<BTreeMap<_, _>, _> = rows(file)?.iter().map(entry).collect();
-    let instances = instances.map_err(|fault| refuse_file(file, vec![fault]))?;
+    let instances = instances.map_err(|fault| refuse_file(file, vec![fault.into()]))?;
     match some_of(predictions.iter().map(|one| &one.instance_id).filter(|id| !instances.contains_key(*id))) {
         strangers if strangers.is_empty() => Ok(instances),
         strangers => Err(refuse_file(file, vec![format!("it has no row for {strangers}")])),

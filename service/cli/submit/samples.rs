@@ -58,7 +58,7 @@ fn checked(file: &Path, rows: &[Row], tasks: &[TaskView]) -> Result<Vec<Sample>>
     let (mut samples, mut faults, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     for row in rows {
         match Sample::of(row) {
-            Err(fault) => faults.push(fault),
+            Err(fault) => faults.push(fault.into()),
             Ok(sample) => {
                 if seen.insert(sample.task_id.clone()) {
                     let fault = unfit(&sample.task_id, &tasks);
@@ -141,7 +141,7 @@ async fn grade_all(
         trial
     };
     let graded = bulk::grade_all(client, samples.iter().map(trial), jobs, Graded::from).await;
-    graded.into_iter().map(|graded| graded.unwrap_or_else(Graded::Not)).collect()
+    graded.into_iter().map(|graded| graded.unwrap_or_else(|error| Graded::Not(format!("{error:#}")))).collect()
 }
 
 fn write_results(file: File, rows: &[Row], graded: &[Graded]) -> Result<()> {

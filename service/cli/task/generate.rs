@@ -156,7 +156,8 @@ async fn generate(args: &Args) -> Result<PoolRecord> {
     sandbox.shutdown().await;
     match made {
         None => bail!("stopped; the same command resumes from here"),
-        Some(Err(PoolError::Refused(why) | PoolError::Sandbox(SandboxError::Refused(why)))) => Err(refusal(why)),
+        Some(Err(PoolError::Refused(why))) => Err(refusal(why)),
+        Some(Err(PoolError::Sandbox(SandboxError::Refused(why)))) => Err(refusal(why)),
         Some(made) => Ok(made?),
     }
 }

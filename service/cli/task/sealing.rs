@@ -9,15 +9,16 @@ use tokio::task::{block_in_place, spawn_blocking};
 
 use crate::{
     cli::{
-        client::{Client, Declined},
+        client::Client,
         terminal::{
-            exit::{Exit, refusal},
+            exit::{Declined, Exit, refusal},
             input,
             output::{Fields, Output, count},
             progress::Progress,
         },
     },
     domain::{
+        error::{InvalidInput, invalid},
         task::{MANIFEST, manifest::Manifest},
         tree::Tree,
         verdict::{Isolation, SealState},
@@ -33,7 +34,7 @@ pub struct Jobs {
 }
 
 /// Gives a task's folder, or the reason for refusing it.
-pub type Maker = Arc<dyn Fn() -> Result<Tree, String> + Send + Sync>;
+pub type Maker = Arc<dyn Fn() -> Result<Tree, InvalidInput> + Send + Sync>;
 
 /// A folder on disk is read only when its turn comes, so that many large tasks fit in memory.
 enum Files {
@@ -58,18 +59,18 @@ impl From<Manifest> for Heading {
 pub struct Candidate {
     /// The folder or row that the user knows it by.
     source: String,
-    task: Result<(Heading, Files), String>,
+    task: Result<(Heading, Files), InvalidInput>,
 }
 
 impl Candidate {
     pub fn on_disk(dir: PathBuf) -> Self {
-        let manifest = input::bytes(&dir.join(MANIFEST)).map_err(|error| error.to_string());
+        let manifest = input::bytes(&dir.join(MANIFEST)).map_err(InvalidInput::new);
         let manifest = manifest.and_then(|bytes| Manifest::parse(&bytes));
         Self { source: dir.display().to_string(), task: manifest.map(|manifest| (manifest.into(), Files::OnDisk(dir))) }
     }
 
     /// A task's folder, or why none could be made from `source`.
-    pub fn in_memory(source: String, folder: Result<Tree, String>) -> Self {
+    pub fn in_memory(source: String, folder: Result<Tree, InvalidInput>) -> Self {
         Self {
             source,
             task: folder.and_then(|folder| Ok((Manifest::in_folder(&folder)?.into(), Files::InMemory(folder)))),
@@ -224,7 +225,7 @@ fn refuse_repeated_ids(candidates: &mut [Candidate]) {
     for candidate in candidates.iter_mut().filter(|candidate| candidate.id() != candidate.base()) {
         let id = candidate.id().unwrap_or_default().to_owned();
         match sources.get(&id) {
-            Some(first) => candidate.task = Err(format!("{first} has the id {id} too; give each task its own")),
+            Some(first) => candidate.task = Err(invalid!("{first} has the id {id} too; give each task its own")),
             None => drop(sources.insert(id, candidate.source.clone())),
         }
     }

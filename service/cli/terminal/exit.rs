@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, process::ExitCode};
 
-use crate::{cli::client::Declined, domain::verdict::Outcome};
+use crate::{app::wire::Problem, domain::verdict::Outcome};
 
 /// Ordered so that the greatest of several results is the one to exit with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,4 +43,15 @@ struct Refusal(String);
 /// Bad usage or bad input. Any other error is the machine's or the server's.
 pub fn refusal(message: impl Display) -> anyhow::Error {
     Refusal(format!("{message:#}")).into()
+}
+
+/// The server's own account of why it did not do something.
+#[derive(Debug, thiserror::Error)]
+#[error("{} ({} {})", .0.detail, .0.status, .0.title)]
+pub struct Declined(pub Problem);
+
+impl Declined {
+    pub fn problem(error: &anyhow::Error) -> Option<&Problem> {
+        error.downcast_ref::<Self>().map(|declined| &declined.0)
+    }
 }

@@ -14,6 +14,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::{exit::refusal, output::note};
 use crate::{
     domain::{
+        error::InvalidInput,
         text,
         tree::{Tree, TreeLimit},
     },
@@ -43,7 +44,7 @@ pub fn text(path: &Path) -> Result<String> {
 /// The rows of a JSON Lines file or a JSON array. There is at least one.
 pub fn rows(path: &Path) -> Result<Vec<Row>> {
     let rows = records::read(&bytes(path)?);
-    let rows = rows.and_then(|rows| if rows.is_empty() { Err("it holds no rows".to_owned()) } else { Ok(rows) });
+    let rows = rows.and_then(|rows| if rows.is_empty() { Err("it holds no rows".into()) } else { Ok(rows) });
     rows.map_err(|cause| refusal(format!("{}: {cause}", path.display())))
 }
 
@@ -73,12 +74,12 @@ pub fn require_empty(dir: &Path) -> Result<()> {
 /// Parses one of an enum's words, and offers them in help and completions.
 pub fn one_of<T>(all: &'static [T], word: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
 where
-    T: Copy + FromStr<Err = String> + Send + Sync + 'static,
+    T: Copy + FromStr<Err = InvalidInput> + Send + Sync + 'static,
 {
     PossibleValuesParser::new(all.iter().copied().map(word)).try_map(|word| word.parse::<T>())
 }
 
-pub fn label(given: &str) -> Result<(String, String), &'static str> {
+pub fn label(given: &str) -> Result<(String, String), InvalidInput> {
     let (name, value) = given.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
 }

@@ -2,6 +2,7 @@
 
 pub(super) mod exit;
 pub(super) mod input;
+pub(super) mod limit;
 pub(super) mod logging;
 pub(super) mod output;
 pub(super) mod progress;

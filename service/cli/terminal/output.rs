@@ -8,11 +8,8 @@ use comfy_table::{Table, presets::NOTHING};
 use serde::Serialize;
 use serde_json::json;
 
-use super::exit::Exit;
-use crate::{
-    cli::client::Declined,
-    domain::{run::Limits, text::is_bidi_control},
-};
+use super::exit::{Declined, Exit};
+use crate::domain::{run::Limits, text::is_bidi_control};
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Output {

@@ -1,7 +1,5 @@
 //! `proctor trial list`.
 
-use std::num::NonZeroUsize;
-
 use anyhow::Result;
 
 use super::{filter::Filter, view};
@@ -11,7 +9,8 @@ use crate::{
         context::Context,
         terminal::{
             exit::Exit,
-            output::{note, table, time},
+            limit::Limit,
+            output::{table, time},
         },
     },
 };
@@ -20,27 +19,17 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     filter: Filter,
-    /// The most to list
-    #[arg(long, value_name = "N", default_value = "50")]
-    limit: NonZeroUsize,
-    /// List every one
-    #[arg(long, conflicts_with = "limit")]
-    all: bool,
+    #[command(flatten)]
+    limit: Limit,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit> {
-    let Args { filter, limit, all } = args;
-    let limit = if all { usize::MAX } else { limit.get() };
-    let mut trials = filter.trials(&context.client()?, limit.saturating_add(1)).await?;
-    let has_more = trials.len() > limit;
-    trials.truncate(limit);
-    context.out.result(&trials, || match trials.is_empty() {
+    let Args { filter, limit } = args;
+    let trials = filter.trials(&context.client()?, limit.to_fetch()).await?;
+    limit.print(context.out, &trials, "newest", |trials| match trials.is_empty() {
         true => "No trials.".to_owned(),
         false => table(["TRIAL", "SUBMITTED", "BY", "TASK", "OUTCOME", "TESTS", "CLASS"], trials.iter().map(row)),
     })?;
-    if has_more {
-        note(format!("These are the newest {limit}; --all lists the rest."));
-    }
     Ok(Exit::Success)
 }
 

@@ -6,7 +6,10 @@ use chrono::{DateTime, Datelike, Days, NaiveDate, Utc, Weekday};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::time;
+use crate::domain::{
+    error::{InvalidInput, invalid},
+    time,
+};
 
 /// A week such as `2026-W40`, from Monday to Sunday.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
@@ -41,20 +44,20 @@ impl fmt::Display for Week {
 }
 
 impl FromStr for Week {
-    type Err = String;
+    type Err = InvalidInput;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, InvalidInput> {
         let parts = text.trim().split_once(['W', 'w']);
         let parts = parts.and_then(|(year, week)| Some((year.trim_end_matches('-').parse().ok()?, week.parse().ok()?)));
         let (year, week) = parts.filter(|(year, _)| time::YEARS.contains(year)).ok_or("write a week like 2026-W40")?;
-        NaiveDate::from_isoywd_opt(year, week, Weekday::Mon).map(Self).ok_or(format!("{year} has no week {week}"))
+        NaiveDate::from_isoywd_opt(year, week, Weekday::Mon).map(Self).ok_or(invalid!("{year} has no week {week}"))
     }
 }
 
 impl TryFrom<String> for Week {
-    type Error = String;
+    type Error = InvalidInput;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, InvalidInput> {
         text.parse()
     }
 }
@@ -74,7 +77,7 @@ mod tests {
         let week: Week = "2026-W53".parse().unwrap();
         assert_eq!(Week::containing("2027-01-03T23:59:59Z".parse().unwrap(), Tz::UTC), week);
         assert_eq!(week.next().to_string(), "2027-W01");
-        assert_eq!("2027-W53".parse::<Week>().unwrap_err(), "2027 has no week 53");
+        assert_eq!("2027-W53".parse::<Week>().unwrap_err().message(), "2027 has no week 53");
     }
 
     #[test]

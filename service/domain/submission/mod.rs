@@ -20,6 +20,7 @@ use super::{
     verdict::Reason,
     words,
 };
+use crate::domain::error::{InvalidInput, invalid};
 
 pub use environments::Environments;
 
@@ -81,7 +82,7 @@ pub enum Edit {
 }
 
 impl Edit {
-    pub fn from_files(edits: FileEdits) -> Result<Self, String> {
+    pub fn from_files(edits: FileEdits) -> Result<Self, InvalidInput> {
         let mut changes = Changes::new();
         for (path, edit) in edits {
             let path = TreePath::new(&path)?;
@@ -90,19 +91,19 @@ impl Edit {
                 Some(FileEdit::Text(text)) => Some(File::regular(text)),
                 Some(FileEdit::Bytes { base64, executable }) => {
                     let content =
-                        decode_base64(&base64).ok_or_else(|| format!("the content of {path} is not base64"))?;
+                        decode_base64(&base64).ok_or_else(|| invalid!("the content of {path} is not base64"))?;
                     Some(File::new(if executable { FileKind::Executable } else { FileKind::Regular }, content))
                 }
             };
             if changes.insert(path.clone(), file).is_some() {
-                return Err(format!("{path} is given twice"));
+                return Err(invalid!("{path} is given twice"));
             }
         }
         let written = |path: &str| matches!(changes.get(path), Some(Some(_)));
         let clash =
             changes.keys().filter(|path| written(path.as_str())).flat_map(TreePath::folders).find(|path| written(path));
         match clash {
-            Some(both) => Err(format!("{both} is given as both a file and a folder")),
+            Some(both) => Err(invalid!("{both} is given as both a file and a folder")),
             None => Ok(Self::Files(changes)),
         }
     }

@@ -5,26 +5,9 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde_json::{Map, Value};
 
+pub use super::record_values::{Distance, Driver};
 use super::record_values::{FieldValue, Reading};
-use crate::domain::words;
-
-words! {
-    /// How far a task is from what was taught. `negative` is a trap, where the taught rule does not hold.
-    Distance {
-        Taught = "taught",
-        Near = "near",
-        Medium = "medium",
-        Far = "far",
-        Negative = "negative",
-    }
-}
-
-words! {
-    Driver {
-        Mock = "mock",
-        Real = "real",
-    }
-}
+use crate::domain::error::InvalidInput;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{field}` {problem}")]
@@ -47,7 +30,7 @@ macro_rules! record {
             /// The names of each field. The first is the one that is stored.
             pub const NAMES: &[&[&str]] = &[$(&[stringify!($field) $(, stringify!($alias))*]),+];
 
-            fn take(&mut self, name: &str, value: &Value, reading: Reading) -> Result<(), String> {
+            fn take(&mut self, name: &str, value: &Value, reading: Reading) -> Result<(), InvalidInput> {
                 match name {
                     $(stringify!($field) $(| stringify!($alias))* => fill(&mut self.$field, value, reading),)+
                     _ => {
@@ -144,7 +127,9 @@ impl Record {
     pub fn read_as(fields: &Map<String, Value>, reading: Reading) -> Result<Self, RecordError> {
         let mut record = Self::default();
         for (field, value) in fields {
-            record.take(field, value, reading).map_err(|problem| RecordError { field: field.clone(), problem })?;
+            record
+                .take(field, value, reading)
+                .map_err(|problem| RecordError { field: field.clone(), problem: problem.into() })?;
         }
         if record.secondary_failures.as_ref().is_some_and(|causes| causes.len() > MAX_SECONDARY_CAUSES) {
             let problem = "holds more than two causes; keep the two that mattered most".to_owned();
@@ -196,10 +181,10 @@ impl Record {
     }
 }
 
-fn fill<T: FieldValue + PartialEq>(slot: &mut Option<T>, value: &Value, reading: Reading) -> Result<(), String> {
+fn fill<T: FieldValue + PartialEq>(slot: &mut Option<T>, value: &Value, reading: Reading) -> Result<(), InvalidInput> {
     match T::known(value, reading)? {
         Some(value) if slot.as_ref().is_some_and(|held| *held != value) => {
-            return Err("disagrees with the same field under its other name; give one of them".to_owned());
+            return Err("disagrees with the same field under its other name; give one of them".into());
         }
         Some(value) => *slot = Some(value),
         None => {}

@@ -5,8 +5,29 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
-use super::record::{Distance, Driver};
-use crate::domain::{text::clip, time};
+use crate::domain::{
+    error::{InvalidInput, invalid},
+    text::clip,
+    time, words,
+};
+
+words! {
+    /// How far a task is from what was taught. `negative` is a trap, where the taught rule does not hold.
+    Distance {
+        Taught = "taught",
+        Near = "near",
+        Medium = "medium",
+        Far = "far",
+        Negative = "negative",
+    }
+}
+
+words! {
+    Driver {
+        Mock = "mock",
+        Real = "real",
+    }
+}
 
 /// Larger amounts are mistakes, and their sums would overflow.
 const MOST: f64 = 1e13;
@@ -31,11 +52,11 @@ pub trait FieldValue: Sized {
             .any(|word| text.eq_ignore_ascii_case(word))
     }
 
-    fn known(value: &Value, reading: Reading) -> Result<Option<Self>, String> {
+    fn known(value: &Value, reading: Reading) -> Result<Option<Self>, InvalidInput> {
         if value.is_null() || cell(value, reading).is_some_and(Self::is_blank) {
             return Ok(None);
         }
-        let wrong = || format!("must be {}, not {}", Self::WANTED, clip(&value.to_string(), 60));
+        let wrong = || invalid!("must be {}, not {}", Self::WANTED, clip(&value.to_string(), 60));
         Self::read(value, reading).map(Some).ok_or_else(wrong)
     }
 }

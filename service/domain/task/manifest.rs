@@ -6,7 +6,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::MANIFEST;
-use crate::domain::{globs::Globs, run::Limits, text, tree::Tree, words};
+use crate::domain::{
+    error::{InvalidInput, invalid},
+    globs::Globs,
+    run::Limits,
+    text,
+    tree::Tree,
+    words,
+};
 
 words! {
     Verifier {
@@ -142,20 +149,20 @@ pub struct SandboxSection {
 }
 
 impl Manifest {
-    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let source = text::decode(bytes).map_err(|cause| format!("task.toml: {cause}"))?;
+    pub fn parse(bytes: &[u8]) -> Result<Self, InvalidInput> {
+        let source = text::decode(bytes).map_err(|cause| invalid!("task.toml: {cause}"))?;
         let at_its_line = |error: toml::de::Error| {
             let line = error.span().map_or(1, |span| 1 + source[..span.start].matches('\n').count());
-            format!("task.toml, line {line}: {}", text::suggest(error.message()))
+            invalid!("task.toml, line {line}: {}", text::suggest(error.message()))
         };
         // JSON, in which a manifest is stored, would turn such a number into null.
         if let Some(key) = infinite_key(&toml::from_str(&source).map_err(at_its_line)?) {
-            return Err(format!("task.toml: `{key}` must be a finite number"));
+            return Err(invalid!("task.toml: `{key}` must be a finite number"));
         }
         toml::from_str(&source).map_err(at_its_line)
     }
 
-    pub fn in_folder(folder: &Tree) -> Result<Self, String> {
+    pub fn in_folder(folder: &Tree) -> Result<Self, InvalidInput> {
         Self::parse(folder.get(MANIFEST).ok_or("task.toml is missing from the top of the task's folder")?.content())
     }
 
@@ -166,10 +173,10 @@ impl Manifest {
     }
 
     /// The task and version that `base` names.
-    pub fn base(&self) -> Result<Option<(&str, i32)>, String> {
+    pub fn base(&self) -> Result<Option<(&str, i32)>, InvalidInput> {
         let Some(base) = &self.base else { return Ok(None) };
         let parsed = base.rsplit_once('@').and_then(|(task, version)| Some((task, version.parse().ok()?)));
-        parsed.map(Some).ok_or_else(|| format!("`base` must name a task and a version, such as \"{base}@1\""))
+        parsed.map(Some).ok_or_else(|| invalid!("`base` must name a task and a version, such as \"{base}@1\""))
     }
 
     /// What is wrong with the values, whatever files come with them.
@@ -199,7 +206,7 @@ impl Manifest {
         ];
         let broken = rules.into_iter().filter(|(holds, _)| !holds).map(|(_, rule)| rule.to_owned());
         let covers = Globs::keys(&self.covers).err().map(|cause| format!("`covers`: {cause}"));
-        let others = [covers, self.base().err()].into_iter().flatten();
+        let others = [covers, self.base().err().map(String::from)].into_iter().flatten();
         broken.chain(others).map(|problem| format!("task.toml: {problem}")).collect()
     }
 

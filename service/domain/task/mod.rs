@@ -23,6 +23,7 @@ use super::{
     text,
     tree::{File, FileKind, Tree, TreePath},
 };
+use crate::domain::error::{InvalidInput, invalid};
 
 pub const MANIFEST: &str = "task.toml";
 
@@ -43,28 +44,28 @@ pub struct Task {
 impl Task {
     /// Reads a folder, or lists all that is wrong with it whatever its verifier is.
     pub fn from_folder(folder: &Tree) -> Result<Self, Vec<String>> {
-        Self::checked(Manifest::in_folder(folder).map_err(|problem| vec![problem])?, folder)
+        Self::checked(Manifest::in_folder(folder).map_err(|problem| vec![problem.into()])?, folder)
     }
 
     /// As `from_folder`, with the manifest already read.
     pub fn checked(manifest: Manifest, folder: &Tree) -> Result<Self, Vec<String>> {
-        let task = Self::assemble(manifest, folder).map_err(|problem| vec![problem])?;
+        let task = Self::assemble(manifest, folder).map_err(|problem| vec![problem.into()])?;
         let problems = task.problems(folder);
         if problems.is_empty() { Ok(task) } else { Err(problems) }
     }
 
     /// Reads a folder without judging it, as a sealed version is read: later rules never close an older version.
-    pub fn assemble(manifest: Manifest, folder: &Tree) -> Result<Self, String> {
+    pub fn assemble(manifest: Manifest, folder: &Tree) -> Result<Self, InvalidInput> {
         let (workspace, hidden) = (folder.subtree("workspace"), folder.subtree("hidden"));
         let prompt = folder.get("prompt.md").map(|file| text::decode(file.content())).transpose();
         let scope = Scope::new(&manifest, &workspace)?;
-        let removed = Globs::paths(&manifest.remove).map_err(|cause| format!("`remove`: {cause}"))?;
+        let removed = Globs::paths(&manifest.remove).map_err(|cause| invalid!("`remove`: {cause}"))?;
         let protected = scope.protected_files().filter(|path| !removed.matches(path.as_str()));
         let planted = folder.subtree("wrong");
         let names = planted.paths().filter_map(|path| path.folders().next().or(path.as_str().strip_suffix(".patch")));
         let names: BTreeSet<&str> = names.collect();
         Ok(Self {
-            prompt: prompt.map_err(|cause| format!("prompt.md: {cause}"))?.unwrap_or_default(),
+            prompt: prompt.map_err(|cause| invalid!("prompt.md: {cause}"))?.unwrap_or_default(),
             reference: answer(folder, "reference"),
             wrong: names.into_iter().filter_map(|name| Some((name.to_owned(), answer(&planted, name)?))).collect(),
             trusted: protected.chain(hidden.paths()).cloned().collect(),

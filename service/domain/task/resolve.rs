@@ -130,6 +130,7 @@ fn unwrapped(archive: Unpacked, workspace: &Tree, repairs: &mut Vec<String>) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::domain::error::InvalidInput;
 
     const LIMIT: TreeLimit = TreeLimit { bytes: 100, files: 3 };
 
@@ -142,7 +143,7 @@ mod tests {
         Task::from_folder(&folder).unwrap()
     }
 
-    fn files(json: &str) -> Result<Edit, String> {
+    fn files(json: &str) -> Result<Edit, InvalidInput> {
         Edit::from_files(serde_json::from_str(json).unwrap())
     }
 

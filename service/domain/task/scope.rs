@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{GIT_AND_CACHE_FOLDERS, manifest::Manifest};
 use crate::domain::{
+    error::{InvalidInput, invalid},
     globs::{self, Globs},
     tree::{Tree, TreePath},
 };
@@ -46,14 +47,14 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn new(manifest: &Manifest, workspace: &Tree) -> Result<Self, String> {
+    pub fn new(manifest: &Manifest, workspace: &Tree) -> Result<Self, InvalidInput> {
         let writable = manifest.writable.as_deref();
         let mut scope = Self {
             workspace: workspace.clone(),
             verifier_files: Tree::default(),
-            writable: writable.map(Globs::paths).transpose().map_err(|cause| format!("`writable`: {cause}"))?,
+            writable: writable.map(Globs::paths).transpose().map_err(|cause| invalid!("`writable`: {cause}"))?,
             named_outright: writable.unwrap_or_default().iter().map(|path| globs::trimmed(path).to_owned()).collect(),
-            protected: Globs::paths(&manifest.protected).map_err(|cause| format!("`protected`: {cause}"))?,
+            protected: Globs::paths(&manifest.protected).map_err(|cause| invalid!("`protected`: {cause}"))?,
         };
         let mut files = workspace.clone();
         files.retain(|path| scope.protected.matches(path.as_str()) && !scope.names_outright(path));

@@ -148,7 +148,7 @@ impl Collector {
 
     /// `None` for litter, and for what is skipped.
     fn path_of(&self, name: &str) -> Result<Option<TreePath>, ArchiveError> {
-        let path = TreePath::new(name).map_err(Invalid)?;
+        let path = TreePath::new(name).map_err(|cause| Invalid(cause.into()))?;
         Ok(Some(path).filter(|path| !path.as_str().split('/').any(is_litter) && !self.skipped.hold(path)))
     }
 

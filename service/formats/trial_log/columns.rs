@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::Options;
 use crate::{
     domain::{
+        error::{InvalidInput, invalid},
         submission::{record::Record, record_values::Reading},
         text::{nearest, some_of},
     },
@@ -32,8 +33,8 @@ const OTHERS: [&[&str]; 9] = [
 ];
 
 /// A row's line and its cells, with nested objects spelled out as `labels.module`, and `record` lifted to the top.
-pub(super) fn flatten(Row { line, value }: Row) -> Result<(usize, Cells), String> {
-    let Value::Object(fields) = value else { return Err(format!("line {line}: a row must be a JSON object")) };
+pub(super) fn flatten(Row { line, value }: Row) -> Result<(usize, Cells), InvalidInput> {
+    let Value::Object(fields) = value else { return Err(invalid!("line {line}: a row must be a JSON object")) };
     let mut spelled = Vec::new();
     spell_out("", fields, &mut spelled);
     let (mut cells, mut nested) = (Cells::new(), Cells::new());
@@ -101,9 +102,9 @@ pub(super) struct Columns {
 }
 
 impl Columns {
-    pub fn find(rows: &[(usize, Cells)], options: &Options) -> Result<Self, String> {
+    pub fn find(rows: &[(usize, Cells)], options: &Options) -> Result<Self, InvalidInput> {
         let present: BTreeSet<&str> = rows.iter().flat_map(|(_, cells)| cells.keys()).map(String::as_str).collect();
-        let absent = |column: &str| format!("it has no column `{column}` with a value; it has {}", some_of(&present));
+        let absent = |column: &str| invalid!("it has no column `{column}` with a value; it has {}", some_of(&present));
         let mut candidates: BTreeMap<&str, &[&str]> = Record::NAMES.iter().map(|names| (names[0], *names)).collect();
         candidates.extend([TASK, ARM, PASSED].into_iter().chain(OTHERS).map(|names| (names[0], names)));
         let first_present =
@@ -119,7 +120,7 @@ impl Columns {
             let Some(field) = field.map(|names| names[0]) else {
                 let meant =
                     nearest(&name, candidates.keys().copied()).map(|meant| format!("; did you mean `{meant}`?"));
-                return Err(format!("`--column` names the unknown field `{name}`{}", meant.unwrap_or_default()));
+                return Err(invalid!("`--column` names the unknown field `{name}`{}", meant.unwrap_or_default()));
             };
             chosen.insert(field);
             match flattened(column) {

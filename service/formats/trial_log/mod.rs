@@ -9,7 +9,13 @@ use std::collections::BTreeMap;
 
 use self::{columns::Columns, spellings::Spellings};
 use super::{csv::column_name, records};
-use crate::domain::{experiment::Observation, text::some_of, verdict::Outcome, words};
+use crate::domain::{
+    error::{InvalidInput, invalid},
+    experiment::Observation,
+    text::some_of,
+    verdict::Outcome,
+    words,
+};
 
 const MAX_BYTES: u64 = 1 << 30;
 
@@ -39,7 +45,7 @@ pub struct TrialLog {
 }
 
 /// An error names the first bad line.
-pub fn read(bytes: &[u8], options: &Options) -> Result<TrialLog, String> {
+pub fn read(bytes: &[u8], options: &Options) -> Result<TrialLog, InvalidInput> {
     let mapped: Vec<String> =
         options.columns.values().filter(|name| !name.is_empty()).map(|name| column_name(name)).collect();
     let known: Vec<&str> =
@@ -47,7 +53,7 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<TrialLog, String> {
     let rows = records::read_table(bytes, MAX_BYTES, &known)?.whole()?;
     let rows = rows.into_iter().map(columns::flatten).collect::<Result<Vec<_>, _>>()?;
     if rows.is_empty() {
-        return Err("it holds no rows".to_owned());
+        return Err("it holds no rows".into());
     }
     let columns = Columns::find(&rows, options)?;
     let mut spellings = Spellings::default();
@@ -55,7 +61,7 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<TrialLog, String> {
     for (line, cells) in rows {
         let (fields, rest) = columns.split(cells);
         let read = row::read(fields)
-            .map_err(|error| format!("line {line}: `{}` {}", columns.name(&error.field), error.problem));
+            .map_err(|error| invalid!("line {line}: `{}` {}", columns.name(&error.field), error.problem));
         let row::Read { mut trial, is_revoked, is_blank } = read?;
         if is_revoked {
             revoked.push(line);
@@ -68,7 +74,7 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<TrialLog, String> {
                 Missing::Skip => continue,
                 Missing::Error => trial.outcome = Some(Outcome::Error),
                 Missing::Refuse => {
-                    return Err(format!(
+                    return Err(invalid!(
                         "line {line}: `{}` has no value, which is not a failure; fill it in, or pass `--missing error` or `--missing skip`",
                         columns.name("passed")
                     ));

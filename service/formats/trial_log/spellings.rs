@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::domain::{
+    error::{InvalidInput, invalid},
     experiment::Observation,
     text::{fold_spelling, some_of},
 };
@@ -16,11 +17,11 @@ pub(super) struct Spellings {
 
 impl Spellings {
     /// Refuses a second spelling of an arm or a phase. Ids of tasks may well differ only in case, so they get a note.
-    pub fn add(&mut self, line: usize, trial: &Observation) -> Result<(), String> {
+    pub fn add(&mut self, line: usize, trial: &Observation) -> Result<(), InvalidInput> {
         for (field, name) in [("arm", Some(&trial.arm)), ("phase", trial.record.phase.as_ref())] {
             let Some(name) = name else { continue };
             if let Some((other, other_line)) = self.other_spelling(field, name, line) {
-                return Err(format!(
+                return Err(invalid!(
                     "line {line}: the {field} `{name}` looks like another spelling of `{other}` on line \
                      {other_line}; spell them alike, or rename one if they are two"
                 ));

@@ -6,6 +6,7 @@ use super::{Options, candidates::Candidate, outline, project::Project, vetting::
 use crate::{
     domain::{
         digest::Digest,
+        error::InvalidInput,
         task::{MANIFEST, Task, manifest::Verifier},
         tree::{File, Tree, TreePath},
     },
@@ -108,13 +109,13 @@ impl<'a> Folders<'a> {
     }
 
     /// The task that runs these tests of the project, or all of them, as a sealed task would.
-    pub fn rehearsal(&self, run: &[String], timeout_seconds: f64) -> Result<Task, String> {
+    pub fn rehearsal(&self, run: &[String], timeout_seconds: f64) -> Result<Task, InvalidInput> {
         let mut manifest = self.manifest("rehearsal", run);
         manifest["sandbox"] = json!({"timeout_seconds": timeout_seconds, "memory_mb": self.options.memory_mb});
         let mut folder = Tree::default();
         put(&mut folder, "workspace", &self.workspace);
         put(&mut folder, "hidden", &self.hidden);
-        Task::assemble(serde_json::from_value(manifest).map_err(|error| error.to_string())?, &folder)
+        Task::assemble(serde_json::from_value(manifest).map_err(InvalidInput::new)?, &folder)
     }
 
     /// A task's folder name, which says nothing of its bug.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    domain::{task::manifest::Verifier, words},
+    domain::{error::InvalidInput, task::manifest::Verifier, words},
     sandbox::SandboxError,
 };
 
@@ -36,8 +36,8 @@ pub struct Options {
 #[derive(Debug, thiserror::Error)]
 pub enum PoolError {
     /// The user's to cure.
-    #[error("{0}")]
-    Refused(String),
+    #[error(transparent)]
+    Refused(#[from] InvalidInput),
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
     #[error("{0:#}")]
@@ -46,6 +46,6 @@ pub enum PoolError {
 
 impl From<String> for PoolError {
     fn from(why: String) -> Self {
-        Self::Refused(why)
+        Self::Refused(why.into())
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::{Options, outline, setup};
 use crate::{
     domain::{
+        error::{InvalidInput, invalid},
         globs::Globs,
         task::manifest::Verifier,
         tree::{File, FileKind, Tree, TreePath},
@@ -30,11 +31,11 @@ pub struct Project {
 }
 
 impl Project {
-    pub fn read(mut files: Tree, folder_name: &str, options: &Options) -> Result<Self, String> {
+    pub fn read(mut files: Tree, folder_name: &str, options: &Options) -> Result<Self, InvalidInput> {
         let verifier = verifier(&files, options)?;
         let ending = if verifier == Verifier::Cargo { ".rs" } else { ".py" };
         drop_leftovers(&mut files);
-        let globs = |flag: &str, patterns| Globs::paths(patterns).map_err(|cause| format!("{flag}: {cause}"));
+        let globs = |flag: &str, patterns| Globs::paths(patterns).map_err(|cause| invalid!("{flag}: {cause}"));
         let (named_sources, named_tests) = (globs("--source", &options.sources)?, globs("--tests", &options.tests)?);
         let mut places: BTreeSet<String> = match options.tests.is_empty() {
             true => files.paths().filter_map(test_place).map(str::to_owned).collect(),
@@ -51,7 +52,7 @@ impl Project {
             .filter_map(|(path, file)| Some((path.clone(), str::from_utf8(file.content()).ok()?.to_owned())))
             .collect();
         if sources.is_empty() {
-            return Err(format!("the project has no {ending} source files; name them with --source"));
+            return Err(invalid!("the project has no {ending} source files; name them with --source"));
         }
         drop_copies(&mut files, &sources, &places);
         if verifier == Verifier::Cargo && options.tests.is_empty() {
@@ -61,7 +62,7 @@ impl Project {
         let (mut tests, is_test) = (files.clone(), globs("--tests", &test_places)?);
         tests.retain(|path| is_test.matches(path.as_str()));
         if !tests.paths().any(|path| path.name().ends_with(ending)) {
-            return Err(format!("the project has no {ending} test files; name them with --tests"));
+            return Err(invalid!("the project has no {ending} test files; name them with --tests"));
         }
         Ok(Self {
             name: options
@@ -83,13 +84,13 @@ impl Project {
     }
 }
 
-fn verifier(files: &Tree, options: &Options) -> Result<Verifier, String> {
+fn verifier(files: &Tree, options: &Options) -> Result<Verifier, InvalidInput> {
     match options.verifier {
         Some(verifier @ (Verifier::Pytest | Verifier::Cargo)) => Ok(verifier),
-        Some(other) => Err(format!("tasks are generated for pytest or cargo, not for {other}")),
+        Some(other) => Err(invalid!("tasks are generated for pytest or cargo, not for {other}")),
         None if files.contains("Cargo.toml") => Ok(Verifier::Cargo),
         None if files.paths().any(|path| path.name().ends_with(".py")) => Ok(Verifier::Pytest),
-        None => Err("the folder has neither a Cargo.toml at its top nor any Python file".to_owned()),
+        None => Err("the folder has neither a Cargo.toml at its top nor any Python file".into()),
     }
 }
 
@@ -129,7 +130,7 @@ fn drop_copies(files: &mut Tree, sources: &BTreeMap<TreePath, String>, test_plac
 }
 
 /// Gives the new files' paths.
-fn move_inline_tests(files: &mut Tree, sources: &mut BTreeMap<TreePath, String>) -> Result<Vec<String>, String> {
+fn move_inline_tests(files: &mut Tree, sources: &mut BTreeMap<TreePath, String>) -> Result<Vec<String>, InvalidInput> {
     let mut places = Vec::new();
     for (path, text) in sources.iter_mut() {
         let (rest, moved) = outline::without_inline_tests(path.as_str(), text);

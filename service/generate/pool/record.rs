@@ -14,7 +14,11 @@ use super::{
     Options, PoolError,
     vetting::{Flaw, Outcome, Outcomes},
 };
-use crate::domain::{digest::Digest, text};
+use crate::domain::{
+    digest::Digest,
+    error::{InvalidInput, invalid},
+    text,
+};
 
 const RECORD: &str = "pool.json";
 
@@ -55,11 +59,11 @@ pub struct Overlap {
 
 impl PoolRecord {
     /// Reads a pool's folder, or its `pool.json`.
-    pub fn read(place: &Path) -> Result<Self, String> {
+    pub fn read(place: &Path) -> Result<Self, InvalidInput> {
         let file = if place.is_dir() { place.join(RECORD) } else { place.to_owned() };
-        let text = fs::read(&file).map_err(|error| error.to_string()).and_then(|bytes| text::decode(&bytes));
-        let record = text.and_then(|text| serde_json::from_str(&text).map_err(|error| error.to_string()));
-        record.map_err(|cause| format!("{} is not the record of a pool: {cause}", file.display()))
+        let text = fs::read(&file).map_err(InvalidInput::new).and_then(|bytes| text::decode(&bytes));
+        let record = text.and_then(|text| serde_json::from_str(&text).map_err(InvalidInput::new));
+        record.map_err(|cause| invalid!("{} is not the record of a pool: {cause}", file.display()))
     }
 
     pub(super) fn write(&self, out: &Path) -> Result<()> {

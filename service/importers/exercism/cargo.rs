@@ -3,6 +3,7 @@
 use toml::{Table, Value};
 
 use crate::domain::{
+    error::{InvalidInput, invalid},
     text,
     tree::{File, Tree, TreePath},
 };
@@ -16,9 +17,9 @@ pub struct Package {
 
 impl Package {
     /// Takes only the crates and features from the example's manifest.
-    pub fn new(stub: &File, example: Option<&File>) -> Result<Self, String> {
-        let mut manifest = parse(stub).map_err(|cause| format!("{MANIFEST}: {cause}"))?;
-        let example = example.map(parse).transpose().map_err(|cause| format!("the example's {MANIFEST}: {cause}"))?;
+    pub fn new(stub: &File, example: Option<&File>) -> Result<Self, InvalidInput> {
+        let mut manifest = parse(stub).map_err(|cause| invalid!("{MANIFEST}: {cause}"))?;
+        let example = example.map(parse).transpose().map_err(|cause| invalid!("the example's {MANIFEST}: {cause}"))?;
         for (section, more) in example.unwrap_or_default() {
             if let Value::Table(more) = more
                 && (CRATE_LISTS.contains(&section.as_str()) || section == "features")
@@ -35,7 +36,7 @@ impl Package {
     }
 
     /// The keys of `task.toml` that run every test.
-    pub fn keys(&self, hidden: &Tree, in_release_mode: bool) -> Result<Table, String> {
+    pub fn keys(&self, hidden: &Tree, in_release_mode: bool) -> Result<Table, InvalidInput> {
         let is_root = |path: &&str| match path.split('/').collect::<Vec<_>>()[..] {
             ["tests", name] => name.ends_with(".rs"),
             ["tests", _, name] => name == "main.rs",
@@ -43,7 +44,7 @@ impl Package {
         };
         let targets = Vec::from_iter(hidden.paths().map(TreePath::as_str).filter(is_root));
         if targets.is_empty() {
-            return Err("tests/ holds no test, and one in src/ could be edited away; move the tests there".to_owned());
+            return Err("tests/ holds no test, and one in src/ could be edited away; move the tests there".into());
         }
         let flags = [self.has("features").then_some("--all-features"), in_release_mode.then_some("--release")];
         let args = Vec::from_iter(flags.into_iter().flatten());
@@ -68,6 +69,6 @@ impl Package {
     }
 }
 
-fn parse(file: &File) -> Result<Table, String> {
-    text::decode(file.content())?.parse::<Table>().map_err(|error| error.to_string())
+fn parse(file: &File) -> Result<Table, InvalidInput> {
+    text::decode(file.content())?.parse::<Table>().map_err(InvalidInput::new)
 }

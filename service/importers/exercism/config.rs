@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::domain::{
+    error::{InvalidInput, invalid},
     syntax::Language,
     text::{self, some_of},
     tree::TreePath,
@@ -28,12 +29,12 @@ struct Files {
 }
 
 impl Config {
-    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let read = text::decode(bytes).and_then(|text| serde_json::from_str(&text).map_err(|error| error.to_string()));
-        read.map_err(|cause| format!("{CONFIG}: {cause}"))
+    pub fn parse(bytes: &[u8]) -> Result<Self, InvalidInput> {
+        let read = text::decode(bytes).and_then(|text| serde_json::from_str(&text).map_err(InvalidInput::new));
+        read.map_err(|cause| invalid!("{CONFIG}: {cause}"))
     }
 
-    pub fn id(&self, slug: &str) -> Result<String, String> {
+    pub fn id(&self, slug: &str) -> Result<String, InvalidInput> {
         let track = match self.language()? {
             Language::Python => "python",
             Language::Rust => "rust",
@@ -41,9 +42,9 @@ impl Config {
         Ok(format!("exercism/{track}/{slug}"))
     }
 
-    pub(super) fn language(&self) -> Result<Language, String> {
+    pub(super) fn language(&self) -> Result<Language, InvalidInput> {
         self.files.solution.iter().find_map(|path| Language::of(path.as_str())).ok_or_else(|| {
-            format!(
+            invalid!(
                 "only Python and Rust exercises can be imported, and `files.solution` is [{}]",
                 some_of(&self.files.solution)
             )
@@ -51,12 +52,12 @@ impl Config {
     }
 
     /// Each stub, with the example that takes its place.
-    pub(super) fn answers(&self) -> Result<Vec<(&TreePath, &TreePath)>, String> {
+    pub(super) fn answers(&self) -> Result<Vec<(&TreePath, &TreePath)>, InvalidInput> {
         let language = Some(self.language()?);
         let [stubs, examples] = [&self.files.solution, &self.files.example]
             .map(|paths| Vec::from_iter(paths.iter().filter(|path| Language::of(path.as_str()) == language)));
         if stubs.len() != examples.len() {
-            return Err(format!("{CONFIG}: `files.example` must name one source file for each of {}", some_of(stubs)));
+            return Err(invalid!("{CONFIG}: `files.example` must name one source file for each of {}", some_of(stubs)));
         }
         let namesake = |stub: &TreePath| examples.iter().copied().find(|example| example.name() == stub.name());
         let by_name: Option<Vec<_>> = stubs.iter().map(|stub| namesake(stub)).collect();

@@ -7,6 +7,7 @@ mod refactoring;
 use toml::{Table, Value};
 
 use crate::domain::{
+    error::{InvalidInput, invalid},
     syntax::Language,
     text,
     tree::{File, FileKind, Tree, TreePath},
@@ -26,7 +27,7 @@ pub struct Exercise<'a> {
 
 impl Exercise<'_> {
     /// The task's folder.
-    pub fn task(&self) -> Result<Tree, String> {
+    pub fn task(&self) -> Result<Tree, InvalidInput> {
         let config = Config::parse(self.file(CONFIG)?.content())?;
         let (language, answers) = (config.language()?, config.answers()?);
         let (mut workspace, hidden) = self.divided(&config, language)?;
@@ -59,7 +60,7 @@ impl Exercise<'_> {
             workspace.overlay(&hidden);
         }
         let reference = answers.iter().map(|(stub, example)| Ok(((*stub).clone(), self.file(example.as_str())?)));
-        place(&mut task, "reference", reference.collect::<Result<Tree, String>>()?.iter())?;
+        place(&mut task, "reference", reference.collect::<Result<Tree, InvalidInput>>()?.iter())?;
         place(&mut task, "workspace", workspace.iter())?;
         place(&mut task, "hidden", hidden.iter())?;
         task.overlay(&Tree::of(&[("task.toml", &manifest.to_string()), ("prompt.md", &format!("{prompt}\n"))]));
@@ -67,7 +68,7 @@ impl Exercise<'_> {
     }
 
     /// The workspace and the tests. Neither holds an example, or the folders of approaches, articles and metadata.
-    fn divided(&self, config: &Config, language: Language) -> Result<(Tree, Tree), String> {
+    fn divided(&self, config: &Config, language: Language) -> Result<(Tree, Tree), InvalidInput> {
         let (mut workspace, mut hidden) = (Tree::default(), Tree::default());
         let is_private = |path: &TreePath| {
             config.is_example(path) || path.folders().next().is_some_and(|top| top.starts_with('.') && top != ".cargo")
@@ -83,26 +84,26 @@ impl Exercise<'_> {
             side.insert(path.clone(), self.file(place)?);
         }
         match config.student_files().find(|path| is_private(path) || !self.files.contains(path.as_str())) {
-            Some(path) => Err(format!("{CONFIG} names {path}, which is not among the exercise's public files")),
+            Some(path) => Err(invalid!("{CONFIG} names {path}, which is not among the exercise's public files")),
             None => Ok((workspace, hidden)),
         }
     }
 
-    fn instructions(&self) -> Result<String, String> {
+    fn instructions(&self) -> Result<String, InvalidInput> {
         self.file(".docs/instructions.md")?;
         let paths = DOCS.iter().map(|name| format!(".docs/{name}")).filter(|path| self.files.contains(path));
         let read = |path: String| {
-            let text = text::decode(self.file(&path)?.content()).map_err(|cause| format!("{path}: {cause}"))?;
+            let text = text::decode(self.file(&path)?.content()).map_err(|cause| invalid!("{path}: {cause}"))?;
             Ok(text.trim().to_owned())
         };
-        Ok(paths.map(read).collect::<Result<Vec<_>, String>>()?.join("\n\n"))
+        Ok(paths.map(read).collect::<Result<Vec<_>, InvalidInput>>()?.join("\n\n"))
     }
 
     /// Sources and documents lose a byte order mark and CRLF, which mean nothing in them. Data stays as it is.
-    fn file(&self, path: &str) -> Result<File, String> {
-        let file = self.files.get(path).ok_or_else(|| format!("{path} is missing"))?;
+    fn file(&self, path: &str) -> Result<File, InvalidInput> {
+        let file = self.files.get(path).ok_or_else(|| invalid!("{path} is missing"))?;
         if file.kind == FileKind::Link {
-            return Err(format!("{path} is a link; put a copy of the file in its place"));
+            return Err(invalid!("{path} is a link; put a copy of the file in its place"));
         }
         let is_text = [".py", ".rs", ".toml", ".md", ".gitignore"].iter().any(|ending| path.ends_with(ending));
         Ok(match text::decode(file.content()) {
@@ -116,7 +117,7 @@ fn place<'a>(
     task: &mut Tree,
     folder: &str,
     files: impl Iterator<Item = (&'a TreePath, &'a File)>,
-) -> Result<(), String> {
+) -> Result<(), InvalidInput> {
     for (path, file) in files {
         task.insert(TreePath::new(&format!("{folder}/{path}"))?, file.clone());
     }

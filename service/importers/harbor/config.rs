@@ -5,7 +5,12 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::Value;
 
-use crate::domain::{run::Limits, text::decode, tree::Tree};
+use crate::domain::{
+    error::{InvalidInput, invalid},
+    run::Limits,
+    text::decode,
+    tree::Tree,
+};
 
 /// Harbor's usual 10 GiB is disk, and a trial's is memory.
 const MAX_DISK_MB: u32 = 2048;
@@ -60,12 +65,12 @@ pub struct Phase {
 }
 
 impl Config {
-    pub fn in_folder(folder: &Tree) -> Result<Self, String> {
+    pub fn in_folder(folder: &Tree) -> Result<Self, InvalidInput> {
         let file = folder.get("task.toml").ok_or("task.toml is missing")?;
-        let text = decode(file.content()).map_err(|cause| format!("task.toml: {cause}"))?;
+        let text = decode(file.content()).map_err(|cause| invalid!("task.toml: {cause}"))?;
         toml::from_str(&text).map_err(|error| {
             let line = error.span().map_or(1, |span| 1 + text[..span.start].matches('\n').count());
-            format!("task.toml, line {line}: it is not as Harbor writes it: {}", error.message())
+            invalid!("task.toml, line {line}: it is not as Harbor writes it: {}", error.message())
         })
     }
 
@@ -107,7 +112,7 @@ impl Config {
         rules.into_iter().filter_map(|(applies, obstacle)| applies.then_some(obstacle))
     }
 
-    pub fn limits(&self) -> Result<Limits, String> {
+    pub fn limits(&self) -> Result<Limits, InvalidInput> {
         let Environment { cpus, memory_mb, memory, storage_mb, storage, .. } = &self.environment;
         Ok(Limits {
             timeout_seconds: self.verifier.timeout_sec.unwrap_or(600.0),
@@ -119,20 +124,20 @@ impl Config {
     }
 }
 
-fn megabytes(key: &str, size: Option<&str>) -> Result<Option<u32>, String> {
+fn megabytes(key: &str, size: Option<&str>) -> Result<Option<u32>, InvalidInput> {
     let Some(size) = size.map(|size| size.trim().to_uppercase()) else { return Ok(None) };
     let scaled = |(unit, scale): (char, f64)| Some((size.strip_suffix(unit)?.parse::<f64>().ok()? * scale) as u32);
     let found = [('G', 1024.0), ('M', 1.0), ('K', 1.0 / 1024.0)].into_iter().find_map(scaled);
-    found.map(Some).ok_or_else(|| format!("`environment.{key}` is {size:?}: write a size such as \"2G\""))
+    found.map(Some).ok_or_else(|| invalid!("`environment.{key}` is {size:?}: write a size such as \"2G\""))
 }
 
 /// Harbor fills `${NAME}` from its host. Here that would hand a secret to a submission, so only a default is used.
-pub fn settled(section: &str, variables: &Variables) -> Result<Variables, String> {
+pub fn settled(section: &str, variables: &Variables) -> Result<Variables, InvalidInput> {
     let settle = |(name, value): (&String, &String)| {
         let template = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
         match template.map(|inside| (inside, inside.split_once(":-"))) {
             Some((_, Some((host, default)))) if !host.contains(['}', ':']) => Ok((name.clone(), default.to_owned())),
-            Some((host, None)) if !host.contains(['}', ':']) => Err(format!(
+            Some((host, None)) if !host.contains(['}', ':']) => Err(invalid!(
                 "`{section}.env.{name}` is {value}, and the host's variables are never read: write the value, or give \
                  a default as in ${{{host}:-value}}"
             )),

@@ -6,7 +6,10 @@ use super::{
     script::{self, Command, Word},
     uv,
 };
-use crate::domain::text::{clip, shell_word};
+use crate::domain::{
+    error::{InvalidInput, invalid},
+    text::{clip, shell_word},
+};
 
 /// Programs that fetch with one of these subcommands, and whose work cannot be moved.
 const FETCHERS: &[(&str, &[&str])] = &[
@@ -28,7 +31,7 @@ pub struct Offline {
     pub script: String,
 }
 
-pub fn moved_to_setup(text: &str) -> Result<Offline, String> {
+pub fn moved_to_setup(text: &str) -> Result<Offline, InvalidInput> {
     let commands = script::commands(text);
     let (mut setup, mut calls, mut edits) = (Vec::new(), Vec::new(), Vec::<(Range<usize>, String)>::new());
     let (mut uv_version, mut was_moved, mut is_activated) = (None, false, false);
@@ -36,7 +39,7 @@ pub fn moved_to_setup(text: &str) -> Result<Offline, String> {
         let span = command.words[0].span.start..command.words[command.words.len() - 1].span.end;
         let refuse = |why: &str| {
             let line = 1 + text[..span.start].matches('\n').count();
-            format!(
+            invalid!(
                 "tests/test.sh, line {line}: `{}` needs the network, which a trial lacks, and cannot be moved to setup \
                  because {why}: do it in environment/Dockerfile, and remove it here",
                 clip(&text[span.clone()].replace("\\\n", ""), 120)
@@ -51,7 +54,7 @@ pub fn moved_to_setup(text: &str) -> Result<Offline, String> {
         let always_runs = !command.is_nested && command.after.is_none_or(|after| after == "&&" && was_moved);
         was_moved = true;
         if program == "uvx" {
-            let call = uv::Call::read(&called[1..]).map_err(|why| refuse(&why))?;
+            let call = uv::Call::read(&called[1..]).map_err(|why| refuse(why.message()))?;
             edits.push((called[0].span.start..call.end, call.replacement()));
             calls.push(call.setup());
             was_moved = false;
@@ -181,7 +184,7 @@ mod tests {
             ("npm ci", "only apt"),
             ("wget https://example.com/data", "only apt"),
         ] {
-            let problem = moved_to_setup(&format!("#!/bin/sh\n{script}")).unwrap_err();
+            let problem = moved_to_setup(&format!("#!/bin/sh\n{script}")).unwrap_err().to_string();
             assert!(problem.contains("line 2") && problem.contains(why), "{problem}");
         }
     }

@@ -5,6 +5,7 @@ use toml::{Table, Value, toml};
 use super::Source;
 use crate::{
     domain::{
+        error::{InvalidInput, invalid},
         run::Limits,
         submission::patch,
         task::{manifest::Manifest, scope::Scope},
@@ -38,23 +39,23 @@ impl Source {
     }
 
     /// Refuses the limits and the workdir that sealing would, before anything is run with them.
-    pub fn check(&self, workdir: &str) -> Result<(), String> {
+    pub fn check(&self, workdir: &str) -> Result<(), InvalidInput> {
         let problems = Manifest::parse(self.manifest(workdir).to_string().as_bytes())?.problems();
         if problems.iter().any(|problem| problem.contains("sandbox.workdir")) {
-            return Err(format!(
+            return Err(invalid!(
                 "its workdir is {workdir}, and a submission is the files of one folder outside the system's: name a \
                  folder such as /app with WORKDIR or `environment.workdir`"
             ));
         }
-        if problems.is_empty() { Ok(()) } else { Err(problems.join("; ")) }
+        if problems.is_empty() { Ok(()) } else { Err(problems.join("; ").into()) }
     }
 
-    pub fn task(&self, Observed { workdir, start, solved, skills }: Observed) -> Result<Tree, String> {
+    pub fn task(&self, Observed { workdir, start, solved, skills }: Observed) -> Result<Tree, InvalidInput> {
         let [mut start, mut solved] = [start, solved].map(folder::without_tool_output);
         self.keeps_its_answer(&workdir, &start)?;
         let changes = start.changes_to(&solved);
         if changes.is_empty() {
-            return Err(format!(
+            return Err(invalid!(
                 "solution/solve.sh changes no file in {workdir}, and a submission is only the files there: have the \
                  task's work end up in that folder"
             ));
@@ -120,7 +121,7 @@ impl Source {
 }
 
 /// Where the right answer changes a file that is protected by default, such as setup.cfg, so may a submission.
-fn open_to_edits(manifest: &mut Table, start: &Tree, changes: &Changes) -> Result<(), String> {
+fn open_to_edits(manifest: &mut Table, start: &Tree, changes: &Changes) -> Result<(), InvalidInput> {
     let scope = Scope::new(&Manifest::parse(manifest.to_string().as_bytes())?, start)?;
     let closed: Vec<_> = changes.keys().filter(|path| !scope.is_wholly_open(path)).collect();
     if !closed.is_empty() {
@@ -131,14 +132,14 @@ fn open_to_edits(manifest: &mut Table, start: &Tree, changes: &Changes) -> Resul
 }
 
 /// Only a patch can delete, and only whole files can hold any bytes.
-fn reference(start: &Tree, solved: &Tree, changes: Changes) -> Result<Tree, String> {
+fn reference(start: &Tree, solved: &Tree, changes: Changes) -> Result<Tree, InvalidInput> {
     let deleted = some_of(changes.iter().filter(|(_, file)| file.is_none()).map(|(path, _)| path));
     if deleted.is_empty() {
         return changes.into_iter().filter_map(|(path, file)| Some((path, file?))).collect::<Tree>().under("reference");
     }
     let diff = patch::diff(start, solved);
     if !patch::apply(start, diff.as_bytes(), &|_| true).is_ok_and(|applied| applied.changes == changes) {
-        return Err(format!(
+        return Err(invalid!(
             "solution/solve.sh both deletes files ({deleted}) and changes some that a text patch cannot hold: have it do \
              only one of the two"
         ));

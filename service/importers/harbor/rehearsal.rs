@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{Observed, STAGING, Source};
 use crate::{
     domain::{
+        error::{InvalidInput, invalid},
         run::{ContainerSpec, Ending, Job, Limits, Runner},
         text::shell_word,
         tree::{Tree, TreeLimit},
@@ -19,16 +20,16 @@ const PACK: &str = "tar -cf - --exclude=node_modules --exclude=.venv . >&3";
 /// Entry points of official images that only run a command such as Harbor's.
 const IDLE_ENTRYPOINTS: [&str; 3] = ["docker-entrypoint.sh", "docker-php-entrypoint", "/__cacert_entrypoint.sh"];
 
-pub async fn observe(docker: &Docker, source: &Source) -> Result<Observed, String> {
+pub async fn observe(docker: &Docker, source: &Source) -> Result<Observed, InvalidInput> {
     let base = match &source.image {
         Some(name) => BaseImage::Named(name.clone()),
         None => BaseImage::Dockerfile { text: source.dockerfile.clone(), context: source.environment.clone() },
     };
     let builder = ImageBuilder::new(docker.clone());
-    let startup = builder.startup(&base, &|_| {}).await.map_err(|error| error.to_string())?;
+    let startup = builder.startup(&base, &|_| {}).await.map_err(InvalidInput::new)?;
     let is_idle = |program: &String| IDLE_ENTRYPOINTS.contains(&&**program) && !source.dockerfile.contains(program);
     if !startup.entrypoint.iter().all(is_idle) {
-        return Err(format!(
+        return Err(invalid!(
             "its image has the ENTRYPOINT {}, which a trial does not run: do that work in the Dockerfile, or in \
              tests/test.sh without root, and end the Dockerfile with `ENTRYPOINT []`",
             startup.entrypoint.join(" ")
@@ -38,15 +39,15 @@ pub async fn observe(docker: &Docker, source: &Source) -> Result<Observed, Strin
     source.check(&workdir)?;
     let (setup, env) = (vec![Source::links("/solution")], source.env.clone());
     let recipe = Recipe { base, setup, env, workdir: workdir.clone(), workspace: Tree::default() };
-    let image_id = builder.prepare(&recipe, &|_| {}).await.map_err(|error| error.to_string())?;
+    let image_id = builder.prepare(&recipe, &|_| {}).await.map_err(InvalidInput::new)?;
     let limits = Limits { timeout_seconds: source.solution_seconds, ..source.limits };
     let spec = ContainerSpec { image_id, workdir: workdir.clone(), limits, runner: Runner::Shell };
     let files_after = async |command: &str, tree: Tree, env: BTreeMap<String, String>| {
         let job = Job::shell(&format!("{command} && {PACK}"), tree, env, 2000);
-        let output = docker.run(&spec, job, "import").await.map_err(|error| error.to_string())?;
+        let output = docker.run(&spec, job, "import").await.map_err(InvalidInput::new)?;
         let how = match output.ending {
             Ending::Exited(0) => {
-                return archive::read(&output.events, TreeLimit::LOCAL).map_err(|error| error.to_string());
+                return archive::read(&output.events, TreeLimit::LOCAL).map_err(InvalidInput::new);
             }
             Ending::Exited(status) => format!("it ended with status {status}"),
             Ending::Timeout => "it outlasted `agent.timeout_sec`".to_owned(),
@@ -54,7 +55,7 @@ pub async fn observe(docker: &Docker, source: &Source) -> Result<Observed, Strin
             Ending::TooLarge => "its files do not fit `environment.storage_mb`".to_owned(),
             Ending::Lost => "its container was lost".to_owned(),
         };
-        Err(format!("{how}\n{}", String::from_utf8_lossy(&output.log)).trim_end().to_owned())
+        Err(format!("{how}\n{}", String::from_utf8_lossy(&output.log)).trim_end().into())
     };
     let read = async |place: &str, tree| {
         let files = files_after(&format!("cd {}", shell_word(place)), tree, BTreeMap::new()).await;

@@ -5,6 +5,7 @@ use super::{
     downloads,
 };
 use crate::domain::{
+    error::{InvalidInput, invalid},
     run::Limits,
     text::decode,
     tree::{File, FileKind, Tree, TreePath},
@@ -41,7 +42,7 @@ pub fn id(folder: &Tree, folder_name: &str) -> String {
 
 impl Source {
     /// With `build`, a Dockerfile wins over `docker_image`.
-    pub fn read(id: &str, folder: &Tree, build: bool) -> Result<Self, String> {
+    pub fn read(id: &str, folder: &Tree, build: bool) -> Result<Self, InvalidInput> {
         let config = Config::in_folder(folder)?;
         let compose = COMPOSE_FILES.into_iter().filter(|path| folder.contains(path)).map(|path| {
             format!(
@@ -51,7 +52,7 @@ impl Source {
         });
         let obstacles: Vec<_> = compose.chain(config.obstacles().map(str::to_owned)).collect();
         if !obstacles.is_empty() {
-            return Err(obstacles.join("; also, "));
+            return Err(obstacles.join("; also, ").into());
         }
         let has_dockerfile = folder.contains("environment/Dockerfile");
         let image = config.environment.docker_image.clone().filter(|_| !(build && has_dockerfile));
@@ -89,7 +90,7 @@ impl Source {
     }
 
     /// Refuses a copy of solve.sh among files that reach a submission.
-    pub(super) fn keeps_its_answer(&self, place: &str, files: &Tree) -> Result<(), String> {
+    pub(super) fn keeps_its_answer(&self, place: &str, files: &Tree) -> Result<(), InvalidInput> {
         let solve = self.solution.get("solve.sh").map(File::content);
         let is_copy = |file: &File| {
             let may_be = solve.is_some_and(|solve| file.content().len() <= 4 * solve.len());
@@ -97,22 +98,22 @@ impl Source {
         };
         match files.iter().find(|(_, file)| is_copy(file)) {
             Some((path, _)) => {
-                Err(format!("{place}/{path} is a copy of solve.sh that a submission could run: remove it"))
+                Err(invalid!("{place}/{path} is a copy of solve.sh that a submission could run: remove it"))
             }
             None => Ok(()),
         }
     }
 }
 
-fn text(folder: &Tree, path: &str, cure: &str) -> Result<String, String> {
-    let file = folder.get(path).ok_or_else(|| format!("{path} is missing: {cure}"))?;
-    plain(file).map_err(|cause| format!("{path}: {cause}"))
+fn text(folder: &Tree, path: &str, cure: &str) -> Result<String, InvalidInput> {
+    let file = folder.get(path).ok_or_else(|| invalid!("{path} is missing: {cure}"))?;
+    plain(file).map_err(|cause| invalid!("{path}: {cause}"))
 }
 
 /// A file's text, whichever editor saved it.
-fn plain(file: &File) -> Result<String, String> {
+fn plain(file: &File) -> Result<String, InvalidInput> {
     if file.kind == FileKind::Link {
-        return Err("it is a link; copy the file instead".to_owned());
+        return Err("it is a link; copy the file instead".into());
     }
     Ok(format!("{}\n", decode(file.content())?.replace("\r\n", "\n").trim_matches('\n')))
 }

@@ -1,7 +1,10 @@
 //! `uvx`, which fetches a tool when it runs. Setup makes the same environment beforehand.
 
 use super::script::Word;
-use crate::domain::text::shell_word;
+use crate::domain::{
+    error::{InvalidInput, invalid},
+    text::shell_word,
+};
 
 const HOME: &str = "/opt/harbor";
 
@@ -16,7 +19,7 @@ pub struct Call {
 
 impl Call {
     /// `arguments` follow `uvx`. The error names what stands in the way.
-    pub fn read(arguments: &[Word]) -> Result<Self, String> {
+    pub fn read(arguments: &[Word]) -> Result<Self, InvalidInput> {
         let (mut python, mut from, mut packages, mut words) = (None, None, Vec::new(), arguments.iter());
         let mut next = || words.next().filter(|word| word.is_literal).ok_or("its tool is known only when it runs");
         loop {
@@ -28,13 +31,13 @@ impl Call {
                 "-p" | "--python" => python = Some(value()?),
                 "--from" => from = Some(value()?),
                 "-q" | "--quiet" | "--isolated" | "--no-cache" | "--offline" => {}
-                _ if option.starts_with('-') => return Err(format!("the option {option} is not known")),
+                _ if option.starts_with('-') => return Err(invalid!("the option {option} is not known")),
                 _ => {
                     let tool = word.text.split(['@', '=', '<', '>', '[']).next().unwrap_or_default().to_owned();
                     let own = (tool != "python").then(|| word.text.trim_end_matches("@latest").replace('@', "=="));
                     packages.extend(from.or(own));
                     return match packages.iter().find(|package| !is_package(package)) {
-                        Some(local) => Err(format!("{local} is not a package's name")),
+                        Some(local) => Err(invalid!("{local} is not a package's name")),
                         None => Ok(Self { python, packages, tool, end: word.span.end }),
                     };
                 }

@@ -3,7 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::formats::records::Row;
+use crate::{
+    domain::error::{InvalidInput, invalid},
+    formats::records::Row,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Code {
@@ -25,9 +28,9 @@ struct Whole {
 
 impl Sample {
     /// A row that has both is read as its `completion`, since a file for human-eval may carry a right answer beside it.
-    pub fn of(row: &Row) -> Result<Self, String> {
+    pub fn of(row: &Row) -> Result<Self, InvalidInput> {
         match (&row.value["solution"], &row.value["completion"]) {
-            (Value::Null, Value::Null) => Err(format!("line {}: give a `completion` or a `solution`", row.line)),
+            (Value::Null, Value::Null) => Err(invalid!("line {}: give a `completion` or a `solution`", row.line)),
             (_, Value::Null) => {
                 row.parse().map(|Whole { task_id, solution }| Self { task_id, code: Code::Solution(solution) })
             }
@@ -55,7 +58,7 @@ mod tests {
         assert_eq!(code(json!("s"), json!("")), Ok(Code::Completion(String::new())));
         assert_eq!(code(json!(null), json!("c")), Ok(Code::Completion("c".into())));
         assert_eq!(code(json!(1), json!("c")), Ok(Code::Completion("c".into())));
-        assert!(code(json!(1), json!(null)).unwrap_err().starts_with("line 3, field `solution`"));
-        assert!(code(json!(null), json!(null)).unwrap_err().contains("`completion` or a `solution`"));
+        assert!(code(json!(1), json!(null)).unwrap_err().message().starts_with("line 3, field `solution`"));
+        assert!(code(json!(null), json!(null)).unwrap_err().message().contains("`completion` or a `solution`"));
     }
 }

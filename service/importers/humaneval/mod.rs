@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::domain::{
+    error::{InvalidInput, invalid},
     text::{clip, fenced},
     tree::Tree,
     verdict::{Outcome, Reason},
@@ -23,13 +24,13 @@ pub struct Problem {
 
 impl Problem {
     /// The task's folder. A completion is appended to the prompt, as human-eval does.
-    pub fn task(&self) -> Result<Tree, String> {
+    pub fn task(&self) -> Result<Tree, InvalidInput> {
         let Self { task_id, prompt, entry_point, canonical_solution, test } = self;
         if !entry_point.chars().all(is_name_part) || entry_point.chars().next().is_none_or(char::is_numeric) {
-            return Err(format!("{task_id}: `entry_point` {:?} is not a Python name", clip(entry_point, 100)));
+            return Err(invalid!("{task_id}: `entry_point` {:?} is not a Python name", clip(entry_point, 100)));
         }
         if !test.lines().any(|line| defines(line, "check")) {
-            return Err(format!("{task_id}: `test` does not define check(candidate)"));
+            return Err(invalid!("{task_id}: `test` does not define check(candidate)"));
         }
         let manifest = format!(
             "id = {}\nverifier = \"pytest\"\nisolation = \"separate\"\n\n\
@@ -146,8 +147,12 @@ mod tests {
 
     #[test]
     fn a_problem_that_cannot_run_is_refused() {
-        assert!(Problem { entry_point: "a; b".into(), ..problem() }.task().unwrap_err().contains("entry_point"));
-        assert!(Problem { test: "def checks(): pass".into(), ..problem() }.task().unwrap_err().contains("check("));
+        assert!(
+            Problem { entry_point: "a; b".into(), ..problem() }.task().unwrap_err().message().contains("entry_point")
+        );
+        assert!(
+            Problem { test: "def checks(): pass".into(), ..problem() }.task().unwrap_err().message().contains("check(")
+        );
     }
 
     #[test]

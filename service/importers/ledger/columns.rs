@@ -6,7 +6,10 @@ use serde_json::{Map, Value};
 
 use super::{github, row};
 use crate::{
-    domain::text::{clip, nearest, some_of},
+    domain::{
+        error::{InvalidInput, invalid},
+        text::{clip, nearest, some_of},
+    },
     formats::{csv::column_name, records::Row},
 };
 
@@ -76,7 +79,7 @@ fn lookup<'a>(row: &'a Map<String, Value>, column: &str) -> Option<&'a Value> {
 }
 
 impl Columns {
-    pub fn new(given: &BTreeMap<String, String>) -> Result<Self, String> {
+    pub fn new(given: &BTreeMap<String, String>) -> Result<Self, InvalidInput> {
         let mut chosen = BTreeMap::new();
         for (name, column) in given {
             let field = field_named(name).or_else(|| field_of_alias(name)).ok_or_else(|| {
@@ -85,7 +88,7 @@ impl Columns {
                 format!("`--column` names the unknown field `{name}`; {cure}")
             })?;
             if chosen.insert(field, column.trim().to_owned()).is_some() {
-                return Err(format!("`--column` names the field `{field}` twice"));
+                return Err(invalid!("`--column` names the field `{field}` twice"));
             }
         }
         Ok(Self(chosen))
@@ -97,20 +100,20 @@ impl Columns {
         chosen.into_iter().chain(["key", "deliverable"].map(str::to_owned)).collect()
     }
 
-    pub fn require_present(&self, rows: &[Row]) -> Result<(), String> {
+    pub fn require_present(&self, rows: &[Row]) -> Result<(), InvalidInput> {
         let rows = || rows.iter().filter_map(|row| row.value.as_object());
         let is_absent = |column: &&String| !column.is_empty() && rows().all(|row| lookup(row, column).is_none());
         match self.0.values().find(is_absent) {
             Some(column) if rows().next().is_some() => {
                 let present: BTreeSet<_> = rows().flat_map(Map::keys).collect();
-                Err(format!("it has no column `{column}` with a value; it has {}", some_of(present)))
+                Err(invalid!("it has no column `{column}` with a value; it has {}", some_of(present)))
             }
             _ => Ok(()),
         }
     }
 
-    pub fn sort(&self, value: Value) -> Result<Cells, String> {
-        let Value::Object(mut row) = value else { return Err("a row is a JSON object".to_owned()) };
+    pub fn sort(&self, value: Value) -> Result<Cells, InvalidInput> {
+        let Value::Object(mut row) = value else { return Err("a row is a JSON object".into()) };
         let mut cells = Cells { is_pull_request: github::is_pull_request(&row), ..Cells::default() };
         for (field, column) in self.0.iter().filter(|(_, column)| !column.is_empty()) {
             cells.fields.extend(lookup(&row, column).and_then(text_of).map(|text| (*field, text)));
@@ -126,7 +129,7 @@ impl Columns {
         for (heading, text) in row.into_iter().filter_map(|(heading, value)| Some((heading, text_of(&value)?))) {
             if let Some(field) = field_named(&heading).filter(is_open) {
                 if cells.fields.insert(field, text.clone()).is_some_and(|other| other != text) {
-                    return Err(format!("two columns give `{field}`, and they disagree"));
+                    return Err(invalid!("two columns give `{field}`, and they disagree"));
                 }
             } else if let Some(field) = field_of_alias(&heading).filter(is_open) {
                 aliased.push((field, heading, text));
@@ -142,7 +145,7 @@ impl Columns {
             match cells.fields.get(field) {
                 None => drop(cells.fields.insert(field, text)),
                 Some(own) if field == "outcome" && row::outcome(own) != row::outcome(&text) => {
-                    return Err(format!(
+                    return Err(invalid!(
                         "`outcome` is {:?} but `{heading}` is {:?}; choose one with `--column outcome=COLUMN`",
                         clip(own, 60),
                         clip(&text, 60)
@@ -155,13 +158,16 @@ impl Columns {
     }
 
     /// Refuses a file whose only verdicts would become labels, which no count ever reads.
-    pub fn require_no_lost_verdicts<'a>(&self, rows: impl Iterator<Item = &'a Cells> + Clone) -> Result<(), String> {
+    pub fn require_no_lost_verdicts<'a>(
+        &self,
+        rows: impl Iterator<Item = &'a Cells> + Clone,
+    ) -> Result<(), InvalidInput> {
         if self.0.contains_key("outcome") || rows.clone().any(|cells| cells.fields.contains_key("outcome")) {
             return Ok(());
         }
         let mut others = rows.filter(|cells| !cells.is_pull_request).flat_map(|cells| &cells.others);
         match others.find(|(heading, text)| LIKE_OUTCOME.contains(&&*folded(heading)) || row::is_verdict_word(text)) {
-            Some((heading, _)) => Err(format!(
+            Some((heading, _)) => Err(invalid!(
                 "the column `{heading}` seems to hold verdicts. Read it so with `--column 'outcome={heading}'`, or keep \
                  it as a label with `--column outcome=`"
             )),

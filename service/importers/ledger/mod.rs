@@ -15,6 +15,7 @@ use chrono_tz::Tz;
 use self::columns::Columns;
 use crate::{
     domain::{
+        error::{InvalidInput, invalid},
         text::{clip, fold_spelling, some_of},
         time::{self, DateOrder},
         verdict::{Claim, Class},
@@ -78,7 +79,7 @@ pub struct OldLedger {
 }
 
 /// An error is a fault of the whole file.
-pub fn read(bytes: &[u8], max_bytes: u64, options: &Options) -> Result<OldLedger, String> {
+pub fn read(bytes: &[u8], max_bytes: u64, options: &Options) -> Result<OldLedger, InvalidInput> {
     let columns = Columns::new(&options.columns)?;
     let Table { rows, bad_lines } = records::read_table(bytes, max_bytes, &columns.header_names())?;
     columns.require_present(&rows)?;
@@ -91,7 +92,7 @@ pub fn read(bytes: &[u8], max_bytes: u64, options: &Options) -> Result<OldLedger
         let place = if share_lines { Place::Item(index + 1) } else { Place::Line(line) };
         match columns.sort(value) {
             Ok(cells) => sorted.push((place, cells)),
-            Err(cause) => ledger.bad_rows.push((place, cause)),
+            Err(cause) => ledger.bad_rows.push((place, cause.into())),
         }
     }
     let all_cells = || sorted.iter().map(|(_, cells)| cells);
@@ -109,7 +110,7 @@ pub fn read(bytes: &[u8], max_bytes: u64, options: &Options) -> Result<OldLedger
     for (place, cells) in sorted {
         match row::read(place, cells, options, order).and_then(|entry| require_one_spelling(entry, &mut agents)) {
             Ok(entry) => ledger.entries.push(entry),
-            Err(cause) => ledger.bad_rows.push((place, cause)),
+            Err(cause) => ledger.bad_rows.push((place, cause.into())),
         }
     }
     ledger.bad_rows.sort();
@@ -117,14 +118,14 @@ pub fn read(bytes: &[u8], max_bytes: u64, options: &Options) -> Result<OldLedger
 }
 
 /// `Builder` beside `builder` would be two agents in every report, for good.
-fn require_one_spelling(entry: Entry, agents: &mut HashMap<String, (String, Place)>) -> Result<Entry, String> {
+fn require_one_spelling(entry: Entry, agents: &mut HashMap<String, (String, Place)>) -> Result<Entry, InvalidInput> {
     let (first, place) =
         agents.entry(fold_spelling(&entry.agent)).or_insert_with(|| (entry.agent.clone(), entry.place));
     if *first == entry.agent {
         return Ok(entry);
     }
     let (own, first) = (clip(&entry.agent, 60), clip(first, 60));
-    Err(format!("the agent {own:?} looks like another spelling of {first:?} in {place}; spell them alike"))
+    Err(invalid!("the agent {own:?} looks like another spelling of {first:?} in {place}; spell them alike"))
 }
 
 impl OldLedger {

@@ -3,6 +3,7 @@
 use super::{Entry, Options, Place, columns::Cells};
 use crate::{
     domain::{
+        error::{InvalidInput, invalid},
         text::{clip, fold_spelling},
         time::{self, DateOrder},
         verdict::{Claim, Class},
@@ -29,18 +30,23 @@ const RESULTS: [(&str, Claim); 4] =
     [("pass", Claim::Pass), ("passed", Claim::Pass), ("fail", Claim::Fail), ("failed", Claim::Fail)];
 
 /// The error names every bad cell of the row.
-pub(super) fn read(place: Place, cells: Cells, options: &Options, order: Option<DateOrder>) -> Result<Entry, String> {
+pub(super) fn read(
+    place: Place,
+    cells: Cells,
+    options: &Options,
+    order: Option<DateOrder>,
+) -> Result<Entry, InvalidInput> {
     let Cells { mut fields, mut others, labels, .. } = cells;
     let mut take = |name: &str| fields.remove(name);
-    let missing = |name: &str| format!("`{name}` is missing");
+    let missing = |name: &str| invalid!("`{name}` is missing");
     let time = |name: &str, text: Option<String>| {
         let time = text.map(|text| time::parse_cell(&text, options.zone, order)).transpose();
-        time.map_err(|cause| format!("`{name}`: {cause}"))
+        time.map_err(|cause| invalid!("`{name}`: {cause}"))
     };
     let key = take("key").ok_or_else(|| missing("key"));
     let agent = take("agent").ok_or_else(|| missing("agent"));
     let closed_at = time("closed_at", take("closed_at")).and_then(|at| at.ok_or_else(|| missing("closed_at")));
-    let claim = take("claim").map_or(Ok(None), |text| outcome(&text).map_err(|cause| format!("`claim`: {cause}")));
+    let claim = take("claim").map_or(Ok(None), |text| outcome(&text).map_err(|cause| invalid!("`claim`: {cause}")));
     let verdict = verdict(take("class"), take("outcome"), options.class);
     let has_verdict = matches!(verdict, Ok(Some(_)));
     let [judge, judged_at, comment] =
@@ -72,7 +78,7 @@ pub(super) fn read(place: Place, cells: Cells, options: &Options, order: Option<
         (key, agent, closed_at, claim, verdict, judged_at, excluded) => {
             let causes =
                 [key.err(), agent.err(), closed_at.err(), claim.err(), verdict.err(), judged_at.err(), excluded.err()];
-            Err(causes.into_iter().flatten().collect::<Vec<_>>().join("; "))
+            Err(Vec::from_iter(causes.iter().flatten().map(InvalidInput::message)).join("; ").into())
         }
     }
 }
@@ -90,7 +96,7 @@ pub(super) fn is_verdict_word(text: &str) -> bool {
     meaning(&RESULTS, text).or_else(|| meaning(&REVIEWS, text)).is_some()
 }
 
-pub(super) fn outcome(text: &str) -> Result<Option<Claim>, String> {
+pub(super) fn outcome(text: &str) -> Result<Option<Claim>, InvalidInput> {
     match column_name(text).as_str() {
         word if is_blank(text) || word == "review_required" => Ok(None),
         // `column_name` drops a leading hyphen, and -1 is a vote against.
@@ -99,27 +105,27 @@ pub(super) fn outcome(text: &str) -> Result<Option<Claim>, String> {
         word if NO.contains(&word) => Ok(Some(Claim::Fail)),
         _ => meaning(&RESULTS, text).or_else(|| meaning(&REVIEWS, text)).map(Some).ok_or(()),
     }
-    .map_err(|()| format!("{:?} is not pass, fail, approved or rejected", clip(text, 60)))
+    .map_err(|()| invalid!("{:?} is not pass, fail, approved or rejected", clip(text, 60)))
 }
 
 fn verdict(
     class: Option<String>,
     text: Option<String>,
     default_class: Option<Class>,
-) -> Result<Option<(Class, Claim)>, String> {
+) -> Result<Option<(Class, Claim)>, InvalidInput> {
     let text = text.unwrap_or_default();
-    let outcome = outcome(&text).map_err(|cause| format!("`outcome`: {cause}"))?;
+    let outcome = outcome(&text).map_err(|cause| invalid!("`outcome`: {cause}"))?;
     let class = match class.map(|word| column_name(&word)) {
         Some(word) if matches!(word.as_str(), "none" | "unverified") => None,
         Some(word) if !is_blank(&word) => {
             let word = word.trim_end_matches("_only").trim_end_matches("_reported");
-            Some(clip(word, 60).parse::<Class>().map_err(|cause| format!("`class`: {cause}"))?)
+            Some(clip(word, 60).parse::<Class>().map_err(|cause| invalid!("`class`: {cause}"))?)
         }
         _ => outcome.and(default_class.or(meaning(&REVIEWS, &text).map(|_| Class::Loose))),
     };
     match (class, outcome) {
-        (Some(_), None) => Err("`class` is given, so `outcome` must be pass or fail".to_owned()),
-        (None, Some(_)) => Err("`outcome` is given, so `class` or `--class` must be strict, loose or self".to_owned()),
+        (Some(_), None) => Err("`class` is given, so `outcome` must be pass or fail".into()),
+        (None, Some(_)) => Err("`outcome` is given, so `class` or `--class` must be strict, loose or self".into()),
         (class, outcome) => Ok(class.zip(outcome)),
     }
 }
@@ -129,26 +135,29 @@ fn require_another_judge(
     verdict: Option<(Class, Claim)>,
     agent: Option<&str>,
     judge: Option<&str>,
-) -> Result<Option<(Class, Claim)>, String> {
+) -> Result<Option<(Class, Claim)>, InvalidInput> {
     let folded = |name: &str| fold_spelling(&column_name(name.trim_start_matches('@')));
     let is_own = judge.map(folded).is_some_and(|judge| judge == "self" || agent.map(folded) == Some(judge));
     match verdict {
         Some((class, _)) if is_own && class != Class::SelfReported => {
-            Err(format!("its `judge` is its own agent, so its `class` is self and not {class}"))
+            Err(invalid!("its `judge` is its own agent, so its `class` is self and not {class}"))
         }
         _ => Ok(verdict),
     }
 }
 
 /// An exclusion is permanent, so only a cell that reads as a reason makes one.
-fn exclusion(text: String) -> Result<Option<String>, String> {
+fn exclusion(text: String) -> Result<Option<String>, InvalidInput> {
     let word = column_name(text.trim_end_matches(['.', '!']));
     let is_among = |words: &[&str]| words.contains(&word.as_str());
     if is_blank(&text) || is_blank(&word) || is_among(&NO) || is_among(&NOT_EXCLUDED) {
         return Ok(None);
     }
     if is_among(&YES) || is_among(&NOT_A_REASON) || text.chars().filter(|c| c.is_alphabetic()).count() < 2 {
-        return Err(format!("`excluded` holds the reason for an exclusion, or nothing, and not {:?}", clip(&text, 60)));
+        return Err(invalid!(
+            "`excluded` holds the reason for an exclusion, or nothing, and not {:?}",
+            clip(&text, 60)
+        ));
     }
     Ok(Some(text))
 }

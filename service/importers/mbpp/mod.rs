@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use self::source::Source;
 use crate::domain::{
+    error::{InvalidInput, invalid},
     text::{clip, fenced},
     tree::Tree,
 };
@@ -39,9 +40,9 @@ pub fn id(task_id: &Value) -> Option<String> {
 
 impl Problem {
     /// The task's folder. A completion is the whole program.
-    pub fn task(&self) -> Result<Tree, String> {
+    pub fn task(&self) -> Result<Tree, InvalidInput> {
         let id = id(&self.task_id)
-            .ok_or_else(|| format!("`task_id` {} is not a whole number", clip(&self.task_id.to_string(), 100)))?;
+            .ok_or_else(|| invalid!("`task_id` {} is not a whole number", clip(&self.task_id.to_string(), 100)))?;
         let wording = [&self.text, &self.prompt].into_iter().flatten().find(|text| !text.trim().is_empty());
         let wording = wording.ok_or("neither `text` nor `prompt` describes the problem")?;
         let reference = Source::new(&self.code);
@@ -50,14 +51,14 @@ impl Problem {
         let asserts = self.test_list.iter().filter(|text| !text.trim().is_empty());
         let asserts = asserts.map(|text| Source::checked("test_list", text)).collect::<Result<Vec<_>, _>>()?;
         if !asserts.iter().any(Source::is_assert) {
-            return Err("`test_list` holds no assert".to_owned());
+            return Err("`test_list` holds no assert".into());
         }
 
         let whole = Source::joined([&setup].into_iter().chain(&asserts));
         let used = whole.free_names();
         let wanted: BTreeSet<String> = used.intersection(&reference.definitions()).cloned().collect();
         if wanted.is_empty() {
-            return Err("`test_list` uses nothing that `code` defines, so it would test no submission".to_owned());
+            return Err("`test_list` uses nothing that `code` defines, so it would test no submission".into());
         }
         let borrowed = reference.imports_of(&used);
         let header = Source::joined([&imports].into_iter().chain(borrowed.iter().filter(|one| **one != imports)));
@@ -111,7 +112,7 @@ mod tests {
 
     use super::*;
 
-    fn made(changes: Value) -> Result<Tree, String> {
+    fn made(changes: Value) -> Result<Tree, InvalidInput> {
         let mut row = json!({
             "task_id": 7, "text": "Halve it.", "code": "import os, math as m\r\nimport re\r\nk = 2\r\ndef half(n):\r\n\treturn n / k",
             "test_list": ["assert m.isclose(half(n=1), 0.5) ", "assert [half(k) for k in set([4])] == [2]"],
@@ -164,7 +165,7 @@ mod tests {
             (json!({"test_list": ["assert half(2 == 1"]}), "not valid Python"),
             (json!({"test_list": ["assert re.half(2)"]}), "uses nothing"),
         ] {
-            assert!(made(changes).unwrap_err().contains(cause), "{cause}");
+            assert!(made(changes).unwrap_err().message().contains(cause), "{cause}");
         }
     }
 }

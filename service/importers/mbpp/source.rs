@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use tree_sitter::Node;
 
 use crate::domain::{
+    error::{InvalidInput, invalid},
     syntax::{Syntax, is_function, parts, walk},
     text::clip,
 };
@@ -18,10 +19,10 @@ impl Source {
         Self(text.replace("\r\n", "\n").replace('\r', "\n").trim().to_owned())
     }
 
-    pub fn checked(field: &str, text: &str) -> Result<Self, String> {
+    pub fn checked(field: &str, text: &str) -> Result<Self, InvalidInput> {
         let source = Self::new(text);
         match source.syntax().root().has_error() {
-            true => Err(format!("`{field}` is not valid Python: {}", clip(&source.0, 200))),
+            true => Err(invalid!("`{field}` is not valid Python: {}", clip(&source.0, 200))),
             false => Ok(source),
         }
     }

@@ -10,12 +10,13 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 
 use crate::domain::{
+    error::{InvalidInput, invalid},
     text::clip,
     tree::{File, FileKind, Tree, TreePath},
 };
 
 /// The first clone that has `commit`: one of the `places`, or a folder in one that is named after `repo`.
-pub fn find(places: &[PathBuf], repo: &str, commit: &str) -> Result<PathBuf, String> {
+pub fn find(places: &[PathBuf], repo: &str, commit: &str) -> Result<PathBuf, InvalidInput> {
     let names = [repo.to_owned(), repo.replace('/', "__"), repo.rsplit('/').next().unwrap_or(repo).to_owned()];
     let names = names.iter().filter(|name| TreePath::new(name).is_ok());
     let names: Vec<_> = names.flat_map(|name| [name.clone(), format!("{name}.git")]).collect();
@@ -27,12 +28,12 @@ pub fn find(places: &[PathBuf], repo: &str, commit: &str) -> Result<PathBuf, Str
             Err(error) => tried += &format!("\n{}: {error:#}", folder.display()),
         }
     }
-    Err(format!("the row names no image, and no --repo has {repo} at {commit}; clone it, or fetch that commit{tried}"))
+    Err(invalid!("the row names no image, and no --repo has {repo} at {commit}; clone it, or fetch that commit{tried}"))
 }
 
 /// Submodules are left out, as they are from the harness's clone.
-pub fn files(clone: &Path, commit: &str) -> Result<Tree, String> {
-    read(clone, commit).map_err(|error| format!("cannot read {commit} in {}: {error:#}", clone.display()))
+pub fn files(clone: &Path, commit: &str) -> Result<Tree, InvalidInput> {
+    read(clone, commit).map_err(|error| invalid!("cannot read {commit} in {}: {error:#}", clone.display()))
 }
 
 fn read(clone: &Path, commit: &str) -> Result<Tree> {
@@ -46,7 +47,7 @@ fn read(clone: &Path, commit: &str) -> Result<Tree> {
             "100755" => FileKind::Executable,
             _ => FileKind::Regular,
         };
-        entries.push((TreePath::new(path).map_err(anyhow::Error::msg)?, kind));
+        entries.push((TreePath::new(path)?, kind));
         writeln!(wanted, "{object}")?;
     }
     wanted.rewind()?;

@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::Value;
 
-use crate::domain::text::some_of;
+use crate::domain::{
+    error::{InvalidInput, invalid},
+    text::some_of,
+};
 
 /// The hints are never read.
 #[derive(Clone, Debug, Deserialize)]
@@ -43,13 +46,13 @@ pub(super) const NOT_PYTEST: &str = "only pytest suites are imported, so write t
 
 impl Instance {
     /// The tests that must pass, less those that the user `excluded`, or why the row cannot be graded with pytest.
-    pub fn tests(&self, excluded: &[String]) -> Result<BTreeSet<&str>, String> {
+    pub fn tests(&self, excluded: &[String]) -> Result<BTreeSet<&str>, InvalidInput> {
         if let Some(rule) = self.eval_type.as_deref().filter(|rule| !matches!(*rule, "" | "pass_and_fail")) {
-            return Err(format!("its `eval_type` is {rule:?}, which lets a test that never ran pass; {NOT_PYTEST}"));
+            return Err(invalid!("its `eval_type` is {rule:?}, which lets a test that never ran pass; {NOT_PYTEST}"));
         }
         let kept = |id: &&String| !excluded.contains(id);
         if !self.fail_to_pass.iter().any(|id| kept(&id)) {
-            return Err("no test is left in FAIL_TO_PASS, so nothing tells a fix from no fix".to_owned());
+            return Err("no test is left in FAIL_TO_PASS, so nothing tells a fix from no fix".into());
         }
         let tests = self.fail_to_pass.iter().chain(&self.pass_to_pass).filter(kept).map(String::as_str);
         let is_pytest = |id: &&str| match file_of(id) {
@@ -60,8 +63,10 @@ impl Instance {
         let named = some_of(others.iter().map(|id| format!("{id:?}")));
         match others.len() {
             0 => Ok(tests),
-            few if few < tests.len() => Err(format!("it lists {named}, which no pytest test is called; see --exclude")),
-            _ => Err(format!("its test ids are not pytest's: {named}; {NOT_PYTEST}")),
+            few if few < tests.len() => {
+                Err(invalid!("it lists {named}, which no pytest test is called; see --exclude"))
+            }
+            _ => Err(invalid!("its test ids are not pytest's: {named}; {NOT_PYTEST}")),
         }
     }
 

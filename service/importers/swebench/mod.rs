@@ -8,7 +8,10 @@ mod task;
 
 use serde_json::Value;
 
-use crate::formats::records::Row;
+use crate::{
+    domain::error::{InvalidInput, invalid},
+    formats::records::Row,
+};
 
 pub use instance::Instance;
 pub use prediction::Prediction;
@@ -16,7 +19,7 @@ pub use report::{Finding, Summary, instance_report};
 pub use task::{Options, WORKDIR};
 
 /// A file's rows, where one object that maps ids to rows stands for those rows.
-pub fn unkeyed(rows: Vec<Row>) -> Result<Vec<Row>, String> {
+pub fn unkeyed(rows: Vec<Row>) -> Result<Vec<Row>, InvalidInput> {
     let [Row { line, value: Value::Object(keyed) }] = &rows[..] else { return Ok(rows) };
     if keyed.is_empty() || !keyed.values().all(Value::is_object) {
         return Ok(rows);
@@ -26,7 +29,7 @@ pub fn unkeyed(rows: Vec<Row>) -> Result<Vec<Row>, String> {
         match &mut value["instance_id"] {
             id @ Value::Null => *id = key.as_str().into(),
             id if *id == **key => {}
-            id => return Err(format!("the row under {key:?} has the `instance_id` {id}; make them agree")),
+            id => return Err(invalid!("the row under {key:?} has the `instance_id` {id}; make them agree")),
         }
         Ok(Row { line: *line, value })
     };

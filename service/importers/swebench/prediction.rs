@@ -21,7 +21,7 @@ impl Prediction {
         let (mut predictions, mut faults, mut lines) = (Vec::new(), Vec::new(), HashMap::new());
         for row in rows {
             match row.parse::<Self>() {
-                Err(fault) => faults.push(fault),
+                Err(fault) => faults.push(fault.into()),
                 Ok(one) if !is_name(&one.instance_id) => {
                     faults.push(format!("line {}: {:?} cannot be a task's id", row.line, one.instance_id));
                 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::instance::{Instance, NOT_PYTEST, file_of};
 use crate::domain::{
+    error::{InvalidInput, invalid},
     globs::Globs,
     submission::patch,
     task::{
@@ -39,7 +40,7 @@ pub struct Options {
 
 impl Instance {
     /// `start` holds the repository's files at `base_commit`.
-    pub fn task(&self, start: &Tree, options: &Options) -> Result<Tree, String> {
+    pub fn task(&self, start: &Tree, options: &Options) -> Result<Tree, InvalidInput> {
         let tests = self.tests(&options.exclude)?;
         let (fix, test_changes) =
             (changes(start, &self.patch, "patch")?, changes(start, &self.test_patch, "test_patch")?);
@@ -49,7 +50,7 @@ impl Instance {
         let mut hidden = tested;
         hidden.retain(|path| test_changes.contains_key(path) || run.contains(path.as_str()));
         if let Some(path) = fix.keys().find(|path| hidden.contains(path.as_str()) || test_changes.contains_key(*path)) {
-            return Err(format!(
+            return Err(invalid!(
                 "`patch` changes {path}, which is among the tests, and no submission may change those"
             ));
         }
@@ -116,20 +117,20 @@ impl Instance {
     }
 }
 
-fn toml_of(manifest: &Value) -> Result<String, String> {
-    toml::Table::try_from(manifest).and_then(|table| toml::to_string_pretty(&table)).map_err(|error| error.to_string())
+fn toml_of(manifest: &Value) -> Result<String, InvalidInput> {
+    toml::Table::try_from(manifest).and_then(|table| toml::to_string_pretty(&table)).map_err(InvalidInput::new)
 }
 
-fn changes(start: &Tree, patch: &str, field: &str) -> Result<Changes, String> {
+fn changes(start: &Tree, patch: &str, field: &str) -> Result<Changes, InvalidInput> {
     match patch::apply(start, patch.as_bytes(), &|_| true) {
         Ok(applied) => Ok(applied.changes),
         Err(patch::PatchError::Empty) if field == "test_patch" => Ok(Changes::new()),
-        Err(error) => Err(format!("`{field}`: {error}")),
+        Err(error) => Err(invalid!("`{field}`: {error}")),
     }
 }
 
 /// The files to run: those that ids name, and for bare names the test files that the test patch writes.
-fn test_files(tests: &BTreeSet<&str>, test_changes: &Changes, tested: &Tree) -> Result<BTreeSet<String>, String> {
+fn test_files(tests: &BTreeSet<&str>, test_changes: &Changes, tested: &Tree) -> Result<BTreeSet<String>, InvalidInput> {
     let is_test = |name: &str| name.ends_with("_test.py") || (name.starts_with("test") && name.ends_with(".py"));
     let written = test_changes.keys().filter(|path| tested.contains(path.as_str()) && is_test(path.name()));
     let written: Vec<_> = written.map(TreePath::to_string).collect();
@@ -137,9 +138,9 @@ fn test_files(tests: &BTreeSet<&str>, test_changes: &Changes, tested: &Tree) -> 
     for id in tests {
         match file_of(id) {
             Some(file) if tested.contains(file) => drop(files.insert(file.to_owned())),
-            Some(file) => return Err(format!("it lists {id}, but there is no file {file}; see --exclude")),
+            Some(file) => return Err(invalid!("it lists {id}, but there is no file {file}; see --exclude")),
             None if written.is_empty() => {
-                return Err(format!("it lists {id}, but `test_patch` writes no Python test file; {NOT_PYTEST}"));
+                return Err(invalid!("it lists {id}, but `test_patch` writes no Python test file; {NOT_PYTEST}"));
             }
             None => files.extend(written.iter().cloned()),
         }

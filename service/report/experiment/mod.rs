@@ -5,7 +5,7 @@ mod judgement;
 mod layout;
 mod measures;
 pub mod model;
-pub mod study;
+mod study;
 pub mod wording;
 
 pub use analysis::analyse;

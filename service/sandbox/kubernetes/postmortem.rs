@@ -27,31 +27,49 @@ pub async fn ending(api: &Api<Pod>, name: &str, run: &Unfinished, said: &str) ->
         .map_err(|what| SandboxError::Failed(format!("the pod {what}: {}\n{said}", run.cause).trim().to_owned()))
 }
 
-/// The job's ending, or else what befell its pod.
-fn blame(pod: Option<&Pod>, started: bool, silent: bool) -> Result<Ending, String> {
-    let pod = pod.ok_or("was deleted from outside")?;
+/// What happened to a pod through no fault of its job.
+#[derive(Debug, thiserror::Error)]
+enum PodFailure {
+    #[error("was deleted from outside")]
+    Deleted,
+    #[error("was ended by the cluster ({0})")]
+    Dismissed(String),
+    #[error("was evicted ({0})")]
+    Evicted(String),
+    #[error("or its node is out of reach")]
+    Unreachable,
+    #[error("lost its connection")]
+    Disconnected,
+    #[error("was lost by its node")]
+    Lost,
+    #[error("stopped before its job began")]
+    NeverStarted,
+}
+
+fn blame(pod: Option<&Pod>, started: bool, silent: bool) -> Result<Ending, PodFailure> {
+    let pod = pod.ok_or(PodFailure::Deleted)?;
     match dismissal(pod) {
         Some(why) if started && OVER_ITS_LIMIT.iter().any(|words| why.contains(words)) => return Ok(Ending::Lost),
-        Some(why) => return Err(format!("was ended by the cluster ({why})")),
+        Some(why) => return Err(PodFailure::Dismissed(why)),
         None => {}
     }
     if let Some(why) = condition(pod, "DisruptionTarget", "True") {
-        return Err(format!("was evicted ({why})"));
+        return Err(PodFailure::Evicted(why.to_owned()));
     }
     if pod.metadata.deletion_timestamp.is_some() {
-        return Err("was deleted from outside".into());
+        return Err(PodFailure::Deleted);
     }
     let Some(end) = termination(pod) else {
         // A supervisor that is cut off exits by itself, so one that is still there has been starved by its job.
         let starved = silent && started && condition(pod, "Ready", "True").is_some();
-        return if starved { Ok(Ending::Timeout) } else { Err("or its node is out of reach".into()) };
+        return if starved { Ok(Ending::Timeout) } else { Err(PodFailure::Unreachable) };
     };
     match (i64::from(end.exit_code), end.reason.as_deref()) {
         // A runtime gives this reason if any process was killed, even when the supervisor lived on.
-        (0 | CUT_OFF, _) => Err("lost its connection".into()),
+        (0 | CUT_OFF, _) => Err(PodFailure::Disconnected),
         (_, Some("OOMKilled")) => Ok(Ending::OutOfMemory),
-        (_, Some("Unknown" | "ContainerStatusUnknown")) => Err("was lost by its node".into()),
-        _ if !started => Err("stopped before its job began".into()),
+        (_, Some("Unknown" | "ContainerStatusUnknown")) => Err(PodFailure::Lost),
+        _ if !started => Err(PodFailure::NeverStarted),
         _ => Ok(Ending::Lost),
     }
 }

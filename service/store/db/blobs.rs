@@ -6,7 +6,10 @@ use bytes::Bytes;
 use futures_util::TryStreamExt;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::connect::{Result, damaged, to_json};
+use super::{
+    connect::to_json,
+    error::{Result, damaged},
+};
 use crate::{
     domain::{
         digest::Digest,

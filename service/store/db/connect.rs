@@ -9,10 +9,9 @@ use sqlx::{
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
-use super::{schema, tls};
+use super::{error::Result, schema, tls};
 use crate::domain::{digest::Digest, id::InstallationId, submission::Form};
 
-pub type Result<T> = std::result::Result<T, sqlx::Error>;
 pub(in crate::store) type Transaction = sqlx::Transaction<'static, sqlx::Postgres>;
 
 #[derive(sqlx::FromRow)]
@@ -117,22 +116,6 @@ pub(in crate::store) fn options(url: &str) -> anyhow::Result<(PgConnectOptions, 
     Ok((options.application_name("proctor").disable_statement_logging(), unreachable))
 }
 
-/// The error for stored data that cannot be read.
-pub fn damaged(what: impl std::fmt::Display) -> sqlx::Error {
-    sqlx::Error::Decode(what.to_string().into())
-}
-
 pub(in crate::store) fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("stored values have only text keys")
-}
-
-/// Whether waiting may cure the error: the database is away, closed, restarting, out of space or in contention.
-pub fn is_outage(error: &sqlx::Error) -> bool {
-    match error {
-        sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::PoolTimedOut | sqlx::Error::Protocol(_) => true,
-        sqlx::Error::Database(error) => error
-            .code()
-            .is_some_and(|code| ["08", "25", "40", "53", "55", "57", "58"].iter().any(|class| code.starts_with(class))),
-        _ => false,
-    }
 }

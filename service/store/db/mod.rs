@@ -4,6 +4,7 @@ pub(super) mod blobs;
 pub(super) mod catalog;
 pub(super) mod connect;
 pub(super) mod dump;
+pub(super) mod error;
 pub(super) mod fields;
 pub(super) mod grants;
 pub(super) mod liveness;

@@ -72,7 +72,8 @@ impl Restore {
         }
         self.advance(sequences).await?;
         self.migrate(i64::MAX).await?;
-        self.execute("DELETE FROM workers; UPDATE jobs SET worker = NULL, passed_by = '{}'").await
+        self.execute("DELETE FROM workers").await?;
+        self.execute("UPDATE jobs SET worker = NULL, passed_by = '{}'").await
     }
 
     pub async fn commit(self) -> Result<()> {

@@ -15,7 +15,7 @@ pub(in crate::store) fn with_root_certificate(options: PgConnectOptions, url: &s
         return Ok(options);
     }
     let read = || -> Result<Vec<u8>> {
-        let pem = text::decode(&std::fs::read(&path)?).map_err(anyhow::Error::msg)?;
+        let pem = text::decode(&std::fs::read(&path)?)?;
         ensure!(pem.contains("-----BEGIN CERTIFICATE-----"), "it holds no certificate in PEM");
         Ok(pem.into_bytes())
     };

@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 use sqlx::PgExecutor;
 
-use super::db::connect::{Result, to_json};
+use super::{Result, db::connect::to_json};
 
 /// A kind of fact. Its fields are the columns of the table that has the kind's name.
 pub(super) trait Fact: Serialize {

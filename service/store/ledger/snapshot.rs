@@ -1,7 +1,7 @@
 //! Reading the chain as it stood at one instant.
 
 use futures_util::stream::BoxStream;
-use sqlx::{FromRow, Row, postgres::PgRow};
+use sqlx::{AssertSqlSafe, FromRow, Row, postgres::PgRow};
 
 use crate::{
     domain::ledger::chain::{Entry, Link},
@@ -9,12 +9,8 @@ use crate::{
 };
 
 /// An entry's columns, with its time spelled as `append_facts` hashes it.
-macro_rules! entry {
-    () => {
-        r#"seq, coalesce(to_char(recorded_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'), '') AS recorded_at,
-           kind, schema_version, body, hash"#
-    };
-}
+const ENTRY: &str = r#"seq, coalesce(to_char(recorded_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'), '') AS recorded_at,
+           kind, schema_version, body, hash"#;
 
 pub struct Snapshot(pub(in crate::store) Transaction);
 
@@ -49,8 +45,8 @@ impl Snapshot {
     }
 
     pub fn entries(&mut self, first: i64, last: i64) -> BoxStream<'_, Result<Entry>> {
-        let sql = concat!("SELECT ", entry!(), " FROM ledger WHERE seq BETWEEN $1 AND $2 ORDER BY seq");
-        sqlx::query_as(sql).bind(first).bind(last).fetch(&mut *self.0)
+        let sql = format!("SELECT {ENTRY} FROM ledger WHERE seq BETWEEN $1 AND $2 ORDER BY seq");
+        sqlx::query_as(AssertSqlSafe(sql)).bind(first).bind(last).fetch(&mut *self.0)
     }
 
     pub async fn last_checkpoint(&mut self, key_id: &str) -> Result<Option<Vec<u8>>> {
@@ -67,16 +63,14 @@ impl Snapshot {
 
     /// Every entry, each followed by its checkpoints. `kept` is a checkpoint that the table may lack.
     pub fn history(&mut self, kept: Option<(i64, Vec<u8>)>) -> BoxStream<'_, Result<Stored>> {
-        let sql = concat!(
-            "SELECT ",
-            entry!(),
-            ", NULL::bytea AS envelope FROM ledger
+        let sql = format!(
+            "SELECT {ENTRY}, NULL::bytea AS envelope FROM ledger
              UNION ALL SELECT seq, NULL, NULL, NULL, NULL, NULL, envelope FROM (
                  SELECT seq, envelope FROM checkpoints UNION SELECT $1::bigint, $2::bytea WHERE $1 IS NOT NULL
              ) AS signed
              ORDER BY seq, envelope NULLS FIRST"
         );
         let (seq, envelope) = kept.unzip();
-        sqlx::query_as(sql).bind(seq).bind(envelope).fetch(&mut *self.0)
+        sqlx::query_as(AssertSqlSafe(sql)).bind(seq).bind(envelope).fetch(&mut *self.0)
     }
 }

@@ -2,10 +2,7 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::store::{
-    Store,
-    db::connect::{Result, damaged, to_json},
-};
+use crate::store::{Result, Store, damaged, db::connect::to_json};
 
 impl Store {
     pub async fn calibration<T: DeserializeOwned>(&self, task: &str, version: i32) -> Result<Option<T>> {

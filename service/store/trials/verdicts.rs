@@ -15,8 +15,8 @@ use crate::{
         verdict::{Claim, Class, Decision, Isolation, Outcome, Reason, pass_rule::Shortfall, provenance::Provenance},
     },
     store::{
-        Lease, Result, Store, TaskVersion, Trial, TrialFile,
-        db::connect::{Transaction, damaged, to_json},
+        Lease, Result, Store, TaskVersion, Trial, TrialFile, damaged,
+        db::connect::{Transaction, to_json},
         ledger::{self, Fact},
         queue::jobs,
         webhooks,

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::section::{AnswerRule, AnswerSection};
 use crate::{
     domain::{
+        error::{InvalidInput, invalid},
         task::manifest::Match,
         text::{clip, decode, nearest},
         verdict::{
@@ -25,21 +26,21 @@ pub const KEY_FILE: &str = "key.json";
 pub struct Key(BTreeMap<String, (Value, Matcher)>);
 
 impl Key {
-    pub fn parse(bytes: &[u8], section: &AnswerSection) -> Result<Self, String> {
-        let values = read_items(bytes).map_err(|cause| format!("hidden/{KEY_FILE}: {cause}"))?;
+    pub fn parse(bytes: &[u8], section: &AnswerSection) -> Result<Self, InvalidInput> {
+        let values = read_items(bytes).map_err(|cause| invalid!("hidden/{KEY_FILE}: {cause}"))?;
         if let Some(unknown) = section.items.keys().find(|item| !values.contains_key(*item)) {
             let meant = nearest(unknown, values.keys().map(String::as_str));
             let hint = meant.map(|meant| format!("; did you mean {meant:?}?")).unwrap_or_default();
-            return Err(format!("task.toml: [answer.items] names {unknown:?}, which is not in the key{hint}"));
+            return Err(invalid!("task.toml: [answer.items] names {unknown:?}, which is not in the key{hint}"));
         }
         Matcher::for_answer(section.matching, section.tolerance)
-            .map_err(|cause| format!("task.toml: [answer]: {cause}"))?;
+            .map_err(|cause| invalid!("task.toml: [answer]: {cause}"))?;
         let with_rule = |(item, value): (String, Value)| {
             let own = section.items.get(&item).copied().unwrap_or_default();
-            let rule = rule_for(&value, own, section).map_err(|cause| format!("task.toml: item {item:?}: {cause}"))?;
+            let rule = rule_for(&value, own, section).map_err(|cause| invalid!("task.toml: item {item:?}: {cause}"))?;
             Ok((item, (value, rule)))
         };
-        values.into_iter().map(with_rule).collect::<Result<_, String>>().map(Self)
+        values.into_iter().map(with_rule).collect::<Result<_, InvalidInput>>().map(Self)
     }
 
     /// One test for each item of the key. Items that the key does not have are ignored.
@@ -67,7 +68,7 @@ impl Key {
     }
 }
 
-fn rule_for(expected: &Value, own: AnswerRule, all: &AnswerSection) -> Result<Matcher, String> {
+fn rule_for(expected: &Value, own: AnswerRule, all: &AnswerSection) -> Result<Matcher, InvalidInput> {
     if own.tolerance.is_some() && own.matching.is_some_and(|matching| matching != Match::Numeric) {
         return Err("`tolerance` goes only with `match = \"numeric\"`".into());
     }
@@ -91,19 +92,19 @@ fn is_numeric(value: &Value) -> bool {
     }
 }
 
-fn read_items(bytes: &[u8]) -> Result<BTreeMap<String, Value>, String> {
+fn read_items(bytes: &[u8]) -> Result<BTreeMap<String, Value>, InvalidInput> {
     let text = decode(bytes)?;
-    let not_an_object = || "it must be a JSON object that maps each item to its value".to_owned();
+    let not_an_object = || invalid!("it must be a JSON object that maps each item to its value");
     if !text.trim_start().starts_with('{') {
         return Err(not_an_object());
     }
     // Only this error names a line.
-    serde_json::from_str::<IgnoredAny>(&text).map_err(|error| error.to_string())?;
+    serde_json::from_str::<IgnoredAny>(&text).map_err(InvalidInput::new)?;
     // A `Datum` keeps both of two fields with one name, and every digit of a number.
     let Datum::Map(fields) = Datum::parse(&text)? else { return Err(not_an_object()) };
     let mut items = BTreeMap::new();
     for (item, json) in fields.into_iter().map(|(item, value)| (item, value.to_string())) {
-        let fault = |cause: &str| format!("item {:?} {cause}", clip(&item, 200));
+        let fault = |cause: &str| invalid!("item {:?} {cause}", clip(&item, 200));
         if item.contains('\0') {
             return Err(fault("has a NUL in its name"));
         }
@@ -133,7 +134,7 @@ mod tests {
 
     use super::*;
 
-    fn key(json: &str, rules: &str) -> Result<Key, String> {
+    fn key(json: &str, rules: &str) -> Result<Key, InvalidInput> {
         Key::parse(json.as_bytes(), &toml::from_str(rules).unwrap())
     }
 
@@ -179,7 +180,7 @@ mod tests {
             (r#"{"a": 1}"#, "tolerance = -1", "negative"),
             (r#"{"a": 1}"#, "items.a.tolerance = nan", "finite"),
         ] {
-            let error = key(json, rules).err().unwrap_or_default();
+            let error = key(json, rules).err().map(String::from).unwrap_or_default();
             assert!(error.contains(cause), "{json} with {rules}: {error}");
         }
         assert!(key(r#"{"a": "\\", "b": "18446744073709551616", "c": 1e30}"#, "").is_ok());

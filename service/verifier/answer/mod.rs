@@ -7,6 +7,7 @@ pub use self::key::KEY_FILE;
 use self::key::Key;
 use super::{Image, Plan, Reading, Verifier, section};
 use crate::domain::{
+    error::InvalidInput,
     run::Job,
     submission::Edit,
     task::{Task, proof::Findings},
@@ -20,7 +21,7 @@ pub const ANSWER_FILE: &str = "answer.json";
 
 pub struct Answer;
 
-pub fn key(task: &Task) -> Result<Key, String> {
+pub fn key(task: &Task) -> Result<Key, InvalidInput> {
     let file = task.hidden.get(KEY_FILE).ok_or("hidden/key.json is missing: it maps each item to its value")?;
     Key::parse(file.content(), &section("answer", &task.manifest.answer)?)
 }
@@ -31,7 +32,7 @@ impl Verifier for Answer {
     }
 
     fn validate(&self, task: &Task) -> Findings {
-        Findings { problems: key(task).err().into_iter().collect(), notes: Vec::new() }
+        Findings { problems: key(task).err().into_iter().map(String::from).collect(), notes: Vec::new() }
     }
 
     fn image(&self, _: &Task) -> Option<Image> {
@@ -43,14 +44,14 @@ impl Verifier for Answer {
     }
 
     fn read(&self, reading: Reading) -> Results {
-        let file = reading.submitted.get(ANSWER_FILE).ok_or("it is missing".to_owned());
+        let file = reading.submitted.get(ANSWER_FILE).ok_or(InvalidInput::new("it is missing"));
         let answer = file
             .and_then(|file| text::decode(file.content()))
-            .and_then(|text| serde_json::from_str(&text).map_err(|error| error.to_string()));
+            .and_then(|text| serde_json::from_str(&text).map_err(InvalidInput::new));
         let unread = |reason, note| Results { fault: Some(reason), notes: vec![note], ..Results::default() };
         match (key(reading.task), answer) {
             (Ok(key), Ok(answer)) => key.grade(&answer),
-            (Err(problem), _) => unread(Reason::Infrastructure, problem),
+            (Err(problem), _) => unread(Reason::Infrastructure, problem.into()),
             (_, Err(cause)) => unread(Reason::InvalidSubmission, format!("{ANSWER_FILE} cannot be read: {cause}")),
         }
     }

@@ -5,6 +5,8 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
+use crate::domain::error::InvalidInput;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Datum {
     Null,
@@ -17,10 +19,10 @@ pub enum Datum {
 }
 
 impl Datum {
-    pub fn parse(json: &str) -> Result<Self, String> {
+    pub fn parse(json: &str) -> Result<Self, InvalidInput> {
         serde_json::from_str(&tagged(json)).map_err(|error| {
             // Its place is one in the tagged text.
-            error.to_string().split(" at line ").next().unwrap_or_default().to_owned()
+            error.to_string().split(" at line ").next().unwrap_or_default().into()
         })
     }
 

@@ -27,7 +27,7 @@ pub fn read(reading: Reading) -> Results {
     let mut results = events::read(reading.output, reading.nonce);
     let cases = match rows::of(reading.task) {
         Ok((_, cases)) => cases,
-        Err(problem) => return Results { notes: vec![problem], ..results },
+        Err(problem) => return Results { notes: vec![problem.into()], ..results },
     };
     let result = |status, message| TestResult { status, files: vec![CASES_FILE.to_owned()], message };
     let (sent, left_out): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.chosen);
@@ -51,7 +51,6 @@ pub fn read(reading: Reading) -> Results {
 }
 
 fn check(case: &Case, end: End, status: i32, data: &[u8]) -> Result<(), Miss> {
-    let wrong = |message| (None, message);
     match (end, &case.expected) {
         (End::Disturbed, _) => Err((Some(Reason::Infrastructure), "the host was too busy to time it".into())),
         (End::Timeout, _) => {
@@ -63,29 +62,34 @@ fn check(case: &Case, end: End, status: i32, data: &[u8]) -> Result<(), Miss> {
             None => wrong(format!("expected exit status {wanted}, got {status}")),
         }),
         (_, Expected::Prints { text: None, .. }) => Ok(()),
-        (_, Expected::Prints { text: Some(expected), .. }) => check_text(case, expected, data).map_err(wrong),
+        (_, Expected::Prints { text: Some(expected), .. }) => check_text(case, expected, data),
         (End::Exited, _) => Err((Some(Reason::Crashed), format!("its process ended with status {status}"))),
-        (End::Replied, _) => check_reply(case, data).map_err(wrong),
+        (End::Replied, _) => check_reply(case, data),
     }
 }
 
-fn check_text(case: &Case, expected: &str, data: &[u8]) -> Result<(), String> {
-    let given = std::str::from_utf8(data).map_err(|_| "its output is not UTF-8")?;
+/// A wrong answer, as against a fault of the run.
+fn wrong(message: impl Into<String>) -> Miss {
+    (None, message.into())
+}
+
+fn check_text(case: &Case, expected: &str, data: &[u8]) -> Result<(), Miss> {
+    let given = std::str::from_utf8(data).map_err(|_| wrong("its output is not UTF-8"))?;
     if case.matching.accepts_text(expected, given) {
         return Ok(());
     }
     let alike = expected.lines().zip(given.lines()).take_while(|(a, b)| case.matching.accepts_text(a, b)).count();
     let from_there = |text: &str| clip(&text.split_inclusive('\n').skip(alike).collect::<String>(), QUOTE_BYTES);
-    Err(format!("from line {}, expected {:?}, got {:?}", alike + 1, from_there(expected), from_there(given)))
+    Err(wrong(format!("from line {}, expected {:?}, got {:?}", alike + 1, from_there(expected), from_there(given))))
 }
 
-fn check_reply(case: &Case, data: &[u8]) -> Result<(), String> {
+fn check_reply(case: &Case, data: &[u8]) -> Result<(), Miss> {
     let expected = match &case.expected {
         Expected::Returns(value) => value.to_string(),
         Expected::Raises(name) => format!("{name} to be raised"),
-        Expected::Prints { .. } => return Err("a program cannot reply".into()),
+        Expected::Prints { .. } => return Err(wrong("a program cannot reply")),
     };
-    let miss = |got: &str| format!("expected {}, got {}", clip(&expected, QUOTE_BYTES), clip(got, QUOTE_BYTES));
+    let miss = |got: &str| wrong(format!("expected {}, got {}", clip(&expected, QUOTE_BYTES), clip(got, QUOTE_BYTES)));
     // Parsed data takes many times the memory of its text.
     if data.len() > (1 << 20) + 32 * expected.len() {
         return Err(miss("a far larger value"));

@@ -59,7 +59,7 @@ pub fn job(plan: &Plan) -> Job {
 pub fn validate(task: &Task) -> Findings {
     let mut findings = Findings::default();
     match rows::of(task) {
-        Err(problem) => findings.problems.push(problem),
+        Err(problem) => findings.problems.push(problem.into()),
         Ok((section, _)) => {
             findings.problems.extend(Globs::paths(&section.files).err().map(|cause| format!("`cases.files`: {cause}")));
             let withheld = withheld(task, &section);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{datum::Datum, section::CasesSection};
 use crate::domain::{
+    error::{InvalidInput, invalid},
     task::Task,
     text::{clip, decode, is_name},
 };
@@ -47,14 +48,14 @@ pub enum Expected {
     Raises(String),
 }
 
-pub fn of(task: &Task) -> Result<(CasesSection, Vec<Case>), String> {
+pub fn of(task: &Task) -> Result<(CasesSection, Vec<Case>), InvalidInput> {
     let manifest = &task.manifest;
     let section = CasesSection::of(manifest)?;
     Matcher::new(section.matching, section.tolerance)
         .and(time_limit(section.timeout_seconds))
-        .map_err(|cause| format!("task.toml: [cases]: {cause}"))?;
+        .map_err(|cause| invalid!("task.toml: [cases]: {cause}"))?;
     let file = task.hidden.get(CASES_FILE).ok_or("hidden/cases.jsonl is missing: it holds one case a line")?;
-    let mut cases = parse(file.content(), &section).map_err(|cause| format!("hidden/{CASES_FILE}: {cause}"))?;
+    let mut cases = parse(file.content(), &section).map_err(|cause| invalid!("hidden/{CASES_FILE}: {cause}"))?;
     for case in &mut cases {
         let names = |name: &String| {
             case.id.strip_prefix(name).is_some_and(|rest| matches!(rest.as_bytes(), [] | [b'[', ..] | [b':', b':', ..]))
@@ -65,24 +66,24 @@ pub fn of(task: &Task) -> Result<(CasesSection, Vec<Case>), String> {
     Ok((section, cases))
 }
 
-fn parse(bytes: &[u8], section: &CasesSection) -> Result<Vec<Case>, String> {
+fn parse(bytes: &[u8], section: &CasesSection) -> Result<Vec<Case>, InvalidInput> {
     let text = decode(bytes)?.replace("\r\n", "\n");
     let (mut cases, mut lines_by_id) = (Vec::new(), BTreeMap::new());
     // Files that were joined end to end have a byte order mark at each seam.
     let lines = text.split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim());
     for (number, line) in (1..).zip(lines).filter(|(_, line)| !line.is_empty()) {
-        let row = Datum::parse(line).map_err(|cause| format!("it is not JSON: {cause}"));
+        let row = Datum::parse(line).map_err(|cause| invalid!("it is not JSON: {cause}"));
         let case = row.and_then(|row| case(&row, cases.len() + 1, section));
-        let case = case.map_err(|cause| format!("line {number}: {cause}"))?;
+        let case = case.map_err(|cause| invalid!("line {number}: {cause}"))?;
         if let Some(earlier) = lines_by_id.insert(case.id.clone(), number) {
-            return Err(format!("line {number}: its id, {:?}, is also that of line {earlier}", case.id));
+            return Err(invalid!("line {number}: its id, {:?}, is also that of line {earlier}", case.id));
         }
         cases.push(case);
     }
     if cases.is_empty() { Err("it has no cases".into()) } else { Ok(cases) }
 }
 
-fn case(row: &Datum, number: usize, section: &CasesSection) -> Result<Case, String> {
+fn case(row: &Datum, number: usize, section: &CasesSection) -> Result<Case, InvalidInput> {
     let Datum::Map(fields) = row else { return Err("a case must be a JSON object".into()) };
     check_keys(fields, section.function.is_some())?;
     let row = Row(fields);
@@ -106,7 +107,7 @@ fn case(row: &Datum, number: usize, section: &CasesSection) -> Result<Case, Stri
     })
 }
 
-fn time_limit(seconds: Option<f64>) -> Result<Option<f64>, String> {
+fn time_limit(seconds: Option<f64>) -> Result<Option<f64>, InvalidInput> {
     match seconds {
         Some(seconds) if !(0.01..=86_400.0).contains(&seconds) => {
             Err("`timeout_seconds` must be from 0.01 to 86400".into())
@@ -116,17 +117,17 @@ fn time_limit(seconds: Option<f64>) -> Result<Option<f64>, String> {
 }
 
 /// A row may carry keys of its author's own, but not one that looks meant to be checked and would not be.
-fn check_keys(fields: &[(String, Datum)], is_function: bool) -> Result<(), String> {
+fn check_keys(fields: &[(String, Datum)], is_function: bool) -> Result<(), InvalidInput> {
     let (own, other) = if is_function { (FUNCTION_KEYS, PROGRAM_KEYS) } else { (PROGRAM_KEYS, FUNCTION_KEYS) };
     let (known, other) = ([SHARED_KEYS, own].concat().concat(), other.concat());
     for (key, _) in fields.iter().filter(|(key, value)| !known.contains(&key.as_str()) && *value != Datum::Null) {
         if other.contains(&key.as_str()) || key == "stderr" {
             let kind = if is_function { "function" } else { "command" };
-            return Err(format!("`{key}` does not go with `[cases] {kind}`"));
+            return Err(invalid!("`{key}` does not go with `[cases] {kind}`"));
         }
         let slips = |known: &str| strsim::damerau_levenshtein(&key.to_lowercase(), known);
         if let Some(meant) = known.iter().find(|known| slips(known) <= known.len() / 5) {
-            return Err(format!("unknown `{}`; did you mean `{meant}`?", clip(key, 50)));
+            return Err(invalid!("unknown `{}`; did you mean `{meant}`?", clip(key, 50)));
         }
     }
     Ok(())
@@ -136,29 +137,29 @@ struct Row<'a>(&'a [(String, Datum)]);
 
 impl Row<'_> {
     /// The value under any of a key's spellings.
-    fn any(&self, names: &[&str]) -> Result<Option<&Datum>, String> {
+    fn any(&self, names: &[&str]) -> Result<Option<&Datum>, InvalidInput> {
         let mut found = self.0.iter().filter(|(key, _)| names.contains(&key.as_str()));
         match (found.next(), found.next()) {
-            (Some((one, _)), Some((other, _))) => Err(format!("`{one}` and `{other}` mean the same: keep one")),
+            (Some((one, _)), Some((other, _))) => Err(invalid!("`{one}` and `{other}` mean the same: keep one")),
             (first, _) => Ok(first.map(|(_, value)| value)),
         }
     }
 
-    fn given(&self, names: &[&str]) -> Result<Option<&Datum>, String> {
+    fn given(&self, names: &[&str]) -> Result<Option<&Datum>, InvalidInput> {
         Ok(self.any(names)?.filter(|value| **value != Datum::Null))
     }
 
-    fn text(&self, names: &[&str]) -> Result<Option<String>, String> {
-        let text = |value: &Datum| value.text().map(str::to_owned).ok_or(format!("`{}` must be a string", names[0]));
+    fn text(&self, names: &[&str]) -> Result<Option<String>, InvalidInput> {
+        let text = |value: &Datum| value.text().map(str::to_owned).ok_or(invalid!("`{}` must be a string", names[0]));
         self.given(names)?.map(text).transpose()
     }
 
-    fn number<T: std::str::FromStr>(&self, names: &[&str]) -> Result<Option<T>, String> {
+    fn number<T: std::str::FromStr>(&self, names: &[&str]) -> Result<Option<T>, InvalidInput> {
         let number = |value: &Datum| value.text().and_then(|text| text.parse().ok());
-        self.given(names)?.map(|value| number(value).ok_or(format!("`{}` is not a fit number", names[0]))).transpose()
+        self.given(names)?.map(|value| number(value).ok_or(invalid!("`{}` is not a fit number", names[0]))).transpose()
     }
 
-    fn run(&self) -> Result<(Vec<String>, String, Expected), String> {
+    fn run(&self) -> Result<(Vec<String>, String, Expected), InvalidInput> {
         let word = |arg: &Datum| arg.text().filter(|text| !text.contains('\0')).map(str::to_owned);
         let args = match self.given(ARGV)? {
             None => Some(Vec::new()),
@@ -170,13 +171,13 @@ impl Row<'_> {
             return Err("it expects nothing: give `stdout`".into());
         }
         if text.as_ref().is_some_and(|text| text.len() > MAX_OUTPUT_BYTES) {
-            return Err(format!("`stdout` is over the limit of {} MiB", MAX_OUTPUT_BYTES >> 20));
+            return Err(invalid!("`stdout` is over the limit of {} MiB", MAX_OUTPUT_BYTES >> 20));
         }
         let expected = Expected::Prints { text, status: status.unwrap_or(0).into() };
         Ok((args.ok_or("`args` must be a list of strings")?, self.text(STDIN)?.unwrap_or_default(), expected))
     }
 
-    fn call(&self) -> Result<(Vec<String>, String, Expected), String> {
+    fn call(&self) -> Result<(Vec<String>, String, Expected), InvalidInput> {
         let args = match self.any(ARGS)? {
             None => "[]".to_owned(),
             Some(args @ Datum::List(_)) => args.to_string(),
@@ -203,7 +204,7 @@ impl Row<'_> {
 mod tests {
     use super::*;
 
-    fn cases(section: &str, bytes: &[u8]) -> Result<String, String> {
+    fn cases(section: &str, bytes: &[u8]) -> Result<String, InvalidInput> {
         parse(bytes, &toml::from_str(section).unwrap()).map(|cases| format!("{cases:?}"))
     }
 
@@ -241,9 +242,9 @@ mod tests {
             ("function", r#"{"result": 1, "raises": "E"}"#, "either"),
         ] {
             let file = format!("{{\"output\": 1}}\r\n\r\n{row}");
-            let error = cases(&format!("{kind} = 'x'"), file.as_bytes()).unwrap_err();
+            let error = cases(&format!("{kind} = 'x'"), file.as_bytes()).unwrap_err().to_string();
             assert!(error.starts_with("line 3: ") && error.contains(cause), "{row}: {error}");
         }
-        assert!(cases("command = 'x'", b"\n").unwrap_err().contains("no cases"));
+        assert!(cases("command = 'x'", b"\n").unwrap_err().message().contains("no cases"));
     }
 }

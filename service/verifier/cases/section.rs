@@ -3,7 +3,10 @@
 use serde::Deserialize;
 
 use crate::{
-    domain::task::manifest::{Manifest, Match},
+    domain::{
+        error::InvalidInput,
+        task::manifest::{Manifest, Match},
+    },
     verifier::{command_line::CommandLine, section},
 };
 
@@ -23,7 +26,7 @@ pub struct CasesSection {
 }
 
 impl CasesSection {
-    pub fn of(manifest: &Manifest) -> Result<Self, String> {
+    pub fn of(manifest: &Manifest) -> Result<Self, InvalidInput> {
         let section: Self = section("cases", &manifest.cases)?;
         if section.command.is_some() == section.function.is_some() {
             return Err("task.toml: `[cases]` needs either `command` or `function`".into());

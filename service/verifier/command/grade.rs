@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::section::{CommandSection, ResultSource};
 use crate::{
     domain::{
+        error::{InvalidInput, invalid},
         submission::Edit,
         task::Task,
         text::{clip, decode},
@@ -45,7 +46,7 @@ pub fn read(reading: Reading) -> Results {
     let tests = match source {
         ResultSource::Exit => Ok(sole("exit", (status != 0).then(|| format!("the exit status is {status}")))),
         ResultSource::Junit { file } | ResultSource::Reward { file, .. } if files.is_empty() => {
-            Err(format!("the command ended with status {status} and left no result at {file}"))
+            Err(invalid!("the command ended with status {status} and left no result at {file}"))
         }
         ResultSource::Junit { .. } => {
             results.exit_status = Some(status);
@@ -58,7 +59,7 @@ pub fn read(reading: Reading) -> Results {
     };
     match tests {
         Ok(tests) => tests.into_iter().for_each(|(id, result)| results.record(id, result)),
-        Err(problem) => results.notes.push(clip(&problem, 1000)),
+        Err(problem) => results.notes.push(clip(problem.message(), 1000)),
     }
     results
 }
@@ -69,10 +70,10 @@ fn sole(id: &str, failure: Option<String>) -> Vec<(String, TestResult)> {
 }
 
 /// One unreadable report spoils them all, since it could hold a test's worst result.
-fn reports(task: &Task, files: &Files) -> Result<Vec<(String, TestResult)>, String> {
+fn reports(task: &Task, files: &Files) -> Result<Vec<(String, TestResult)>, InvalidInput> {
     let (sources, mut cases) = (TestSources::of(task), Vec::new());
     for (path, data) in files {
-        cases.extend(junit::read(data).map_err(|cause| format!("{path} is not a JUnit report: {cause}"))?);
+        cases.extend(junit::read(data).map_err(|cause| invalid!("{path} is not a JUnit report: {cause}"))?);
     }
     junit::tell_apart(&mut cases);
     let result = |case: TestCase| {
@@ -121,9 +122,9 @@ impl<'a> TestSources<'a> {
     }
 }
 
-fn lowest_reward(files: &Files) -> Result<f64, String> {
+fn lowest_reward(files: &Files) -> Result<f64, InvalidInput> {
     files.iter().try_fold(f64::INFINITY, |lowest, (path, data)| {
-        let reward = reward(data).ok_or_else(|| format!("{path} holds neither a number nor an object of rewards"))?;
+        let reward = reward(data).ok_or_else(|| invalid!("{path} holds neither a number nor an object of rewards"))?;
         Ok(lowest.min(reward))
     })
 }

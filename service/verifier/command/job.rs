@@ -64,7 +64,7 @@ pub fn validate(task: &Task) -> Findings {
     let (mut findings, workdir) = (Findings::default(), task.manifest.sandbox.workdir());
     let (run, source) = match CommandSection::of(&task.manifest) {
         Ok(section) => section,
-        Err(problem) => return Findings { problems: vec![problem], ..findings },
+        Err(problem) => return Findings { problems: vec![problem.into()], ..findings },
     };
     let (line, words) = (run.text(), run.words(workdir));
     let is_editable = |name: &&str| {

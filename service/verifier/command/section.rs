@@ -3,7 +3,11 @@
 use serde::Deserialize;
 
 use crate::{
-    domain::{task::manifest::Manifest, tree::TreePath},
+    domain::{
+        error::{InvalidInput, invalid},
+        task::manifest::Manifest,
+        tree::TreePath,
+    },
     verifier::{command_line::CommandLine, section},
 };
 
@@ -27,13 +31,13 @@ pub enum ResultSource {
 
 impl CommandSection {
     /// What to run, and where it leaves its result.
-    pub fn of(manifest: &Manifest) -> Result<(CommandLine, ResultSource), String> {
+    pub fn of(manifest: &Manifest) -> Result<(CommandLine, ResultSource), InvalidInput> {
         let section: Self = section("command", &manifest.command)?;
-        let source = section.source(manifest.sandbox.workdir()).map_err(|cause| format!("task.toml: {cause}"))?;
+        let source = section.source(manifest.sandbox.workdir()).map_err(|cause| invalid!("task.toml: {cause}"))?;
         Ok((section.run, source))
     }
 
-    fn source(&self, workdir: &str) -> Result<ResultSource, String> {
+    fn source(&self, workdir: &str) -> Result<ResultSource, InvalidInput> {
         let kind_of = |path: &str| match path.rsplit_once('.') {
             Some((_, "xml")) => Ok("junit"),
             Some((_, "txt" | "json")) => Ok("reward"),
@@ -55,20 +59,20 @@ impl CommandSection {
         match (kind, file.map(|file| absolute(file, workdir)).transpose()?) {
             ("exit", None) => Ok(ResultSource::Exit),
             ("exit", Some(_)) => Err("`command.file` does not go with the exit status".into()),
-            (_, None) => Err(format!("`command.file` must say where the {kind} file is written")),
+            (_, None) => Err(invalid!("`command.file` must say where the {kind} file is written")),
             ("junit", Some(file)) => Ok(ResultSource::Junit { file }),
             (_, Some(file)) => Ok(ResultSource::Reward { file, threshold: self.threshold.unwrap_or(1.0) }),
         }
     }
 }
 
-fn absolute(file: &str, workdir: &str) -> Result<String, String> {
+fn absolute(file: &str, workdir: &str) -> Result<String, InvalidInput> {
     let rooted =
         [workdir, "/tmp"].into_iter().find_map(|root| Some((root, file.strip_prefix(root)?.strip_prefix('/')?)));
     let (root, rest) = rooted.unwrap_or((workdir, file));
     let path = TreePath::new(rest).ok().filter(|_| !rest.starts_with('/'));
     let path =
-        path.ok_or_else(|| format!("the result file {file} must be under {workdir} or /tmp, which can be written"))?;
+        path.ok_or_else(|| invalid!("the result file {file} must be under {workdir} or /tmp, which can be written"))?;
     Ok(format!("{root}/{path}"))
 }
 
@@ -96,7 +100,7 @@ mod tests {
             ("result = '../r.txt'", "under /w"),
             ("threshold = 1", "only with"),
         ] {
-            assert!(source(keys).unwrap_err().contains(cause), "{keys}");
+            assert!(source(keys).unwrap_err().message().contains(cause), "{keys}");
         }
     }
 }

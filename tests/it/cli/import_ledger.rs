@@ -1,11 +1,14 @@
 //! `proctor import ledger`, and the files that people bring to it.
 
-use proctor::importers::ledger::{self, OldLedger, Options};
+use proctor::{
+    domain::error::InvalidInput,
+    importers::ledger::{self, OldLedger, Options},
+};
 use serde_json::json;
 
 use super::{Desk, mentions};
 
-fn read(text: &str, columns: &[(&str, &str)]) -> Result<OldLedger, String> {
+fn read(text: &str, columns: &[(&str, &str)]) -> Result<OldLedger, InvalidInput> {
     let columns = columns.iter().map(|(field, column)| (field.to_string(), column.to_string())).collect();
     ledger::read(text.as_bytes(), 1 << 20, &Options { zone: chrono_tz::UTC, date_order: None, columns, class: None })
 }
@@ -17,7 +20,7 @@ fn row(headings: &str, cells: &str) -> String {
             json!([entries[0].verdict, entries[0].excluded]).to_string()
         }
         Ok(OldLedger { bad_rows, .. }) => bad_rows[0].1.clone(),
-        Err(cause) => cause,
+        Err(cause) => cause.into(),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use proctor::{
-    domain::{submission::record::Distance, verdict::Outcome},
+    domain::{error::InvalidInput, submission::record::Distance, verdict::Outcome},
     formats::trial_log::{self, Missing, Options, TrialLog},
 };
 use serde_json::{Value, json};
@@ -16,7 +16,7 @@ fn proctor(args: &str, file: &str) -> (i32, Value) {
     (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap())
 }
 
-fn read(text: &str, missing: Missing) -> Result<TrialLog, String> {
+fn read(text: &str, missing: Missing) -> Result<TrialLog, InvalidInput> {
     trial_log::read(text.as_bytes(), &Options { columns: Default::default(), labels: Vec::new(), missing })
 }
 

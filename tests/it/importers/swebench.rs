@@ -155,7 +155,7 @@ fn rows_and_predictions_read_the_same_however_they_are_saved() {
         let (code, said) = sample.offline(&format!("import swebench saved --repo clones --out {at}"));
         assert_eq!((code, sample.tree(&at.to_string())), (0, sample.tree("clean")), "{said}");
     }
-    assert!(records::read(&table[..table.len() - 9]).unwrap_err().contains("Parquet"));
+    assert!(records::read(&table[..table.len() - 9]).unwrap_err().message().contains("Parquet"));
     let predictions = sample.read_rows("predictions.jsonl");
     for bytes in layouts(&predictions) {
         let rows = unkeyed(records::read(&bytes).unwrap()).unwrap();

@@ -158,7 +158,10 @@ fn what_is_ambiguous_cut_or_wrong_is_refused_with_its_cause() {
         (format!("{git_new}GIT binary patch\nliteral 9000000000\nHcmV?d00001\n\n"), "too large"),
     ] {
         let result = run(&[("p.txt", POEM), ("twice", "x\nx\n")], &patch).map(|(_, applied)| applied);
-        assert!(matches!(&result, Err(PatchError::Invalid(why)) if why.contains(cause)), "{patch}\n{result:?}");
+        assert!(
+            matches!(&result, Err(PatchError::Invalid(why)) if why.message().contains(cause)),
+            "{patch}\n{result:?}"
+        );
     }
 }
 

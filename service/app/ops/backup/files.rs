@@ -64,7 +64,7 @@ impl Files {
 
     pub fn checkpoint(&self) -> Result<Option<Checkpoint>> {
         let open = |bytes: &Vec<u8>| {
-            let envelope: Envelope = serde_json::from_str(&text::decode(bytes).map_err(anyhow::Error::msg)?)?;
+            let envelope: Envelope = serde_json::from_str(&text::decode(bytes)?)?;
             anyhow::Ok(envelope.unverified()?)
         };
         self.0.get(CHECKPOINT).map(open).transpose().with_context(|| format!("cannot read {CHECKPOINT}"))

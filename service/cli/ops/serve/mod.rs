@@ -90,11 +90,7 @@ pub struct Running {
     private: Option<PrivatePostgres>,
 }
 
-pub async fn run(args: ServeArgs, json: bool) -> anyhow::Result<()> {
-    run_command(Command { args, engine: EngineArgs::default() }, json).await
-}
-
-pub(in crate::cli) async fn run_command(Command { args, engine }: Command, json: bool) -> anyhow::Result<()> {
+pub(in crate::cli) async fn run(Command { args, engine }: Command, json: bool) -> anyhow::Result<()> {
     logging::start(json);
     let mut signals = StopSignals::catch()?;
     let mut starting = std::pin::pin!(start_on(args, &engine));

@@ -14,6 +14,7 @@ use super::{
     section::{Body, Effort, Repairs, Section, is_blob_id, shown},
 };
 use crate::domain::{
+    error::{InvalidInput, invalid},
     submission::Environments,
     text,
     tree::{Changes, File, FileKind, Tree, TreePath},
@@ -37,7 +38,7 @@ pub enum PatchError {
     Empty,
     /// The cause names the file and the hunk, and never quotes the tree's content.
     #[error("the patch does not apply: {0}")]
-    Invalid(String),
+    Invalid(InvalidInput),
 }
 
 /// Works out what `patch` changes in `tree`.
@@ -72,7 +73,7 @@ fn apply_without(
     }
     let lines: Vec<&[u8]> = patch.split_inclusive(|&byte| byte == b'\n').take(MAX_LINES + 1).collect();
     if lines.len() > MAX_LINES {
-        return Err(PatchError::Invalid(format!("it has more than {MAX_LINES} lines")));
+        return Err(PatchError::Invalid(invalid!("it has more than {MAX_LINES} lines")));
     }
     let is_filler =
         |line: &[u8]| line.is_empty() || (is_fence(line) && line.iter().filter(|&&byte| byte == b' ').count() < 2);
@@ -81,7 +82,7 @@ fn apply_without(
     }
     let unterminated = lost_newline.then(|| lines.len() - 1);
     let mut parser = Parser { lines: &lines, at: 0, fenced: false, unterminated, tree };
-    let refuse = |cause: String| PatchError::Invalid(foreign::refusal(&lines).unwrap_or(cause));
+    let refuse = |cause| PatchError::Invalid(foreign::refusal(&lines).map_or(cause, InvalidInput::new));
     let sections = parser.sections(&mut repairs).map_err(refuse)?;
     if sections.is_empty() {
         return Err(refuse("it is not a unified diff: it has no `---` and `+++` lines".into()));
@@ -90,7 +91,7 @@ fn apply_without(
 }
 
 /// A patch is bytes, in whatever encodings its files have, unless a byte order mark says that an editor saved it.
-fn decode<'a>(patch: &'a [u8], repairs: &mut Repairs) -> Result<Cow<'a, [u8]>, String> {
+fn decode<'a>(patch: &'a [u8], repairs: &mut Repairs) -> Result<Cow<'a, [u8]>, InvalidInput> {
     let decoded = match patch {
         [0xef, 0xbb, 0xbf, rest @ ..] => rest.into(),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => text::decode(patch)?.into_bytes().into(),
@@ -134,13 +135,13 @@ impl<'a> Work<'a> {
         Self { tree, keep, environments, changes, before, displaced, ignored, repairs, effort: Effort::new(), bytes: 0 }
     }
 
-    fn run(mut self, sections: &[Section]) -> Result<Applied, String> {
+    fn run(mut self, sections: &[Section]) -> Result<Applied, InvalidInput> {
         for commit in sections.chunk_by(|a, b| a.commit == b.commit) {
             self.before.clear();
             for section in commit {
                 let paths = names::resolve(section, &|path| self.get(path).is_some())?;
                 let title = paths.new.as_ref().or(paths.old.as_ref()).map(TreePath::to_string).unwrap_or_default();
-                self.section(section, paths, &title).map_err(|cause| format!("{title}: {cause}"))?;
+                self.section(section, paths, &title).map_err(|cause| invalid!("{title}: {cause}"))?;
             }
         }
         self.finish()
@@ -167,7 +168,7 @@ impl<'a> Work<'a> {
         kept
     }
 
-    fn section(&mut self, section: &Section, paths: Paths, title: &str) -> Result<(), String> {
+    fn section(&mut self, section: &Section, paths: Paths, title: &str) -> Result<(), InvalidInput> {
         let Paths { old, new } = paths;
         let in_place = old == new;
         // No tree holds a submodule, so this is no edit, not even one out of scope.
@@ -204,7 +205,7 @@ impl<'a> Work<'a> {
             return Err(if in_place || new.is_none() {
                 "no such file".into()
             } else {
-                format!("{old} does not exist")
+                invalid!("{old} does not exist")
             });
         }
         let result =
@@ -228,20 +229,20 @@ impl<'a> Work<'a> {
         }
         self.set(new, result.filter(|_| !(is_emptied && dated_absent(|(_, new)| names::is_dated_absent(new)))));
         if self.bytes > MAX_BYTES {
-            return Err(format!("the patched files hold more than {MAX_BYTES} bytes"));
+            return Err(invalid!("the patched files hold more than {MAX_BYTES} bytes"));
         }
         Ok(())
     }
 
     /// The file that a section makes of `source`; `None` for a deletion that does not spell out the content.
-    fn result(&mut self, section: &Section, source: Option<&File>, title: &str) -> Result<Option<File>, String> {
+    fn result(&mut self, section: &Section, source: Option<&File>, title: &str) -> Result<Option<File>, InvalidInput> {
         let old = source.map(|file| file.content().clone()).unwrap_or_default();
         let kind = match section.new_mode {
             None => source.map_or(FileKind::Regular, |file| file.kind),
             Some(0o120_000) => FileKind::Link,
             Some(mode @ 0o100_000..=0o107_777) if mode & 0o100 != 0 => FileKind::Executable,
             Some(0o100_000..=0o107_777) => FileKind::Regular,
-            Some(mode) => return Err(format!("the mode {mode:o} is not a file's or a link's")),
+            Some(mode) => return Err(invalid!("the mode {mode:o} is not a file's or a link's")),
         };
         self.effort.spend(old.len() / 8)?;
         let content = match &section.body {
@@ -271,9 +272,9 @@ impl<'a> Work<'a> {
         Ok(Some(File::new(kind, content)))
     }
 
-    fn finish(mut self) -> Result<Applied, String> {
+    fn finish(mut self) -> Result<Applied, InvalidInput> {
         if let Some(path) = self.displaced.keys().next() {
-            return Err(format!("{path}: it already exists"));
+            return Err(invalid!("{path}: it already exists"));
         }
         // Clashes are judged last, because git puts a file before the deletion of the folder it replaces.
         let mut after = self.tree.clone();
@@ -281,7 +282,7 @@ impl<'a> Work<'a> {
         for (path, file) in self.changes.into_iter().filter_map(|(path, file)| Some((path, file?))) {
             let obstacles: Vec<_> = after.obstacles(&path).collect();
             if let Some(other) = obstacles.iter().find(|other| !self.ignored.contains(other.as_str())) {
-                return Err(format!("{path}: it cannot be written while {other} exists"));
+                return Err(invalid!("{path}: it cannot be written while {other} exists"));
             }
             if obstacles.is_empty() {
                 after.insert(path, file);

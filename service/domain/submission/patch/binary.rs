@@ -5,12 +5,13 @@ use std::io::Read;
 use flate2::read::ZlibDecoder;
 
 use super::section::bare;
+use crate::domain::error::InvalidInput;
 
 const DIGITS: &[u8; 85] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 const CORRUPT: &str = "its binary content is cut short or corrupt";
 
 /// The file that `lines` make of `old`, if it is of at most `room` bytes.
-pub fn apply(old: &[u8], lines: &[&[u8]], room: usize) -> Result<Vec<u8>, String> {
+pub fn apply(old: &[u8], lines: &[&[u8]], room: usize) -> Result<Vec<u8>, InvalidInput> {
     let fits = |size: usize| if size <= room { Ok(size) } else { Err("its binary content is too large") };
     let (header, data) = lines.split_first().ok_or(CORRUPT)?;
     let (method, size) = std::str::from_utf8(bare(header)).ok().and_then(|line| line.split_once(' ')).ok_or(CORRUPT)?;

@@ -7,6 +7,7 @@ use super::{
     locate::{Finder, Place},
     section::{Effort, Hunk, Section, TEXT_LEFT_OUT, bare, is_blob_id},
 };
+use crate::domain::error::{InvalidInput, invalid};
 
 /// Bounds the memory that a table of lines takes, for a patch and for a file.
 pub const MAX_LINES: usize = 4_000_000;
@@ -37,12 +38,12 @@ struct Placed<'a> {
 
 enum Failure {
     /// The context is not in the file. Another reading of the line endings may find it.
-    Mismatch(String),
-    Final(String),
+    Mismatch(InvalidInput),
+    Final(InvalidInput),
 }
 
-impl From<String> for Failure {
-    fn from(cause: String) -> Self {
+impl From<InvalidInput> for Failure {
+    fn from(cause: InvalidInput) -> Self {
         Self::Final(cause)
     }
 }
@@ -53,28 +54,28 @@ pub fn edit(
     section: &Section,
     hunks: &[Hunk],
     effort: &mut Effort,
-) -> Result<(Vec<u8>, Vec<&'static str>), String> {
+) -> Result<(Vec<u8>, Vec<&'static str>), InvalidInput> {
     let lines: Vec<&[u8]> = old.split_inclusive(|&byte| byte == b'\n').take(MAX_LINES + 1).collect();
     if lines.len() > MAX_LINES {
-        return Err(format!("it has more than {MAX_LINES} lines; send the whole file"));
+        return Err(invalid!("it has more than {MAX_LINES} lines; send the whole file"));
     }
-    let mut mismatch = None;
+    let mut mismatch = InvalidInput::new("does not match the file");
     for endings in readings(old, section, hunks) {
         effort.spend(lines.len() + old.len() / 8)?;
         let mut target = Target::new(&lines, endings, section.converted);
         match target.apply(hunks, effort) {
             Ok(new) if is_cut_by_ids(old, &new, section, hunks) => {
-                return Err(format!(
+                return Err(invalid!(
                     "hunk {} is cut short: it does not give the file on the `index` line",
                     hunks.len()
                 ));
             }
             Ok(new) => return Ok((new, target.repairs)),
             Err(Failure::Final(cause)) => return Err(cause),
-            Err(Failure::Mismatch(cause)) => mismatch = Some(cause),
+            Err(Failure::Mismatch(cause)) => mismatch = cause,
         }
     }
-    Err(mismatch.unwrap_or_default())
+    Err(mismatch)
 }
 
 /// The readings worth trying, the most literal first.
@@ -152,8 +153,8 @@ impl<'a> Target<'a> {
         let (mut placed, mut moved, mut unanchored) = (Vec::new(), false, None);
         for (number, hunk) in (1..).zip(hunks) {
             let named = |failure| match failure {
-                Failure::Mismatch(cause) => Failure::Mismatch(format!("hunk {number} {cause}")),
-                Failure::Final(cause) => Failure::Final(format!("hunk {number} {cause}")),
+                Failure::Mismatch(cause) => Failure::Mismatch(invalid!("hunk {number} {cause}")),
+                Failure::Final(cause) => Failure::Final(invalid!("hunk {number} {cause}")),
             };
             let (at, mut lines) = self.place_with_or_without_text(hunk, effort).map_err(named)?;
             if lines.iter().all(|line| line.mark == b'+') {
@@ -167,7 +168,7 @@ impl<'a> Target<'a> {
             placed.extend((!lines.is_empty()).then_some(Placed { number, range, lines }));
         }
         if let Some(number) = unanchored.filter(|_| moved) {
-            return Err(format!("hunk {number} has no context, and the patch's line numbers are wrong").into());
+            return Err(invalid!("hunk {number} has no context, and the patch's line numbers are wrong").into());
         }
         if moved {
             self.repairs.push("moved hunks to where their context is");
@@ -238,7 +239,7 @@ impl<'a> Target<'a> {
         lines.iter().filter(|line| line.mark != without).map(|line| key(line.text, self.endings)).collect()
     }
 
-    fn find(&self, hunk: &Hunk, lines: &[Line<'a>], effort: &mut Effort) -> Result<Place, String> {
+    fn find(&self, hunk: &Hunk, lines: &[Line<'a>], effort: &mut Effort) -> Result<Place, InvalidInput> {
         let old = self.side(lines, b'+');
         // A range of no lines is named by the line before it.
         let stated = hunk.stated.filter(|stated| stated.old == 0 || !old.is_empty());
@@ -270,10 +271,10 @@ impl<'a> Target<'a> {
         }
     }
 
-    fn splice(&self, hunks: &[Placed]) -> Result<Vec<u8>, String> {
+    fn splice(&self, hunks: &[Placed]) -> Result<Vec<u8>, InvalidInput> {
         let clash = |pair: &&[Placed]| pair[0].range.end > pair[1].range.start || pair[0].range == pair[1].range;
         if let Some(pair) = hunks.windows(2).find(clash) {
-            return Err(format!("hunks {} and {} change the same lines", pair[0].number, pair[1].number));
+            return Err(invalid!("hunks {} and {} change the same lines", pair[0].number, pair[1].number));
         }
         let (mut new, mut next) = (Vec::new(), 0);
         for hunk in hunks {
@@ -290,7 +291,7 @@ impl<'a> Target<'a> {
                 let is_last =
                     || hunk.range.end == self.lines.len() && hunk.lines[at + 1..].iter().all(|line| line.mark == b'-');
                 if !line.newline && !is_last() {
-                    return Err(format!("hunk {} ends the file before its last line", hunk.number));
+                    return Err(invalid!("hunk {} ends the file before its last line", hunk.number));
                 }
                 self.terminate(&mut new);
                 new.extend(key(line.text, self.endings));

@@ -5,6 +5,7 @@ use super::{
     parse::{Parser, is_fence, starts_commit},
     section::{Hunk, Ranges, bare},
 };
+use crate::domain::error::{InvalidInput, invalid};
 
 /// A line's mark. An empty line is context whose space was trimmed.
 pub fn mark(line: &[u8]) -> Option<u8> {
@@ -12,7 +13,7 @@ pub fn mark(line: &[u8]) -> Option<u8> {
 }
 
 /// Reads the hunk whose header the parser stands at.
-pub fn read<'a>(parser: &mut Parser<'a, '_>) -> Result<Hunk<'a>, String> {
+pub fn read<'a>(parser: &mut Parser<'a, '_>) -> Result<Hunk<'a>, InvalidInput> {
     let header = parser.line(parser.at);
     if header.starts_with(b"@@@") {
         return Err("a merge's combined diff cannot be applied".into());
@@ -128,13 +129,13 @@ fn is_prose(line: &[u8]) -> bool {
 }
 
 /// Refuses changes that a line with no mark cuts off from their hunk, which would else be dropped as prose.
-fn refuse_strays(parser: &Parser, end: usize, counted: bool) -> Result<(), String> {
+fn refuse_strays(parser: &Parser, end: usize, counted: bool) -> Result<(), InvalidInput> {
     let after = (end..parser.lines.len()).take_while(|&at| !closes(parser, at));
     // Counts that are borne out leave doubt only about the lines straight after the hunk.
     let near = after.take_while(|&at| !(counted && parser.line(at).is_empty()));
     let mut suspects = near.filter(|&at| !(counted && reads_as_text(parser, at)));
     if suspects.any(|at| matches!(mark(parser.line(at)), Some(b'+' | b'-'))) {
-        return Err(format!("line {} of the patch starts with none of ' ', '+' and '-'", parser.past_blanks(end) + 1));
+        return Err(invalid!("line {} of the patch starts with none of ' ', '+' and '-'", parser.past_blanks(end) + 1));
     }
     Ok(())
 }

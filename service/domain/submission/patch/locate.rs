@@ -3,6 +3,7 @@
 use std::{cell::OnceCell, collections::HashMap};
 
 use super::section::Effort;
+use crate::domain::error::InvalidInput;
 
 pub enum Place {
     At(usize),
@@ -26,7 +27,7 @@ impl<'a> Finder<'a> {
     }
 
     /// `stated` if the lines are there, and else the only place where they are.
-    pub fn find(&self, wanted: &[&[u8]], stated: Option<usize>, effort: &mut Effort) -> Result<Place, String> {
+    pub fn find(&self, wanted: &[&[u8]], stated: Option<usize>, effort: &mut Effort) -> Result<Place, InvalidInput> {
         if let Some(at) = stated.filter(|&at| self.is_at(wanted, at)) {
             return Ok(Place::At(at));
         }

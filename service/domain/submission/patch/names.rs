@@ -1,7 +1,10 @@
 //! Which files a section is about.
 
 use super::section::{Section, shown};
-use crate::domain::tree::{Tree, TreePath};
+use crate::domain::{
+    error::{InvalidInput, invalid},
+    tree::{Tree, TreePath},
+};
 
 const NO_FILE: &str = "/dev/null";
 
@@ -11,13 +14,13 @@ pub struct Paths {
     pub new: Option<TreePath>,
 }
 
-pub fn resolve(section: &Section, exists: &dyn Fn(&TreePath) -> bool) -> Result<Paths, String> {
+pub fn resolve(section: &Section, exists: &dyn Fn(&TreePath) -> bool) -> Result<Paths, InvalidInput> {
     match (section.from, section.to) {
         (Some(from), Some(to)) => {
             return Ok(Paths { old: Some(TreePath::new(&name(from)?)?), new: Some(TreePath::new(&name(to)?)?) });
         }
         (Some(half), None) | (None, Some(half)) => {
-            return Err(format!("{}: a rename or copy needs both `from` and `to`", shown(half)));
+            return Err(invalid!("{}: a rename or copy needs both `from` and `to`", shown(half)));
         }
         (None, None) => {}
     }
@@ -25,11 +28,11 @@ pub fn resolve(section: &Section, exists: &dyn Fn(&TreePath) -> bool) -> Result<
     let (old, new) = match (section.labels, &git) {
         (Some((old, new)), _) => (label(old)?, label(new)?),
         (None, Some(git)) => git.clone(),
-        (None, None) => return Err(format!("no one file is named by {:?}", shown(section.git_line.unwrap_or(b"")))),
+        (None, None) => return Err(invalid!("no one file is named by {:?}", shown(section.git_line.unwrap_or(b"")))),
     };
     let (creates, deletes) = (section.creates || old == NO_FILE, section.deletes || new == NO_FILE);
     let path = match git {
-        _ if creates && deletes => return Err(format!("{} is both created and deleted", shown(new.as_bytes()))),
+        _ if creates && deletes => return Err(invalid!("{} is both created and deleted", shown(new.as_bytes()))),
         Some(git) => {
             let path = pick(&git.0, &git.1, &|path| !creates && exists(path))?;
             let agrees = |label: &str| {
@@ -37,7 +40,7 @@ pub fn resolve(section: &Section, exists: &dyn Fn(&TreePath) -> bool) -> Result<
                 label == NO_FILE || names(label) || split(label).is_some_and(|(_, rest)| names(rest))
             };
             if !agrees(&old) || !agrees(&new) {
-                return Err(format!("{path}: the `---` and `+++` lines name another file than `diff --git` does"));
+                return Err(invalid!("{path}: the `---` and `+++` lines name another file than `diff --git` does"));
             }
             path
         }
@@ -80,7 +83,7 @@ pub fn is_dated_absent(label: &[u8]) -> bool {
 }
 
 /// The one file that an old and a new name stand for, with or without a leading folder such as `a/`.
-fn pick(old: &str, new: &str, exists: &dyn Fn(&TreePath) -> bool) -> Result<TreePath, String> {
+fn pick(old: &str, new: &str, exists: &dyn Fn(&TreePath) -> bool) -> Result<TreePath, InvalidInput> {
     let whole = TreePath::new(new)?;
     if TreePath::new(old).as_ref() == Ok(&whole) {
         return alone(new, exists);
@@ -98,7 +101,7 @@ fn pick(old: &str, new: &str, exists: &dyn Fn(&TreePath) -> bool) -> Result<Tree
     // `diff -u x.orig x` and `diff -u x x.fixed` are both common.
     let new = alone(new, exists)?;
     match alone(old, exists).ok().filter(exists) {
-        Some(old) if old != new && exists(&new) => Err(format!("the header names both {old} and {new}")),
+        Some(old) if old != new && exists(&new) => Err(invalid!("the header names both {old} and {new}")),
         Some(old) => Ok(old),
         None => Ok(new_rest
             .and_then(|rest| TreePath::new(rest).ok())
@@ -108,7 +111,7 @@ fn pick(old: &str, new: &str, exists: &dyn Fn(&TreePath) -> bool) -> Result<Tree
 }
 
 /// A name with nothing to compare it to: as it is, unless only dropping git's prefix finds a file.
-fn alone(name: &str, exists: &dyn Fn(&TreePath) -> bool) -> Result<TreePath, String> {
+fn alone(name: &str, exists: &dyn Fn(&TreePath) -> bool) -> Result<TreePath, InvalidInput> {
     let whole = TreePath::new(name)?;
     let stripped = whole.inside("a").or(whole.inside("b"));
     Ok(stripped.filter(|stripped| !exists(&whole) && exists(stripped)).unwrap_or(whole))
@@ -127,7 +130,7 @@ fn git_names(line: &[u8]) -> Option<(String, String)> {
 }
 
 /// The name on a `---` or `+++` line, without the time that may follow it.
-fn label(text: &[u8]) -> Result<String, String> {
+fn label(text: &[u8]) -> Result<String, InvalidInput> {
     let end = text.iter().position(|&byte| byte == b'\t').unwrap_or_else(|| {
         // The tab before the time is often turned into spaces.
         let shape = |part: &[u8]| {
@@ -139,9 +142,9 @@ fn label(text: &[u8]) -> Result<String, String> {
 }
 
 /// Bytes that are not UTF-8 become `?`, which keeps the name's length. Nothing is written under such a name.
-fn name(text: &[u8]) -> Result<String, String> {
+fn name(text: &[u8]) -> Result<String, InvalidInput> {
     let bytes = if text.starts_with(b"\"") { unquote(text) } else { Some(text.to_vec()) };
-    let bytes = bytes.ok_or_else(|| format!("the name {} is badly quoted", shown(text)))?;
+    let bytes = bytes.ok_or_else(|| invalid!("the name {} is badly quoted", shown(text)))?;
     Ok(bytes.utf8_chunks().flat_map(|chunk| [chunk.valid(), &"???"[..chunk.invalid().len()]]).collect())
 }
 

@@ -4,7 +4,10 @@ use super::{
     hunk,
     section::{Body, Repairs, Section, TEXT_LEFT_OUT, bare, shown},
 };
-use crate::domain::tree::Tree;
+use crate::domain::{
+    error::{InvalidInput, invalid},
+    tree::Tree,
+};
 
 const SUBMODULE: u32 = 0o160_000;
 
@@ -34,7 +37,7 @@ impl<'a> Parser<'a, '_> {
         Some((self.line(at).strip_prefix(b"--- ")?, self.line(at + 1).strip_prefix(b"+++ ")?))
     }
 
-    pub fn sections(&mut self, repairs: &mut Repairs) -> Result<Vec<Section<'a>>, String> {
+    pub fn sections(&mut self, repairs: &mut Repairs) -> Result<Vec<Section<'a>>, InvalidInput> {
         let (mut sections, mut commit) = (Vec::new(), 0);
         // Whether text has come since the last section, and whether that is a mail's, which git itself wrote.
         let (mut has_text, mut in_mail) = (false, false);
@@ -50,9 +53,9 @@ impl<'a> Parser<'a, '_> {
                 self.fenced = !self.fenced;
                 repairs.note("removed a markdown fence");
             } else if line.starts_with(b"@@") || line == b"GIT binary patch" {
-                return Err(format!("line {}: a hunk with no file header or hunk directly before it", self.at));
+                return Err(invalid!("line {}: a hunk with no file header or hunk directly before it", self.at));
             } else if line.starts_with(b"***************") && self.line(self.at).starts_with(b"*** ") {
-                return Err(format!("line {}: a context diff; send a unified one", self.at));
+                return Err(invalid!("line {}: a context diff; send a unified one", self.at));
             } else if self.at == self.lines.len() && !sections.is_empty() && self.is_cut_header(line) {
                 return Err("it is cut short in a file header".into());
             } else if is_binary_notice(line) || (line.starts_with(b"Only in ") && line.contains(&b':')) {
@@ -77,7 +80,7 @@ impl<'a> Parser<'a, '_> {
         last.starts_with(b"diff -") || (self.unterminated.is_some() && !last.is_empty() && b"diff -".starts_with(last))
     }
 
-    fn section(&mut self) -> Result<Section<'a>, String> {
+    fn section(&mut self) -> Result<Section<'a>, InvalidInput> {
         let first = self.at;
         let mut section = Section { converted: self.lines[first].ends_with(b"\r\n"), ..Section::default() };
         if let Some(names) = self.line(first).strip_prefix(b"diff --git ") {
@@ -90,18 +93,18 @@ impl<'a> Parser<'a, '_> {
         section.labels = self.labels(self.at);
         self.at += if section.labels.is_some() { 2 } else { 0 };
         let title = shown(section.labels.map_or(self.line(first), |(_, new)| new));
-        section.body = self.body().map_err(|cause| format!("{title}: {cause}"))?;
+        section.body = self.body().map_err(|cause| invalid!("{title}: {cause}"))?;
 
         let acts = section.creates || section.deletes || section.new_mode.is_some() || section.to.is_some();
         let cut = self.line(self.at).starts_with(b"--- ") || self.unterminated.is_some_and(|last| last == self.at);
         let expects_hunks = section.labels.is_some() && !section.creates && !section.deletes;
         if matches!(section.body, Body::None) && (!acts || expects_hunks || (cut && !is_fence(self.line(self.at)))) {
-            return Err(format!("{title}: the header on line {} has no hunk; is the patch cut short?", first + 1));
+            return Err(invalid!("{title}: the header on line {} has no hunk; is the patch cut short?", first + 1));
         }
         Ok(section)
     }
 
-    fn body(&mut self) -> Result<Body<'a>, String> {
+    fn body(&mut self) -> Result<Body<'a>, InvalidInput> {
         if is_binary_notice(self.line(self.at)) {
             self.at += 1;
             return Ok(Body::BinaryWithoutContent);
@@ -121,7 +124,7 @@ impl<'a> Parser<'a, '_> {
         let mut hunks = Vec::new();
         while let Some(next) = Some(self.past_blanks(self.at)).filter(|&at| self.line(at).starts_with(b"@@")) {
             self.at = next;
-            hunks.push(hunk::read(self).map_err(|cause| format!("hunk {}: {cause}", hunks.len() + 1))?);
+            hunks.push(hunk::read(self).map_err(|cause| invalid!("hunk {}: {cause}", hunks.len() + 1))?);
         }
         Ok(if hunks.is_empty() { Body::None } else { Body::Hunks(hunks) })
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use sha2::Digest;
 
-use crate::domain::text::clip;
+use crate::domain::{error::InvalidInput, text::clip};
 
 pub const TEXT_LEFT_OUT: &str = "left out the text after the last hunk";
 
@@ -120,7 +120,7 @@ impl Effort {
         Self(500_000_000)
     }
 
-    pub fn spend(&mut self, steps: usize) -> Result<(), String> {
+    pub fn spend(&mut self, steps: usize) -> Result<(), InvalidInput> {
         self.0 = self.0.checked_sub(steps).ok_or("the patch takes too much work to apply; send whole files")?;
         Ok(())
     }
