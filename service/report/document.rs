@@ -2,8 +2,8 @@
 
 use askama::Template;
 
-use super::rate::Rate;
-use crate::formats::csv;
+use super::{bidi, rate::Rate};
+use crate::{domain::text::is_bidi_control, formats::csv};
 
 pub struct Document {
     pub title: String,
@@ -97,7 +97,7 @@ impl Document {
     }
 
     pub fn html(&self) -> String {
-        Page { document: self, figures: "" }.to_string()
+        bidi::escaped(Page { document: self, figures: "" }.to_string())
     }
 
     pub fn markdown(&self) -> String {
@@ -164,6 +164,7 @@ fn inert(text: &str) -> String {
             '&' => safe.push_str("&amp;"),
             '_' if in_word => safe.push(c),
             _ if links || r"\`*_[]|~#$@".contains(c) => safe.extend(['\\', c]),
+            _ if is_bidi_control(c) => safe.extend(c.escape_unicode()),
             _ if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}') => safe.push(' '),
             _ => safe.push(c),
         }
@@ -183,7 +184,17 @@ fn inert_item(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::inert;
+    use super::*;
+
+    #[test]
+    fn a_downloaded_report_shows_bidirectional_controls_as_escapes() {
+        let text = || "a\u{202e}b".to_owned();
+        let section = Section { title: "", columns: vec![text()], rows: vec![vec![Cell::Text(text())]], rest: None };
+        let document = Document { title: text(), summary: text(), notices: vec![text()], sections: vec![section] };
+        for written in [document.html(), document.markdown()] {
+            assert!(!written.contains('\u{202e}') && written.matches(r"a\u{202e}b").count() >= 5, "{written}");
+        }
+    }
 
     #[test]
     fn text_cannot_become_markdown() {

@@ -1,5 +1,6 @@
 //! Coverage and the reports built on it.
 
+pub mod bidi;
 pub mod coverage;
 mod document;
 pub mod experiment;

@@ -8,11 +8,12 @@ use axum::{
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 
-use super::{bidi, show};
+use super::show;
 use crate::{
     api::status,
     app::{Caller, Error, Fault},
     domain::role::Role,
+    report::bidi,
 };
 
 pub type Result<T = Response> = std::result::Result<T, Failure>;

@@ -1,6 +1,5 @@
 //! Pages for reviewers and authors: parse, call the application, render. They use no scripts and no outside assets.
 
-mod bidi;
 mod chart;
 mod coverage;
 mod csrf;
