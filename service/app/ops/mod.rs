@@ -7,4 +7,4 @@ pub(super) mod readiness;
 pub(super) mod retention;
 pub mod settings;
 pub(super) mod share;
-pub(super) mod traffic;
+pub(crate) mod traffic;

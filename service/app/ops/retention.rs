@@ -25,10 +25,10 @@ impl App {
     pub async fn collect_garbage(self) {
         let collect = async {
             loop {
-                tokio::time::sleep(COLLECTION_INTERVAL).await;
                 if let Err(error) = self.store.collect_garbage().await {
                     tracing::warn!(%error, "cannot collect unneeded rows and files");
                 }
+                tokio::time::sleep(COLLECTION_INTERVAL).await;
             }
         };
         self.stopping.run_until_cancelled(collect).await;

@@ -5,5 +5,6 @@ pub mod fairness;
 pub mod outages;
 pub mod pressure;
 pub mod queue;
+mod reserves;
 pub mod soak;
 pub mod workers;
