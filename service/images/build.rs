@@ -52,7 +52,7 @@ pub async fn dockerfile(
         t: Some(tag.to_owned()),
         forcerm: true,
         rm: true,
-        networkmode: Some(network.name().to_owned()),
+        networkmode: Some(network.ready(client).await?),
         buildargs: Some(host::proxy_variables().into_iter().chain(arguments).collect()),
         ..Default::default()
     };

@@ -39,7 +39,7 @@ pub struct Done {
 impl BuildContainer {
     /// Creates the container without starting it. `env` stays in an image committed from it.
     pub async fn create(builder: &ImageBuilder, image: &str, env: Vec<String>) -> Result<Self, SandboxError> {
-        let network_mode = Some(builder.network.name().to_owned());
+        let network_mode = Some(builder.network.ready(&builder.docker.client).await?);
         let body = ContainerCreateBody {
             user: Some("0:0".to_owned()),
             env: Some(env),

@@ -1,13 +1,14 @@
-//! The images that are built for tasks. All installations on an engine share them, and only the maker removes one.
+//! The images that are built for tasks. All installations on an engine share them, and only the maker removes one,
+//! unless that was a command.
 
 use std::collections::{HashMap, HashSet};
 
 use bollard::query_parameters::{ListImagesOptions, RemoveImageOptions};
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use super::{ImageBuilder, build};
-use crate::sandbox::docker::pins::MAKER_LABEL;
+use crate::sandbox::docker::pins::{MAKER_LABEL, is_command};
 use crate::{
     domain::digest::Digest,
     sandbox::{
@@ -21,6 +22,9 @@ use crate::{
 
 /// The ids of the images that a task's image was made from, with spaces between them.
 pub const SOURCES_LABEL: &str = "proctor.sources";
+
+/// Nothing says whether a command still needs its image, so no worker's setting makes this shorter.
+const MIN_COMMAND_IMAGE_AGE: TimeDelta = TimeDelta::days(1);
 
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -41,7 +45,7 @@ impl Kind {
     }
 }
 
-/// An image that this installation built.
+/// An image that this installation built, or that a command left.
 #[derive(Clone, Debug)]
 pub struct BuiltImage {
     pub id: String,
@@ -96,10 +100,15 @@ impl ImageBuilder {
 
     /// Newest first. An image with no tag is listed only once nothing is built on it.
     pub async fn built_images(&self) -> Result<Vec<BuiltImage>, SandboxError> {
-        let (label, installation) = self.maker_label();
-        let filters = HashMap::from([("label".to_owned(), vec![format!("{label}={installation}")])]);
+        let filters = HashMap::from([("label".to_owned(), vec![MAKER_LABEL.to_owned()])]);
         let options = ListImagesOptions { filters: Some(filters), ..Default::default() };
-        let listed = self.docker.client.api().await?.list_images(Some(options)).await?;
+        let mut listed = self.docker.client.api().await?.list_images(Some(options)).await?;
+        let left_before = (Utc::now() - MIN_COMMAND_IMAGE_AGE).timestamp();
+        listed.retain(|image| {
+            let is_left = |maker: &str| is_command(maker) && image.created < left_before;
+            let own = self.docker.containers.installation();
+            image.labels.get(MAKER_LABEL).is_some_and(|maker| maker == own || is_left(maker))
+        });
         let built = listed.into_iter().map(|image| {
             let tags = image.repo_tags.into_iter().filter(|tag| tag != "<none>:<none>");
             let (own_tags, other_tags): (Vec<_>, Vec<_>) = tags.partition(|tag| self.is_own_tag(tag, &image.id));

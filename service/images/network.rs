@@ -1,12 +1,21 @@
 //! The network of tasks' `setup` lines and Dockerfiles.
 
-use std::net::IpAddr;
+use std::{collections::HashMap, net::IpAddr};
 
-use crate::sandbox::docker::host;
+use bollard::models::NetworkCreateRequest;
+
+use crate::sandbox::{
+    SandboxError,
+    docker::{
+        client::{Client, status},
+        host,
+    },
+};
 
 const HOST: &str = "host";
-/// The engine's default network, on which each container has a loopback of its own.
-const DEFAULT: &str = "default";
+/// Not the engine's default bridge, where the private database and the host's other containers are.
+const DEFAULT: &str = "proctor-build";
+const MTU: &str = "com.docker.network.driver.mtu";
 
 #[derive(Clone, Debug)]
 pub struct BuildNetwork(String);
@@ -28,6 +37,18 @@ impl BuildNetwork {
         &self.0
     }
 
+    /// Its name, once it exists. Only the default is made here, since any other is the operator's.
+    pub async fn ready(&self, client: &Client) -> Result<String, SandboxError> {
+        if self.0 == DEFAULT && options_of(client, DEFAULT).await?.is_none() {
+            // Older engines would make two networks of one name.
+            let _turn = host::build_turn(DEFAULT, &|_| {}).await;
+            if options_of(client, DEFAULT).await?.is_none() {
+                create_default(client).await?;
+            }
+        }
+        Ok(self.0.clone())
+    }
+
     /// A line for a failed build's message, if the host's proxy is one that the build could not reach.
     pub fn proxy_hint(&self) -> &'static str {
         let mut proxies =
@@ -37,6 +58,25 @@ impl BuildNetwork {
         }
         "\nThe proxy is on the host's loopback, which builds cannot reach. Give it an address that containers can reach, \
          or set PROCTOR_BUILD_NETWORK=host."
+    }
+}
+
+/// `None` if there is no such network.
+async fn options_of(client: &Client, name: &str) -> Result<Option<HashMap<String, String>>, SandboxError> {
+    match client.api().await?.inspect_network(name, None).await {
+        Err(error) if status(&error) == Some(404) => Ok(None),
+        found => Ok(Some(found?.options.unwrap_or_default())),
+    }
+}
+
+async fn create_default(client: &Client) -> Result<(), SandboxError> {
+    // A new network does not take the engine's MTU, and downloads hang where the host's is smaller than usual.
+    let mut options = options_of(client, "bridge").await?.unwrap_or_default();
+    options.retain(|name, _| name == MTU);
+    let request = NetworkCreateRequest { name: DEFAULT.to_owned(), options: Some(options), ..Default::default() };
+    match client.api().await?.create_network(request).await {
+        Err(error) if status(&error) != Some(409) => Err(error.into()),
+        _ => Ok(()),
     }
 }
 

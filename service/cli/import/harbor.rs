@@ -58,7 +58,7 @@ pub async fn run(Args { paths, build, destination }: Args, context: &Context) ->
         }
         found.extend(tasks);
     }
-    let docker = Docker::connect(&uuid::Uuid::new_v4().to_string()).await?;
+    let docker = Docker::for_command().await?;
     docker.check().await?;
     let (mut signals, to_stop) = (StopSignals::catch()?, docker.clone());
     // Making a task blocks its thread, so the signal is awaited apart from it.

@@ -26,7 +26,7 @@ pub struct EngineArgs {
     #[arg(long, env = "PROCTOR_RUNTIME", value_name = "NAME", help_heading = "Worker")]
     runtime: Option<String>,
     /// The engine's network for tasks' setup lines and Dockerfiles; `host` lets them reach the host's loopback
-    /// [default: the engine's bridge]
+    /// [default: proctor-build, which is made on first use]
     #[arg(long, env = "PROCTOR_BUILD_NETWORK", value_name = "NAME", help_heading = "Worker")]
     build_network: Option<String>,
     /// Where task images are kept for other hosts: https://[USER:PASSWORD@]HOST/REPOSITORY

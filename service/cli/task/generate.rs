@@ -125,7 +125,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
 async fn generate(args: &Args) -> Result<PoolRecord> {
     let files = input::unignored_folder(&args.repo)?;
     let repo = args.repo.canonicalize()?;
-    let docker = Docker::connect(&uuid::Uuid::new_v4().to_string()).await?;
+    let docker = Docker::for_command().await?;
     let engine = docker.check().await?;
     let room = (engine.memory_mb / u64::from(args.project.memory_mb.max(1))) as usize;
     let jobs = args.jobs.map_or((engine.cpus as usize).min(room).max(1), usize::from);

@@ -10,10 +10,24 @@ pub const MAKER_LABEL: &str = "proctor.made-by";
 /// An image with a tag here is never removed.
 const PINNED: &str = "proctor-pinned";
 
+/// Starts the name under which a command works on the engine without a server.
+const COMMAND: &str = "command-";
+
+/// Such a maker is gone once its command ends, so any installation may collect its images.
+pub fn is_command(maker: &str) -> bool {
+    maker.starts_with(COMMAND)
+}
+
 impl Docker {
+    /// For a command that builds images or runs containers by itself.
+    pub async fn for_command() -> Result<Self, SandboxError> {
+        Self::connect(&format!("{COMMAND}{}", uuid::Uuid::new_v4())).await
+    }
+
     /// The installation that built an image cannot otherwise know that this one uses it.
     pub(crate) async fn pin_if_anothers(&self, image: Image) -> Result<Image, SandboxError> {
-        if image.labels.get(MAKER_LABEL).is_some_and(|maker| maker != self.containers.installation()) {
+        let own = self.containers.installation();
+        if image.labels.get(MAKER_LABEL).is_some_and(|maker| maker != own && !(is_command(maker) && is_command(own))) {
             self.pin_image(&image.id).await?;
         }
         Ok(image)

@@ -1,6 +1,7 @@
 //! Task images: what setup leaves, and bases that Proctor did not make.
 
 mod collection;
+mod neighbours;
 mod network;
 
 use proctor::{
