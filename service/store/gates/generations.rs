@@ -114,7 +114,7 @@ impl Store {
     }
 
     pub async fn is_seen_in_generation(&self, trial: TrialId) -> Result<bool> {
-        let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM gate_generations WHERE seen @> ARRAY[$1])");
+        let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM gate_generations WHERE seen @> ARRAY[$1::uuid])");
         query.bind(trial).fetch_one(&self.pool).await
     }
 }

@@ -136,7 +136,7 @@ impl Store {
     /// Puts back the jobs of workers that fell silent, and forgets the workers that have been gone for `remembered`.
     pub async fn reap(&self, remembered: Duration) -> Result<u64> {
         let reaped = sqlx::query(
-            "WITH gone AS (DELETE FROM workers WHERE alive_until < now() - $1)
+            "WITH gone AS (DELETE FROM workers WHERE alive_until < now() - $1::interval)
              UPDATE jobs SET worker = NULL, losses = losses + 1, last_failure = 'the worker ' || worker || ' fell silent'
              WHERE id = ANY(ARRAY(
                  SELECT id FROM jobs WHERE worker IS NOT NULL AND lease_until < now() FOR UPDATE SKIP LOCKED))",

@@ -140,7 +140,8 @@ pub(in crate::store) async fn record(
     if grade.log.is_some() || results.is_some() {
         sqlx::query(
             "INSERT INTO trial_files (trial, kind, content)
-             SELECT $1, * FROM (VALUES ('log', $2), ('results', $3)) AS file (kind, content) WHERE content IS NOT NULL",
+             SELECT $1, * FROM (VALUES ('log', $2::bytea), ('results', $3::bytea)) AS file (kind, content)
+             WHERE content IS NOT NULL",
         )
         .bind(trial.id)
         .bind(&grade.log)

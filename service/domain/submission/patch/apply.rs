@@ -9,8 +9,8 @@ use super::{
     binary,
     edit::{MAX_LINES, edit},
     foreign,
+    lines::{Parser, is_fence},
     names::{self, Paths},
-    parse::{Parser, is_fence},
     section::{Body, Effort, Repairs, Section, is_blob_id, shown},
 };
 use crate::domain::{

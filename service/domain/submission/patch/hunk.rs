@@ -1,8 +1,8 @@
 //! Finds where a hunk ends: by its counts when they are borne out, and else by what its lines look like.
 
 use super::{
+    lines::{Parser, is_fence, starts_commit},
     names,
-    parse::{Parser, is_fence, starts_commit},
     section::{Hunk, Ranges, bare},
 };
 use crate::domain::error::{InvalidInput, invalid};

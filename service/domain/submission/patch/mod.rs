@@ -8,6 +8,7 @@ mod binary;
 mod edit;
 mod foreign;
 mod hunk;
+mod lines;
 mod locate;
 mod names;
 mod parse;

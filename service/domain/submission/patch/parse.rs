@@ -2,41 +2,14 @@
 
 use super::{
     hunk,
-    section::{Body, Repairs, Section, TEXT_LEFT_OUT, bare, shown},
+    lines::{Parser, is_fence, starts_commit},
+    section::{Body, Repairs, Section, TEXT_LEFT_OUT, shown},
 };
-use crate::domain::{
-    error::{InvalidInput, invalid},
-    tree::Tree,
-};
+use crate::domain::error::{InvalidInput, invalid};
 
 const SUBMODULE: u32 = 0o160_000;
 
-pub struct Parser<'a, 't> {
-    pub lines: &'a [&'a [u8]],
-    /// The next line to read.
-    pub at: usize,
-    /// Whether a markdown fence is open.
-    pub fenced: bool,
-    /// The index of the last line if it had no newline.
-    pub unterminated: Option<usize>,
-    pub tree: &'t Tree,
-}
-
-pub fn is_fence(line: &[u8]) -> bool {
-    line.starts_with(b"```") || line.starts_with(b"~~~")
-}
-
 impl<'a> Parser<'a, '_> {
-    /// The line at `at` without its ending; empty past the end.
-    pub fn line(&self, at: usize) -> &'a [u8] {
-        self.lines.get(at).map_or(&[], |line| bare(line))
-    }
-
-    /// The names on a `---` line at `at` and the `+++` line after it.
-    pub fn labels(&self, at: usize) -> Option<(&'a [u8], &'a [u8])> {
-        Some((self.line(at).strip_prefix(b"--- ")?, self.line(at + 1).strip_prefix(b"+++ ")?))
-    }
-
     pub fn sections(&mut self, repairs: &mut Repairs) -> Result<Vec<Section<'a>>, InvalidInput> {
         let (mut sections, mut commit) = (Vec::new(), 0);
         // Whether text has come since the last section, and whether that is a mail's, which git itself wrote.
@@ -128,11 +101,6 @@ impl<'a> Parser<'a, '_> {
         }
         Ok(if hunks.is_empty() { Body::None } else { Body::Hunks(hunks) })
     }
-
-    /// The first line from `at` on that is not empty, or the end.
-    pub fn past_blanks(&self, at: usize) -> usize {
-        (at..self.lines.len()).find(|&at| !self.line(at).is_empty()).unwrap_or(self.lines.len())
-    }
 }
 
 /// Reads one of the lines that git puts between `diff --git` and `---`, and says whether it was one.
@@ -170,10 +138,4 @@ fn is_binary_notice(line: &[u8]) -> bool {
 fn is_submodule_notice(line: &[u8]) -> bool {
     let is_range = line.windows(2).any(|pair| pair == b"..") && (line.ends_with(b":") || line.ends_with(b")"));
     line.starts_with(b"Submodule ") && (line.ends_with(b" content") || is_range)
-}
-
-/// The first line of a commit from `git format-patch` or `git log -p`.
-pub fn starts_commit(line: &[u8]) -> bool {
-    let id = line.strip_prefix(b"From ").or(line.strip_prefix(b"commit ")).and_then(|rest| rest.get(..40));
-    id.is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit))
 }
