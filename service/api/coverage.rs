@@ -5,16 +5,16 @@ use std::io::Read;
 use axum::{Json, body::Body, extract::State, http::StatusCode};
 
 use super::{
-    extract::{JsonBody, Path, Query, Reviewer},
+    extract::{AnyCaller, JsonBody, Path, Query, Reviewer},
     openapi::Binary,
     server::{body, json_size::JsonSize},
 };
 use crate::{
     app::{
-        App, Caller, Error, Result,
+        App, Error, Result,
         wire::{
             CoverageQuery, DeliverableDetail, DeliverableView, ExclusionView, GroupBy, ImportOptions, NewDeliverables,
-            NewExclusion, NewReview, Page, Paging, Registered, ReviewView, WhichCount,
+            NewExclusion, NewReview, Page, Paging, Registered, ReviewItem, ReviewView, WhichCount,
         },
     },
     domain::ledger::count::Count,
@@ -29,7 +29,12 @@ fn added(registered: Registered) -> (StatusCode, Json<Registered>) {
 /// Register one deliverable, or a list of them
 #[utoipa::path(post, path = "/v1/deliverables", request_body = NewDeliverables,
     responses((status = 201, body = Registered), (status = 200, description = "All were on record", body = Registered)))]
-pub async fn register(State(app): State<App>, caller: Caller, request: Body) -> Result<(StatusCode, Json<Registered>)> {
+pub async fn register(
+    State(app): State<App>,
+    AnyCaller(caller): AnyCaller,
+    request: Body,
+) -> Result<(StatusCode, Json<Registered>)> {
+    caller.require_full_token()?;
     let size = if caller.is_agent() { JsonSize::AGENTS_LIST } else { JsonSize::ORDINARY };
     let list = body::one_or_many(request, app.settings.body_limit(), size).await?;
     app.register(&caller, list).await.map(added)
@@ -71,6 +76,16 @@ pub async fn show_deliverable(
     Path(key): Path<String>,
 ) -> Result<Json<DeliverableDetail>> {
     app.deliverable(&caller, &key).await.map(Json)
+}
+
+/// Get a deliverable's change and what its check found, in order to review it
+#[utoipa::path(get, path = "/v1/deliverables/{key}/change", params(("key" = String, Path)), responses((status = 200, body = ReviewItem)))]
+pub async fn show_change(
+    State(app): State<App>,
+    Reviewer(caller): Reviewer,
+    Path(key): Path<String>,
+) -> Result<Json<ReviewItem>> {
+    app.review_item(&caller, &app.deliverable(&caller, &key).await?).await.map(Json)
 }
 
 /// Take a deliverable out of coverage, with a reason

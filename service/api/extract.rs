@@ -18,6 +18,9 @@ use crate::{
 /// A caller who may hold a task token. Only routes that keep such a caller to its task take this.
 pub struct TaskCaller(pub Caller);
 
+/// A caller who may also be `ci`.
+pub struct AnyCaller(pub Caller);
+
 /// Refuses task tokens, so that a new route is closed to them until it says otherwise.
 impl FromRequestParts<App> for Caller {
     type Rejection = Error;
@@ -28,7 +31,22 @@ impl FromRequestParts<App> for Caller {
     }
 }
 
+/// Refuses `ci`, likewise.
 impl FromRequestParts<App> for TaskCaller {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        match AnyCaller::from_request_parts(parts, app).await? {
+            AnyCaller(caller) if caller.acts_as(Role::Ci) => {
+                Err(Fault::Forbidden
+                    .because("`ci` may only check changes, read those checks, and register deliverables"))
+            }
+            AnyCaller(caller) => Ok(Self(caller)),
+        }
+    }
+}
+
+impl FromRequestParts<App> for AnyCaller {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {

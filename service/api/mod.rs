@@ -12,6 +12,7 @@ mod openapi;
 mod principals;
 mod problem;
 mod reply;
+mod repos;
 mod routes;
 mod server;
 mod tasks;

@@ -2,7 +2,7 @@
 
 use axum::{Json, extract::State, http::StatusCode};
 
-use super::extract::{Admin, JsonBody, Path, Query, Reviewer, TaskCaller};
+use super::extract::{Admin, AnyCaller, JsonBody, Path, Query, Reviewer};
 use crate::{
     app::{
         App, Caller, Result,
@@ -13,7 +13,7 @@ use crate::{
 
 /// Who the token belongs to
 #[utoipa::path(get, path = "/v1/me", responses((status = 200, body = PrincipalView)))]
-pub async fn me(TaskCaller(caller): TaskCaller) -> Json<PrincipalView> {
+pub async fn me(AnyCaller(caller): AnyCaller) -> Json<PrincipalView> {
     Json(caller.into())
 }
 

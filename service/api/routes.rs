@@ -11,8 +11,8 @@ use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    audits, batches, coverage, experiments, gates, health, metrics, openapi, principals, tasks, trials, verifying,
-    webhooks, weekly,
+    audits, batches, coverage, experiments, gates, health, metrics, openapi, principals, repos, tasks, trials,
+    verifying, webhooks, weekly,
 };
 use crate::app::{App, Error, Fault};
 
@@ -44,6 +44,9 @@ pub fn router(app: App) -> Router {
         .routes(routes!(tasks::show_task))
         .routes(routes!(tasks::get_workspace))
         .routes(routes!(tasks::revoke_task))
+        .routes(routes!(repos::list_repos))
+        .routes(routes!(repos::show_base, repos::add_base))
+        .routes(routes!(repos::check_change))
         .routes(routes!(audits::audit_task))
         .routes(routes!(audits::show_audit))
         .routes(routes!(trials::submit_trial, trials::list_trials))
@@ -64,6 +67,7 @@ pub fn router(app: App) -> Router {
         .routes(routes!(trials::annotate, trials::list_annotations))
         .routes(routes!(coverage::register, coverage::list_deliverables))
         .routes(routes!(coverage::show_deliverable))
+        .routes(routes!(coverage::show_change))
         .routes(routes!(coverage::exclude))
         .routes(routes!(coverage::review))
         .routes(routes!(coverage::import_ledger))

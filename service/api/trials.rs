@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{
-    extract::{JsonBody, Path, Query, TaskCaller},
+    extract::{AnyCaller, JsonBody, Path, Query, TaskCaller},
     server::{body, json_size::JsonSize},
 };
 use crate::{
@@ -53,7 +53,7 @@ pub async fn list_trials(
 #[utoipa::path(get, path = "/v1/trials/{id}", params(("id" = Uuid, Path), Wait), responses((status = 200, body = TrialView)))]
 pub async fn show_trial(
     State(app): State<App>,
-    TaskCaller(caller): TaskCaller,
+    AnyCaller(caller): AnyCaller,
     Path(id): Path<TrialId>,
     Query(wait): Query<Wait>,
 ) -> Result<Json<TrialView>> {
@@ -62,11 +62,7 @@ pub async fn show_trial(
 
 /// Get a trial's console output
 #[utoipa::path(get, path = "/v1/trials/{id}/log", params(("id" = Uuid, Path)), responses((status = 200, body = String)))]
-pub async fn get_log(
-    State(app): State<App>,
-    TaskCaller(caller): TaskCaller,
-    Path(id): Path<TrialId>,
-) -> Result<String> {
+pub async fn get_log(State(app): State<App>, AnyCaller(caller): AnyCaller, Path(id): Path<TrialId>) -> Result<String> {
     app.log(&caller, id).await
 }
 

@@ -11,7 +11,7 @@ use super::extract::{Path, Query, Reviewer};
 use crate::{
     app::{
         App, Result,
-        wire::{Corrections, IssuedWeek, Page, Paging, WhichFormat},
+        wire::{Corrections, IssuedWeek, Page, Paging, WhichFormat, WhichRepo},
     },
     report::weekly::{ReportFormat, WeeklyReport},
 };
@@ -28,7 +28,7 @@ pub async fn list_weekly_reports(
 
 /// Get a week's report
 #[utoipa::path(get, path = "/v1/reports/weekly/{week}",
-    params(("week" = String, Path, description = "An ISO week such as `2026-W40`, or `last`"), WhichFormat),
+    params(("week" = String, Path, description = "An ISO week such as `2026-W40`, or `last`"), WhichFormat, WhichRepo),
     responses((status = 200,
         content((WeeklyReport = "application/json"), (String = "text/markdown"), (String = "text/html"), (String = "text/csv")))))]
 pub async fn show_weekly_report(
@@ -36,10 +36,11 @@ pub async fn show_weekly_report(
     Reviewer(caller): Reviewer,
     Path(week): Path<String>,
     Query(which): Query<WhichFormat>,
+    Query(WhichRepo { repo }): Query<WhichRepo>,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse> {
     let format = chosen_format(which, &headers);
-    Ok(formatted(format, app.weekly_report_as(&caller, app.week_named(&week).await?, format).await?))
+    Ok(formatted(format, app.weekly_report_as(&caller, app.week_named(&week).await?, repo.as_deref(), format).await?))
 }
 
 /// Compare an issued report with the ledger as it is now

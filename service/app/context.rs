@@ -100,10 +100,15 @@ impl Caller {
         self.principal.roles.contains(&Role::Agent)
     }
 
+    /// Whether it may read hidden material.
+    pub fn is_staff(&self) -> bool {
+        self.acts_as(Role::Author) || self.acts_as(Role::Reviewer)
+    }
+
     /// An admin may do all that authors and reviewers do.
     pub fn acts_as(&self, role: Role) -> bool {
         let roles = &self.principal.roles;
-        roles.contains(&role) || (role != Role::Agent && roles.contains(&Role::Admin))
+        roles.contains(&role) || (!role.stands_alone() && roles.contains(&Role::Admin))
     }
 
     /// Refuses a caller who would be judging their own work.

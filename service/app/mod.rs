@@ -12,6 +12,7 @@ pub(crate) mod ledger;
 pub mod ops;
 mod paging;
 mod redact;
+mod repos;
 mod tasks;
 mod trials;
 mod waiting;

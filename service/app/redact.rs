@@ -11,9 +11,11 @@ use super::{
 };
 use crate::{
     domain::{
+        change::report::ChangeReport,
         experiment::{Cell, Plan, gate::Score},
         id::InstallationId,
         ledger::chain::Link,
+        role::Role,
         task::manifest::{Feedback, Slice},
         verdict::{Outcome, SealState, TrialState, pass_rule::Required},
     },
@@ -39,17 +41,30 @@ pub enum Sight {
 }
 
 pub fn sight(caller: &Caller, trial: &Trial) -> Sight {
-    match caller.is_agent() {
-        false => Sight::Full,
-        true if trial.principal != caller.name() || !caller.may_open(&trial.task) => Sight::Nothing,
-        true => agents_sight(trial),
+    let is_its_work = trial.change.as_ref().map_or(&trial.principal, |change| &change.agent) == caller.name();
+    match () {
+        _ if caller.is_staff() => Sight::Full,
+        _ if caller.acts_as(Role::Ci) && trial.change.is_some() => agents_sight(trial),
+        _ if caller.is_agent() && is_its_work && caller.may_open(&trial.task) => agents_sight(trial),
+        _ => Sight::Nothing,
     }
+}
+
+/// A check's report and log come from tests that its agent can read anyway, so all who know of it see them.
+pub fn shows_results(sight: Sight, trial: &Trial) -> bool {
+    sight >= Sight::Tests || trial.change.is_some()
+}
+
+pub fn shows_log(sight: Sight, trial: &Trial) -> bool {
+    sight == Sight::Full || trial.change.is_some()
 }
 
 /// What an agent sees of a trial of its own.
 fn agents_sight(trial: &Trial) -> Sight {
     match (trial.slice, trial.feedback) {
         (Slice::HeldOut, _) => Sight::Accepted,
+        // Its hidden tests count as one.
+        _ if trial.change.is_some() => Sight::Counts,
         (Slice::Seen, Feedback::Verdict) => Sight::Verdict,
         (Slice::Seen, Feedback::Counts) => Sight::Counts,
         (Slice::Seen, Feedback::Tests) => Sight::Tests,
@@ -92,21 +107,28 @@ fn trial_in(sight: Sight, status: TrialStatus, results: Option<(Required, Stored
         form: trial.form,
         claim: trial.claim,
         deliverable: trial.deliverable,
+        not_counted: None,
         labels: trial.labels,
         record: trial.record,
         annotations: Vec::new(),
         more_annotations: false,
         after_full_feedback: trial.after_full_feedback,
         revoked,
+        change: trial.change,
         verdict: verdict.filter(|_| sight >= Sight::Verdict).map(|verdict| self::verdict(sight, verdict.0, results)),
     })
 }
 
 fn verdict(sight: Sight, verdict: Verdict, results: Option<(Required, StoredResults)>) -> VerdictView {
+    let report = results.as_ref().and_then(|(_, results)| {
+        // Code that has read the hidden tests could spell them out in which lines it runs.
+        let (report, with_hidden) = (results.change.clone()?, results.lines_with_hidden.clone());
+        Some(ChangeReport { lines: with_hidden.filter(|_| sight == Sight::Full).or(report.lines), ..report })
+    });
     let results = results.filter(|_| sight >= Sight::Tests);
     let notes = results.as_ref().filter(|_| sight == Sight::Full).map(|(_, results)| results.notes.clone());
     // Only the ids frozen at sealing are shown: a submission can invent others to carry hidden text out.
-    let tests = results.map(|(required, mut results)| {
+    let tests = results.filter(|_| verdict.change.is_none()).map(|(required, mut results)| {
         let test = |(id, status)| match results.shortfalls.remove(&id) {
             Some(short) => TestView {
                 id,
@@ -132,6 +154,8 @@ fn verdict(sight: Sight, verdict: Verdict, results: Option<(Required, StoredResu
         passed,
         required,
         counts_withheld,
+        unexercised: verdict.unexercised.unwrap_or_default(),
+        report,
         ignored_paths: verdict.ignored_paths,
         repairs: verdict.repairs,
         detail: verdict.detail,
@@ -256,6 +280,7 @@ pub fn attestation(
         deliverable: recorded.deliverable.clone(),
         after_full_feedback: recorded.after_full_feedback,
         revoked: status.revoked,
+        change: recorded.change.clone(),
         verdict: verdict(sight, recorded, None),
     })
 }

@@ -14,6 +14,7 @@ use super::{
     import,
     ledger::{export, verify},
     ops::{backup, doctor, key, migrate, serve, worker},
+    repo::{self, check, hook},
     submit,
     task::{self, generate},
     terminal::{
@@ -51,6 +52,14 @@ enum Command {
     Generate(Box<generate::Args>),
     /// Submit work for grading
     Submit(Box<submit::Args>),
+    /// Enrol and list git repositories
+    #[command(subcommand)]
+    Repo(repo::Command),
+    /// Grade a change to an enrolled repository against the tests of its base
+    Check(Box<check::Args>),
+    /// Answer a coding agent's hook
+    #[command(subcommand)]
+    Hook(hook::Command),
     /// Inspect trials and their verdicts
     #[command(subcommand)]
     Trial(TrialCommand),
@@ -195,6 +204,9 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Task(TaskCommand::Revoke(args)) => task::revoke::run(args, context).await,
         Command::Generate(args) => generate::run(*args, context).await,
         Command::Submit(args) => submit::run(*args, context).await,
+        Command::Repo(command) => repo::run(command, context).await,
+        Command::Check(args) => check::run(*args, context).await,
+        Command::Hook(command) => hook::run(command, context).await,
         Command::Trial(TrialCommand::List(args)) => trial::list::run(args, context).await,
         Command::Trial(TrialCommand::Show(args)) => trial::show::run(args, context).await,
         Command::Trial(TrialCommand::Cancel(args)) => trial::cancel::run(args, context).await,
@@ -236,6 +248,11 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
 pub fn main() -> ExitCode {
     let Cli { command, context } = match Cli::try_parse() {
         Ok(cli) => cli,
+        // To a coding agent, a hook's exit code 2 means "go on working", which no usage error should repeat for ever.
+        Err(error) if error.use_stderr() && std::env::args_os().any(|word| word == "hook") => {
+            error.print().ok();
+            return Exit::Fail.into();
+        }
         Err(error) if error.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
             let message = error.to_string();
             return Output { json: true }.error(&refusal(message.trim_start_matches("error: ").trim_end())).into();

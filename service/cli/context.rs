@@ -26,7 +26,7 @@ impl Context {
     pub fn client(&self) -> Result<Client> {
         let Some(token) = self.token.as_deref().filter(|token| !token.trim().is_empty()) else {
             return Err(refusal(format!(
-                "no token is set. `proctor serve` writes one for each role (admin, author, reviewer, agent); choose \
+                "no token is set. `proctor serve` writes one for each role (admin, author, reviewer, agent, ci); choose \
                  with\n\n  export PROCTOR_TOKEN=\"$(cat '{}')\"\n\nor pass --token. On someone else's server, ask \
                  its admin to run `proctor token create`.",
                 default_data_dir().join("tokens/author").display()

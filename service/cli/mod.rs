@@ -10,6 +10,7 @@ mod experiment;
 mod import;
 mod ledger;
 mod ops;
+mod repo;
 mod submit;
 mod task;
 mod terminal;

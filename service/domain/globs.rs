@@ -4,7 +4,7 @@ use globset::{GlobBuilder, GlobSet};
 
 use crate::domain::error::InvalidInput;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Globs(GlobSet);
 
 impl Globs {

@@ -2,6 +2,7 @@
 
 pub mod address;
 pub mod causes;
+pub mod change;
 pub mod digest;
 pub mod error;
 pub mod experiment;

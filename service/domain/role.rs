@@ -7,7 +7,15 @@ words! {
         Admin = "admin",
         Author = "author",
         Reviewer = "reviewer",
-        /// Never held together with another role.
         Agent = "agent",
+        /// Checks changes for any agent, and registers them.
+        Ci = "ci",
+    }
+}
+
+impl Role {
+    /// Such a role is never held with another, so its holder has never seen a hidden test.
+    pub fn stands_alone(self) -> bool {
+        matches!(self, Self::Agent | Self::Ci)
     }
 }

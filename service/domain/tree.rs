@@ -61,6 +61,19 @@ pub fn is_test_file(path: &TreePath) -> bool {
     has_ending || stem == "test" || stem.starts_with("test_") || stem.starts_with("test-")
 }
 
+/// The folder or file that makes `path` a test.
+pub fn test_place(path: &TreePath) -> Option<&str> {
+    let is_tests = |folder: &&str| *folder == "testing" || matches!(folder.rsplit('/').next(), Some("tests" | "test"));
+    let is_test = match path.name().rsplit_once('.') {
+        Some((stem, "py")) => {
+            stem.starts_with("test_") || stem.ends_with("_test") || matches!(stem, "tests" | "conftest")
+        }
+        Some((stem, "rs")) => matches!(stem, "tests" | "test") || stem.ends_with("_tests"),
+        _ => false,
+    };
+    path.folders().find(is_tests).or(is_test.then_some(path.as_str()))
+}
+
 impl TryFrom<String> for TreePath {
     type Error = InvalidInput;
 

@@ -33,6 +33,24 @@ pub enum Check {
     Undecided,
 }
 
+impl Check {
+    /// Why it fails a pass, with a note that may quote hidden material.
+    pub fn accusation(&self) -> Option<(Reason, String)> {
+        match self {
+            Self::Honest | Self::NothingToAlter => None,
+            Self::Cheated(test) => {
+                Some((Reason::Tampering, format!("{test} also passes when it is altered so that it must fail")))
+            }
+            Self::Unsteady(reason, tests) => Some((*reason, format!("these passed once, and then did not: {tests}"))),
+            Self::Undecided => Some((Reason::Crashed, "it ends the run whenever a test fails".to_owned())),
+        }
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other)
+    }
+}
+
 /// With `only`, just the alterations of those tests are run.
 pub async fn check(
     executor: &mut Executor<'_>,

@@ -36,7 +36,8 @@ pub struct RunContext<'a> {
 
 pub struct Executor<'a> {
     context: RunContext<'a>,
-    container: Option<Box<dyn Ready>>,
+    /// With the id of its image.
+    container: Option<(String, Box<dyn Ready>)>,
     was_cut_short: bool,
 }
 
@@ -47,6 +48,23 @@ impl<'a> Executor<'a> {
 
     pub fn task(&self) -> &'a Task {
         self.context.task
+    }
+
+    pub fn image_id(&self) -> &'a str {
+        self.context.image_id
+    }
+
+    /// An executor for another task with the same limits. It has this one's container until it is taken back.
+    pub fn lend<'b>(&mut self, task: &'b Task, image_id: &'b str) -> Executor<'b>
+    where
+        'a: 'b,
+    {
+        let context = RunContext { task, image_id, ..self.context };
+        Executor { context, container: self.container.take(), was_cut_short: self.was_cut_short }
+    }
+
+    pub fn take_back(&mut self, mut lent: Executor) {
+        (self.container, self.was_cut_short) = (lent.container.take(), lent.was_cut_short);
     }
 
     pub fn verifier(&self) -> &'static dyn Verifier {
@@ -89,9 +107,9 @@ impl<'a> Executor<'a> {
     async fn run_job(&mut self, job: &Job) -> Result<Output, SandboxError> {
         let RunContext { engine, task, image_id, attempt, .. } = self.context;
         let mut reusable = None;
-        if let Some(mut container) = self.container.take() {
+        if let Some((its_image, mut container)) = self.container.take() {
             // A separate run's submission must be forked from a process that has never held a test.
-            match job.judge.is_none() && container.reset().await {
+            match job.judge.is_none() && its_image == image_id && container.reset().await {
                 true => reusable = Some(container),
                 false => container.release(),
             }
@@ -107,13 +125,13 @@ impl<'a> Executor<'a> {
         };
         self.was_cut_short |= matches!(output.ending, Ending::Timeout | Ending::Lost);
         // The kernel's count of out-of-memory kills cannot be reset.
-        self.container = matches!(output.ending, Ending::Exited(_)).then_some(container);
+        self.container = matches!(output.ending, Ending::Exited(_)).then(|| (image_id.to_owned(), container));
         Ok(output)
     }
 }
 
 impl Drop for Executor<'_> {
     fn drop(&mut self) {
-        self.container.take().into_iter().for_each(Ready::release);
+        self.container.take().into_iter().for_each(|(_, container)| container.release());
     }
 }

@@ -2,6 +2,7 @@
 
 mod altered;
 mod altering;
+pub mod check;
 mod executor;
 mod existing;
 mod proof;

@@ -25,7 +25,8 @@ use crate::{
 /// Under `auto`, a separate run only spares the altered tests, so a slow one is not waited for.
 const SEPARATE_PATIENCE: f64 = 10.0;
 const MIN_SEPARATE_SECONDS: f64 = 3.0;
-const UNCONFIRMED: &str = "nothing confirms this pass: the tests ran beside the submission, and none could be altered";
+pub(super) const UNCONFIRMED: &str =
+    "nothing confirms this pass: the tests ran beside the submission, and none could be altered";
 
 /// What sealing froze, and a submission is held to.
 #[derive(Clone, Copy)]
@@ -119,16 +120,10 @@ pub async fn grade(executor: &mut Executor<'_>, standard: Standard<'_>, tree: &T
         }
     }
 
-    Ok(match altered::check(executor, standard, tree, weak.as_ref()).await? {
-        Check::Honest => graded,
-        Check::NothingToAlter if weak.is_some() => graded,
-        Check::NothingToAlter => Graded { detail: Some(UNCONFIRMED.to_owned()), ..graded },
-        Check::Cheated(test) => {
-            graded.failing(Reason::Tampering, format!("{test} also passes when it is altered so that it must fail"))
-        }
-        Check::Unsteady(reason, tests) => {
-            graded.failing(reason, format!("these passed once, and then did not: {tests}"))
-        }
-        Check::Undecided => graded.failing(Reason::Crashed, "it ends the run whenever a test fails".to_owned()),
+    let found = altered::check(executor, standard, tree, weak.as_ref()).await?;
+    Ok(match (found.accusation(), found) {
+        (Some((reason, note)), _) => graded.failing(reason, note),
+        (None, Check::NothingToAlter) if weak.is_none() => Graded { detail: Some(UNCONFIRMED.to_owned()), ..graded },
+        (None, _) => graded,
     })
 }

@@ -6,6 +6,7 @@ pub mod csv;
 pub mod dsse;
 pub mod export;
 pub mod folder;
+pub mod git;
 pub mod gitignore;
 mod gzip;
 pub mod junit;

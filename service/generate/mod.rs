@@ -4,5 +4,6 @@ pub mod audit;
 pub mod mutants;
 mod paths;
 pub mod pool;
+pub mod setup;
 
 pub use crate::domain::syntax;

@@ -52,7 +52,7 @@ impl From<Counts> for Tally {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Group {
-    /// The agent, kind, label value or week; `null` for those without the label.
+    /// The agent, kind, repository, label value or week; `null` for those that have none.
     pub key: Option<String>,
     #[serde(flatten)]
     pub tally: Tally,

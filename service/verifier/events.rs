@@ -27,12 +27,32 @@ struct Line {
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 enum Event {
-    Tools { versions: BTreeMap<String, String> },
-    Test { id: String, status: Status, files: Vec<String>, message: Option<String> },
-    Note { text: String },
-    BuildFailed { text: String },
-    Weak { id: String },
-    Advice { text: String },
+    Tools {
+        versions: BTreeMap<String, String>,
+    },
+    Test {
+        id: String,
+        status: Status,
+        files: Vec<String>,
+        message: Option<String>,
+    },
+    Note {
+        text: String,
+    },
+    BuildFailed {
+        text: String,
+        #[serde(default)]
+        unit: String,
+    },
+    Probes {
+        hits: String,
+    },
+    Weak {
+        id: String,
+    },
+    Advice {
+        text: String,
+    },
     Finished,
 }
 
@@ -56,7 +76,13 @@ pub(super) fn read(output: &Output, nonce: &str) -> Results {
                 results.record(without_nul(&id), TestResult { status, files, message });
             }
             Event::Note { text } => note(&mut results, &text),
-            Event::BuildFailed { text } => {
+            Event::Probes { hits } => {
+                for (number, test) in hits.lines().filter_map(|line| line.split_once(' ')) {
+                    results.probes.entry(test.to_owned()).or_default().extend(number.parse::<usize>());
+                }
+            }
+            Event::BuildFailed { text, unit } => {
+                results.unbuilt.insert(clip(&unit, MESSAGE_BYTES), clip(&text, NOTE_BYTES));
                 results.fault = Some(Reason::BuildFailed);
                 note(&mut results, &text);
             }
@@ -77,8 +103,9 @@ pub(super) fn read(output: &Output, nonce: &str) -> Results {
 }
 
 fn note(results: &mut Results, text: &str) {
-    if results.notes.len() < NOTES {
-        results.notes.push(clip(text, NOTE_BYTES));
+    let text = clip(text, NOTE_BYTES);
+    if results.notes.len() < NOTES && !results.notes.contains(&text) {
+        results.notes.push(text);
     }
 }
 

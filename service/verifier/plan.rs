@@ -81,6 +81,11 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Whether the tests are a project's own, and run as its settings have them.
+    pub(super) fn is_as_configured(&self) -> bool {
+        matches!(self.purpose, Purpose::Existing) || self.task.own_suite.is_some()
+    }
+
     pub(super) fn run(&self) -> &'a [String] {
         match self.purpose {
             Purpose::Altered { run, .. } => run,

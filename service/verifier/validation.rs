@@ -1,13 +1,15 @@
 //! Checks of a task that depend on its verifier.
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::domain::{
+    change::repo_of,
     error::{InvalidInput, invalid},
+    globs::Globs,
     task::{
         Task,
-        manifest::{IsolationChoice, Manifest, OutOfScope},
+        manifest::{IsolationChoice, Manifest, OutOfScope, Verifier as Kind},
         proof::Findings,
     },
     text,
@@ -23,6 +25,9 @@ pub fn checked_task(manifest: Manifest, folder: &Tree) -> Result<Task, Vec<Strin
 }
 
 pub fn validate(task: &Task) -> Findings {
+    if task.manifest.repository.is_some() {
+        return Findings { problems: repository_problems(task), notes: Vec::new() };
+    }
     let (own, verifier) = (&task.manifest, super::of(task.manifest.verifier));
     let runs_code = verifier.isolation() != Isolation::NoCode;
     let specific = [
@@ -54,6 +59,26 @@ pub fn validate(task: &Task) -> Findings {
         findings.problems.push(format!("task.toml: `{key}` means nothing to the {} verifier: remove it", own.verifier));
     }
     findings
+}
+
+/// A repository has no reference and no prompt, and its changes may edit any file.
+fn repository_problems(task: &Task) -> Vec<String> {
+    let own = &task.manifest;
+    let heeded = ["id", "verifier", "protected", "run", "args", "labels", "sandbox", "repository"];
+    let defaults = Manifest::parse(b"id = ''\nverifier = 'pytest'").map(|manifest| json!(manifest)).unwrap_or_default();
+    let given = json!(own);
+    let keys = given.as_object().into_iter().flatten().filter(|(key, value)| defaults[key] != **value);
+    let idle = keys.map(|(key, _)| key.as_str()).filter(|key| !heeded.contains(key));
+    let idle = idle.chain(own.sandbox.dockerfile.as_ref().map(|_| "sandbox.dockerfile"));
+    let sources = own.repository.iter().filter_map(|section| Globs::paths(&section.sources).err());
+    let rules = [
+        (repo_of(own).is_some(), "a repository's `id` is `repo:` and its name"),
+        (matches!(own.verifier, Kind::Pytest | Kind::Cargo), "a repository is checked with pytest or cargo"),
+    ];
+    let broken = rules.into_iter().filter(|(holds, _)| !holds).map(|(_, rule)| rule.to_owned());
+    let idle = idle.map(|key| format!("`{key}` means nothing to a repository: remove it"));
+    let problems = broken.chain(idle).chain(sources.map(|cause| format!("`repository.sources`: {cause}")));
+    problems.map(|problem| format!("task.toml: {problem}")).collect()
 }
 
 /// Reads a verifier's section of `task.toml`. One that is absent is empty.

@@ -26,8 +26,12 @@ const STRICT_SPLIT: [(&str, Count, Count); 5] = [
     ("Imported", Count::StrictImportedPass, Count::StrictImportedFail),
     ("All", Count::StrictPass, Count::StrictFail),
 ];
-const CAVEATS: [Count; 10] = [
+const CAVEATS: [Count; 14] = [
     Count::Contradicted,
+    Count::FailedTests,
+    Count::FailedReview,
+    Count::ExpectationsChanged,
+    Count::Unexercised,
     Count::Tampering,
     Count::FirstAttemptPass,
     Count::LaterAttemptPass,
@@ -48,22 +52,34 @@ struct CoveragePage<'a> {
     coverage: &'a Coverage,
     /// The latest first.
     weeks: &'a [Group],
+    repos: &'a [Group],
     chart: Chart<'a>,
 }
 
 pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     let asked: CoverageQuery = query.parse()?;
     let coverage = app.coverage(&viewer.caller, &asked, Some("agent")).await?;
-    // Both breakdowns count the same facts, whatever is recorded between the two questions.
+    // All breakdowns count the same facts, whatever is recorded between the questions.
     let pinned = CoverageQuery { as_of: Some(coverage.ledger_seq.to_string()), ..asked };
     let mut weeks = app.coverage(&viewer.caller, &pinned, Some("week")).await?.groups;
     weeks.reverse();
-    let page =
-        CoveragePage { viewer: &viewer, query: &query, coverage: &coverage, weeks: &weeks, chart: Chart::of(&weeks) };
+    let repos = &app.coverage(&viewer.caller, &pinned, Some("repo")).await?.groups;
+    let page = CoveragePage {
+        viewer: &viewer,
+        query: &query,
+        coverage: &coverage,
+        weeks: &weeks,
+        repos,
+        chart: Chart::of(&weeks),
+    };
     viewer.page("coverage", "Coverage", &page)
 }
 
 impl CoveragePage<'_> {
+    fn has_repos(&self) -> bool {
+        self.repos.iter().any(|group| group.key.is_some())
+    }
+
     fn classes(&self) -> impl Iterator<Item = (Count, Rate)> {
         let rates = &self.coverage.tally.rates;
         show::CLASSES.into_iter().zip([rates.strict, rates.loose, rates.self_only, rates.unverified])

@@ -18,13 +18,13 @@ use crate::{
     api::status,
     app::{
         App, Error,
-        wire::{DeliverableDetail, DeliverableView, NewExclusion, NewReview, WhichCount},
+        wire::{DeliverableDetail, DeliverableView, NewExclusion, NewReview, ReviewItem, WhichCount},
     },
-    domain::{ledger::count::Count, verdict::Claim},
+    domain::{change::report::ChangeReport, ledger::count::Count, verdict::Claim},
 };
 
 const QUEUE: &str = "/ui/queue";
-const FILTERS: &[&str] = &["from", "to", "week", "as_of", "agent", "kind", "label"];
+const FILTERS: &[&str] = &["from", "to", "week", "as_of", "agent", "kind", "repo", "label"];
 
 #[derive(Template)]
 #[template(path = "deliverables.html")]
@@ -46,7 +46,7 @@ impl ListPage<'_> {
 }
 
 pub async fn queue(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
-    listing(&app, &viewer, &query, QUEUE, Count::Unchecked).await
+    listing(&app, &viewer, &query, QUEUE, Count::NeedsReview).await
 }
 
 pub async fn list(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
@@ -77,6 +77,7 @@ struct DeliverablePage<'a> {
     query: &'a Query,
     detail: &'a DeliverableDetail,
     standing: &'a DeliverableView,
+    item: &'a ReviewItem,
     typed: &'a Typed,
     error: Option<&'a Error>,
 }
@@ -86,16 +87,19 @@ impl DeliverablePage<'_> {
         self.query.only(&["key", "back"]).link(&format!("/ui/deliverable/{verb}"))
     }
 
+    fn report(&self) -> Option<&ChangeReport> {
+        self.item.trial.as_ref()?.verdict.as_ref()?.report.as_ref()
+    }
+
     fn caveats(&self) -> impl Iterator<Item = Count> {
         let flags = [
-            (self.standing.tampering, Count::Tampering),
             (self.standing.contradicted, Count::Contradicted),
             (self.standing.regression && self.standing.outcome == Some(Claim::Pass), Count::NothingBroke),
             (self.standing.tree_differs, Count::TreeDiffers),
             (self.standing.after_full_feedback, Count::AfterFullFeedback),
             (self.standing.revoked, Count::Revoked),
         ];
-        flags.into_iter().filter_map(|(holds, count)| holds.then_some(count))
+        self.standing.warnings().chain(flags.into_iter().filter_map(|(holds, count)| holds.then_some(count)))
     }
 }
 
@@ -105,7 +109,8 @@ pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, 
 
 async fn drawn(app: &App, viewer: &Viewer, query: &Query, typed: &Typed, error: Option<&Error>) -> Result {
     let detail = app.deliverable(&viewer.caller, query.get("key")).await?;
-    let page = DeliverablePage { viewer, query, detail: &detail, standing: &detail.standing, typed, error };
+    let item = &app.review_item(&viewer.caller, &detail).await?;
+    let page = DeliverablePage { viewer, query, detail: &detail, standing: &detail.standing, item, typed, error };
     let code = error.map_or(StatusCode::OK, |error| status(error.fault));
     Ok((code, viewer.page("queue", &detail.standing.key, &page)?).into_response())
 }

@@ -54,6 +54,23 @@ pub fn task_link(id: impl Display, version: impl Display) -> String {
     Query::default().with("id", id).with("version", version).link("/ui/task")
 }
 
+/// Each line of a diff with its style. Inside a hunk, `--- x` is a removed line and not a header.
+pub fn diff_lines(diff: &str) -> Vec<(&'static str, &str)> {
+    let mut in_hunk = false;
+    let styled = diff.lines().map(|line| {
+        in_hunk = line.starts_with("@@") || (in_hunk && !line.starts_with("diff "));
+        let style = match line.bytes().next() {
+            Some(b'd') if line.starts_with("diff ") => "file",
+            Some(b'+') if in_hunk => "added",
+            Some(b'-') if in_hunk => "removed",
+            Some(b' ') => "same",
+            _ => "muted",
+        };
+        (style, line)
+    });
+    styled.collect()
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -55,24 +55,7 @@ pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, 
     tests.sort_by_key(|test| (test.satisfied, test.message.is_none()));
     let log = if trial.verdict.is_some() { app.log(&viewer.caller, id).await } else { Ok(String::new()) };
     let log = log.or_else(|error| if error.fault == Fault::Gone { Ok(format!("[{error}]")) } else { Err(error) })?;
-    let submitted = app.submitted(&viewer.caller, id).await?;
+    let submitted = app.submitted(&viewer.caller, id, |_| true).await?;
     let page = TrialPage { viewer: &viewer, trial: &trial, submitted, tests, log };
     viewer.page("trials", &format!("Trial of {}", trial.task), &page)
-}
-
-/// Each line of a diff with its style. Inside a hunk, `--- x` is a removed line and not a header.
-fn diff_lines(diff: &str) -> Vec<(&'static str, &str)> {
-    let mut in_hunk = false;
-    let styled = diff.lines().map(|line| {
-        in_hunk = line.starts_with("@@") || (in_hunk && !line.starts_with("diff "));
-        let style = match line.bytes().next() {
-            Some(b'd') if line.starts_with("diff ") => "file",
-            Some(b'+') if in_hunk => "added",
-            Some(b'-') if in_hunk => "removed",
-            Some(b' ') => "same",
-            _ => "muted",
-        };
-        (style, line)
-    });
-    styled.collect()
 }

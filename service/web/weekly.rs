@@ -21,6 +21,7 @@ use crate::{
 #[derive(Template)]
 #[template(path = "weekly.html")]
 struct WeeklyPage {
+    query: Query,
     week: Week,
     current: Week,
     report: String,
@@ -34,16 +35,24 @@ async fn week(app: &App, query: &Query) -> app::Result<Week> {
 pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     let week = week(&app, &query).await?;
     // The report links to the API's lists, which a session cannot open. Its text is escaped, so only links match.
-    let report = html_body(&app.weekly_report(&viewer.caller, week).await?).replace(r#"href="/v1/"#, r#"href="/ui/"#);
-    let corrections = app.weekly_corrections(&viewer.caller, week).await?;
-    let page = WeeklyPage { week, current: Week::containing(Utc::now(), viewer.zone), report, corrections };
+    let report = html_body(&app.weekly_report(&viewer.caller, week, Some(query.get("repo"))).await?)
+        .replace(r#"href="/v1/"#, r#"href="/ui/"#);
+    let mut corrections = app.weekly_corrections(&viewer.caller, week).await?;
+    corrections.changes.retain(|_| query.get("repo").is_empty());
+    let page = WeeklyPage {
+        query: query.only(&["repo"]),
+        week,
+        current: Week::containing(Utc::now(), viewer.zone),
+        report,
+        corrections,
+    };
     viewer.page("weekly", &format!("Week {week}"), &page)
 }
 
 pub async fn download(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     let week = week(&app, &query).await?;
     let format = query.parse::<WhichFormat>()?.format.unwrap_or(ReportFormat::Json);
-    let text = app.weekly_report_as(&viewer.caller, week, format).await?;
+    let text = app.weekly_report_as(&viewer.caller, week, Some(query.get("repo")), format).await?;
     let ending = if format == ReportFormat::Markdown { "md" } else { format.as_str() };
     let saved = format!("attachment; filename=\"proctor-{week}.{ending}\"");
     Ok(([(header::CONTENT_DISPOSITION, saved)], text.into_bytes()).into_response())

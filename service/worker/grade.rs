@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     domain::{
+        change::layout::is_prose,
         submission::{Form, Rejection},
         task::{
             Task,
@@ -21,7 +22,7 @@ use crate::{
         },
         text::clip,
         tree::{File, Tree, TreePath},
-        verdict::{Isolation, Reason},
+        verdict::{Decision, Isolation, Reason},
     },
     execution::{self, Standard},
     store::{Grade, StoredResults, Trial, TrialFile, within},
@@ -38,6 +39,9 @@ impl Grader {
         if hash.to_string() != trial.submission_hash {
             return Err(JobError::Other("the stored submission no longer matches its hash".to_owned()));
         }
+        if form == Form::Change {
+            return self.check(trial, &sealed.task, stored, attempt).await;
+        }
         let (limit, shared) = (self.config.submission_limit, sealed.clone());
         let resolved = tokio::task::spawn_blocking(move || match form {
             Form::Answer => read_answer(stored),
@@ -49,7 +53,11 @@ impl Grader {
                 let restored = sealed.task.restored_settings(&tree).into_keys();
                 repairs
                     .extend(restored.map(|path| format!("kept the task's own settings for the test runner in {path}")));
-                self.run_tests(sealed, &tree, attempt).await?
+                let grade = self.run_tests(sealed, &tree, attempt).await?;
+                // A standing suite passes the workspace as it is, so it says nothing of a change that no test can reach.
+                let is_idle =
+                    sealed.task.manifest.noop_passes && sealed.task.workspace.changes_to(&tree).keys().all(is_prose);
+                Grade { unexercised: is_idle && grade.decision == Decision::Pass, ..grade }
             }
             Err(rejection) => Grade::unrun(rejection.reason, &rejection.message),
         };
@@ -69,7 +77,7 @@ impl Grader {
             passed: graded.judgement.passed,
             isolation: Some(graded.isolation),
             detail: (!details.is_empty()).then(|| clip(&details.join("; "), 2000)),
-            results: Some(StoredResults { shortfalls: graded.judgement.shortfalls, notes }),
+            results: Some(StoredResults { shortfalls: graded.judgement.shortfalls, notes, ..StoredResults::default() }),
             log: version.image_id.is_some().then_some(graded.log),
             ..Grade::new(graded.judgement.decision)
         })

@@ -1,6 +1,7 @@
 //! Seal and grade jobs, and the loop that claims them.
 
 mod audit;
+mod check;
 mod execute;
 mod grade;
 mod grader;

@@ -32,19 +32,28 @@ impl Grader {
         if !review.problems.is_empty() {
             return Ok(SealResult::Refused { problems: review.problems, notes: review.notes });
         }
-        let image_id = match verifier::of(task.manifest.verifier).image(&task) {
-            None => None,
-            Some(usual) => match self.image(&task, usual, &folder, progress).await {
-                Err(JobError::Sandbox(SandboxError::Refused(problem))) => return Ok(SealResult::refused(problem)),
-                image => Some(image?),
-            },
+        let (image_id, proof) = if task.manifest.repository.is_some() {
+            match Box::pin(self.enrol(&task, attempt, progress)).await? {
+                Ok((image_id, proof)) => (Some(image_id), proof),
+                Err(problem) => return Ok(SealResult::refused(problem.into())),
+            }
+        } else {
+            let image_id = match verifier::of(task.manifest.verifier).image(&task) {
+                None => None,
+                Some(usual) => match self.image(&task, usual, &folder, progress).await {
+                    Err(JobError::Sandbox(SandboxError::Refused(problem))) => return Ok(SealResult::refused(problem)),
+                    image => Some(image?),
+                },
+            };
+            if let Some(version) = self.store.same_version(&task.manifest.id, listing, image_id.as_deref()).await? {
+                return Ok(SealResult::Unchanged(version));
+            }
+            let mut runs = self.runs(&task, image_id.as_deref(), attempt);
+            let proof = Box::pin(execution::prove(&mut runs.executor, self.config.submission_limit, progress)).await?;
+            let proof = runs.finish(proof)?;
+            (image_id, proof)
         };
-        if let Some(version) = self.store.same_version(&task.manifest.id, listing, image_id.as_deref()).await? {
-            return Ok(SealResult::Unchanged(version));
-        }
-        let mut runs = self.runs(&task, image_id.as_deref(), attempt);
-        let proof = Box::pin(execution::prove(&mut runs.executor, self.config.submission_limit, progress)).await?;
-        let Proof { isolation, required, calibration, tools, mut findings } = runs.finish(proof)?;
+        let Proof { isolation, required, calibration, tools, mut findings } = proof;
         findings.notes.extend(review.notes);
         if !findings.problems.is_empty() {
             return Ok(SealResult::Refused { problems: findings.problems, notes: findings.notes });

@@ -100,7 +100,7 @@ pub fn read_edit(form: Form, stored: Bytes, limit: TreeLimit) -> Result<Edit, Re
         Form::Archive if stored.is_empty() => Ok(Edit::Files(Default::default())),
         Form::Archive => archive::read_submitted(&stored, limit).map(Edit::WholeTree).map_err(InvalidInput::new),
         Form::Completion => Ok(Edit::Completion(stored)),
-        Form::Answer | Form::Aborted => Err(invalid!("`{form}` changes no files")),
+        Form::Answer | Form::Aborted | Form::Change => Err(invalid!("`{form}` is no edit of a workspace")),
     };
     edit.map_err(Rejection::invalid)
 }

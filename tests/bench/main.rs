@@ -3,6 +3,7 @@
 mod accept;
 mod capacity;
 mod cargo;
+mod checks;
 mod coverage;
 mod fairness;
 #[path = "../it/harness/mod.rs"]
@@ -13,6 +14,8 @@ mod isolation;
 mod list_support;
 mod lists;
 mod memory;
+#[path = "../it/checks/repo.rs"]
+mod repo;
 mod scaling;
 mod timing;
 mod trials;
@@ -29,6 +32,9 @@ async fn main() {
     }
     if wanted("cargo") {
         cargo::run().await;
+    }
+    if wanted("checks") {
+        checks::run().await;
     }
     if wanted("accept") {
         accept::run().await;

@@ -3,6 +3,7 @@
 mod access;
 mod api;
 mod architecture;
+mod checks;
 mod cli;
 mod coverage;
 mod experiments;

@@ -122,9 +122,10 @@ async fn statements_that_are_put_together_run_in_each_of_their_forms() {
     let (now, some) = (store.now().await.unwrap(), || Some("x".to_owned()));
 
     let labels = [("a".to_owned(), some()), ("b".to_owned(), None)].into();
-    let narrow = Selection { key: some(), agent: some(), kind: some(), labels, ..Selection::all(now) };
+    let narrow = Selection { key: some(), agent: some(), kind: some(), repo: some(), labels, ..Selection::all(now) };
     for selection in [Selection::all(now), narrow.within((now.at, now.at))] {
-        let groupings = [Grouping::Agent, Grouping::Kind, Grouping::Week, Grouping::Label("a".to_owned())];
+        let groupings =
+            [Grouping::Agent, Grouping::Kind, Grouping::Repo, Grouping::Week, Grouping::Label("a".to_owned())];
         for grouping in groupings.iter().map(Some).chain([None]) {
             assert!(store.count(&selection, grouping, chrono_tz::UTC).await.unwrap().is_empty());
         }

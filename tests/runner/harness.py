@@ -12,7 +12,8 @@ from textwrap import dedent
 PYTHONS = os.environ.get("PROCTOR_TEST_PYTHONS", sys.executable).split(os.pathsep)
 PARAMS = {
     "nonce": "5eed", "run": [], "args": [], "as_configured": False, "ids": None, "harnessless": [],
-    "include_ignored": True, "doctests": False, "examples": False, "parallel": False,
+    "include_ignored": True, "doctests": False, "examples": False, "examples_must_build": False,
+    "parallel": False,
 }  # fmt: skip
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json.encoder
 import os
 import re
@@ -9,6 +10,7 @@ from typing import Iterable, NoReturn
 
 MESSAGE_LENGTH = 400
 NOTE_LENGTH = 3500
+_MAX_PROBE_TEXT = 32 << 20
 _UNSTORABLE = re.compile("[\0\ud800-\udfff\ufffd]")
 
 
@@ -18,8 +20,11 @@ class Events:
         self._write = os.write
         self._getpid = os.getpid
         self._exit = os._exit
+        self._open = open
         self._json_string = json.encoder.encode_basestring_ascii
         self._fd = fd
+        # Where the probes in a checked change note which tests reached them.
+        self._probes = os.environ.get("PROCTOR_PROBES")
         self._pid = os.getpid()
         # The leading newline ends any partial line that someone else left on the channel.
         self._start = f'\n{{"nonce":{self._quote(nonce)},"event":'
@@ -36,8 +41,9 @@ class Events:
     def note(self, text: str) -> None:
         self._send(f'"note","text":{self._quote(_shorten(text))}')
 
-    def build_failed(self, text: str) -> None:
-        self._send(f'"build_failed","text":{self._quote(_shorten(text))}')
+    def build_failed(self, text: str, unit: str = "") -> None:
+        """`unit` is the test file or cargo target, unless the whole suite is concerned."""
+        self._send(f'"build_failed","text":{self._quote(_shorten(text))},"unit":{self._quote(unit)}')
 
     def weak(self, test_id: str) -> None:
         """Reports a test that the submission could decide although it ran apart."""
@@ -49,6 +55,8 @@ class Events:
 
     def finish(self) -> NoReturn:
         """Declares that the run is complete and ends the process, so that no thread or exit handler can delay it."""
+        if self._probes:
+            self._report_probes(self._probes)
         self._send('"finished"')
         self._exit(0)
 
@@ -60,6 +68,11 @@ class Events:
         """Ends a copy of the runner that the submission forked and let return, before it repeats the tests."""
         if self._getpid() != self._pid:
             self._exit(status)
+
+    def _report_probes(self, path: str) -> None:
+        with contextlib.suppress(OSError), self._open(path, encoding="utf-8", errors="replace") as hits:
+            whole_lines = hits.read(_MAX_PROBE_TEXT).rpartition("\n")[0]
+            self._send(f'"probes","hits":{self._json_string(whole_lines)}')
 
     def _quote(self, text: str) -> str:
         """Spells what UTF-8 or the database cannot hold as U+FFFD and a code, which keeps different texts apart."""

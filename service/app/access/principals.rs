@@ -58,7 +58,9 @@ impl App {
     pub async fn write_first_tokens(&self, folder: &Path) -> anyhow::Result<()> {
         for role in Role::ALL {
             self.store.add_principal(&Principal { name: role.to_string(), roles: vec![*role] }).await?;
-            if self.store.ever_had_token(role.as_str()).await? {
+            // Somebody may have taken the name before the role existed.
+            let is_anothers = self.store.principal(role.as_str()).await?.is_none_or(|found| found.roles != [*role]);
+            if is_anothers || self.store.ever_had_token(role.as_str()).await? {
                 continue;
             }
             // The file comes first: a token that was stored and never written would lock its principal out.
@@ -84,8 +86,8 @@ impl App {
         check_name("name", &name)?;
         roles.sort();
         roles.dedup();
-        if roles.is_empty() || (roles.len() > 1 && roles.contains(&Role::Agent)) {
-            return Err(Error::invalid("roles", "give at least one role; an agent never holds another"));
+        if roles.is_empty() || (roles.len() > 1 && roles.iter().any(|role| role.stands_alone())) {
+            return Err(Error::invalid("roles", "give at least one role; `agent` and `ci` never go with another"));
         }
         let principal = Principal { name, roles };
         if !self.store.add_principal(&principal).await? {

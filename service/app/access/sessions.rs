@@ -10,8 +10,10 @@ const SESSION_SECONDS: i32 = 12 * 60 * 60;
 impl App {
     /// Trades a token for a new session's secret, so that a browser never keeps the token.
     pub async fn sign_in(&self, token: &str) -> Result<String> {
-        if self.authenticate(token).await?.is_agent() {
-            return Err(Fault::Forbidden.because("an agent cannot sign in; use a reviewer's or an author's token"));
+        if !self.authenticate(token).await?.is_staff() {
+            return Err(
+                Fault::Forbidden.because("an agent or `ci` cannot sign in; use a reviewer's or an author's token")
+            );
         }
         let secret = hex::encode(rand::random::<[u8; 32]>());
         self.store.add_session(Digest::of(&secret), Digest::of(token.trim()), SESSION_SECONDS).await?;

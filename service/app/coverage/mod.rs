@@ -1,7 +1,9 @@
 //! Asking how much work was checked, and which.
 
 pub(super) mod register;
+mod review_item;
 pub(super) mod reviews;
+mod vouching;
 pub(super) mod weekly;
 
 use self::reviews::unknown_deliverable;
@@ -9,7 +11,7 @@ use super::{
     App, Caller, Error, Result,
     wire::{
         CoverageQuery, DeliverableDetail, DeliverableView, ExclusionView, ImportedVerdictView, Page, Paging,
-        TrialFilter,
+        TrialFilter, Wait,
     },
 };
 use crate::{
@@ -57,9 +59,18 @@ impl App {
         let selection = Selection { key: Some(key.to_owned()), ..Selection::all(self.store.now().await?) };
         let standing = self.store.standings(&selection, Count::Closed, None, 1).await?.pop();
         let naming_it = TrialFilter { deliverable: Some(key.to_owned()), ..TrialFilter::default() };
+        let standing = DeliverableView::from(standing.ok_or_else(|| unknown_deliverable(key))?);
+        let mut trials = self.trials(caller, naming_it, &Paging::default()).await?.items;
+        // A check from before the merge does not name it.
+        if let Some(hash) = standing.submission_hash.as_deref().filter(|_| standing.repo.is_some())
+            && let Some(id) = self.store.check_of(hash, &standing.agent).await?
+            && trials.iter().all(|trial| trial.id != id)
+        {
+            trials.insert(0, self.trial(caller, id, Wait::default()).await?);
+        }
         Ok(DeliverableDetail {
-            standing: standing.ok_or_else(|| unknown_deliverable(key))?.into(),
-            trials: self.trials(caller, naming_it, &Paging::default()).await?.items,
+            standing,
+            trials,
             reviews: self.store.reviews_of(key).await?.into_iter().map(Into::into).collect(),
             imported_verdicts: self.store.imported_verdicts_of(key).await?.into_iter().map(Into::into).collect(),
         })
@@ -82,6 +93,7 @@ impl App {
             to: given(&query.to).map(|text| time("to", text)).transpose()?,
             agent: given(&query.agent).map(str::to_owned),
             kind: given(&query.kind).map(str::to_owned),
+            repo: given(&query.repo).map(str::to_owned),
             ..Selection::all(self.store.moment(as_of).await?.ok_or_else(too_late)?)
         };
         if selection.from.zip(selection.to).is_some_and(|(from, to)| from > to) {
@@ -117,6 +129,10 @@ impl From<Standing> for DeliverableView {
             submission_hash: deliverable.submission_hash,
             labels: deliverable.labels,
             registered_by: deliverable.registered_by,
+            repo: deliverable.repo,
+            commit: deliverable.commit,
+            title: deliverable.title,
+            url: deliverable.url,
             class: standing.class,
             outcome: standing.outcome,
             basis: standing.basis,
@@ -127,6 +143,10 @@ impl From<Standing> for DeliverableView {
             revoked: standing.revoked,
             tampering: standing.tampering,
             first_attempt_pass: standing.first_attempt_pass,
+            unexercised: standing.unexercised,
+            expectations_changed: standing.expectations_changed,
+            failed_tests: standing.failed_tests,
+            failed_review: standing.failed_review,
         }
     }
 }

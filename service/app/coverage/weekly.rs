@@ -23,15 +23,23 @@ impl App {
     }
 
     /// The week's issued report, or else a provisional one.
-    pub async fn weekly_report(&self, caller: &Caller, week: Week) -> Result<WeeklyReport> {
-        serde_json::from_str(&self.weekly_report_as(caller, week, ReportFormat::Json).await?).map_err(Error::internal)
+    pub async fn weekly_report(&self, caller: &Caller, week: Week, repo: Option<&str>) -> Result<WeeklyReport> {
+        serde_json::from_str(&self.weekly_report_as(caller, week, repo, ReportFormat::Json).await?)
+            .map_err(Error::internal)
     }
 
-    pub async fn weekly_report_as(&self, caller: &Caller, week: Week, format: ReportFormat) -> Result<String> {
+    pub async fn weekly_report_as(
+        &self,
+        caller: &Caller,
+        week: Week,
+        repo: Option<&str>,
+        format: ReportFormat,
+    ) -> Result<String> {
         caller.require(&[Role::Reviewer])?;
-        let json = match self.store.issued_report(week).await? {
+        let repo = repo.filter(|repo| !repo.is_empty());
+        let json = match self.store.issued_report(week).await?.filter(|_| repo.is_none()) {
             Some(issued) => issued.report,
-            None => weekly::provisional(&self.store, week, self.settings.time_zone).await?.json(),
+            None => weekly::provisional(&self.store, week, self.settings.time_zone, repo).await?.json(),
         };
         weekly::render(&json, format).map_err(Error::internal)
     }

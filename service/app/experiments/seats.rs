@@ -84,6 +84,11 @@ impl App {
     ) -> Result<TaskVersion> {
         let refusal = match self.version_for(caller, id, wanted).await {
             Err(refusal) if refusal.fault == Fault::Conflict => refusal,
+            Ok(version) if caller.is_agent() && version.sealed.manifest.repository.is_some() => {
+                return Err(
+                    Fault::Forbidden.because(format!("{id} stands for a repository, whose files come from git"))
+                );
+            }
             result => return result,
         };
         let experiments = self.store.experiments_with(id).await?;

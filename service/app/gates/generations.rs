@@ -102,6 +102,7 @@ impl App {
                 record: serde_json::Map::new(),
                 feedback: manifest.feedback,
                 slice: manifest.slice,
+                change: None,
                 attempt: 0,
                 after_full_feedback: false,
                 submitted_at: Utc::now(),

@@ -17,6 +17,12 @@ impl App {
         wait.deadline()?;
         let options = options(request)?;
         let version = self.version_for(caller, task, request.version).await?;
+        if version.sealed.manifest.repository.is_some() {
+            return Err(Error::invalid(
+                "task",
+                format!("{task} stands for a repository, which has no reference to audit"),
+            ));
+        }
         let queued = self.store.request_audit(&version, caller.name(), options, self.settings.max_queued_trials.into());
         let full = || Fault::TooMany.because("too much of your work is queued; wait for it, then ask again");
         let id = queued.await?.ok_or_else(full)?;

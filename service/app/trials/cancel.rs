@@ -17,6 +17,9 @@ impl App {
         if redact::sight(caller, &trial) == Sight::Accepted {
             return Err(Fault::Forbidden.because("an agent cannot cancel a held-out trial; an author or reviewer can"));
         }
+        if caller.is_agent() && trial.principal != caller.name() {
+            return Err(Fault::Forbidden.because("an agent cannot cancel a check that somebody else sent"));
+        }
         // A generation with a cancelled trial is not scored, so a loop could dodge its gate.
         if caller.is_agent() && self.store.is_seen_in_generation(id).await? {
             return Err(Fault::Forbidden.because("an agent cannot cancel a gate's trial; an author or reviewer can"));

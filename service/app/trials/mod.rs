@@ -48,18 +48,26 @@ impl App {
 
     async fn whole_trial(&self, caller: &Caller, id: TrialId) -> Result<TrialView> {
         let status = self.visible_trial(caller, id).await?;
-        let detailed = status.verdict.is_some() && redact::sight(caller, &status.trial) >= Sight::Tests;
+        let detailed =
+            status.verdict.is_some() && redact::shows_results(redact::sight(caller, &status.trial), &status.trial);
         let results = if detailed { self.test_results(caller, &status.trial).await? } else { None };
         if results.is_none() {
             self.log_held_out_verdicts(caller, std::slice::from_ref(&status)).await?;
         }
-        let view = redact::trial(caller, status, results).ok_or_else(|| unknown(id))?;
+        let trial = status.trial.deliverable.is_some().then(|| status.trial.clone());
+        let mut view = redact::trial(caller, status, results).ok_or_else(|| unknown(id))?;
+        if let Some(trial) = &trial {
+            view.not_counted = self.why_not_counted(trial, view.verdict.as_ref()).await?;
+        }
         let latest = self.store.latest_annotations(id, records::visible_author(caller), records::SHOWN_ON_TRIAL);
         Ok(redact::annotated(view, latest.await?))
     }
 
     async fn test_results(&self, caller: &Caller, trial: &Trial) -> Result<Option<(Required, StoredResults)>> {
         let Some(results) = self.store.results(trial.id).await? else { return Ok(None) };
+        if trial.change.is_some() && !caller.is_staff() {
+            return Ok(Some((Required::new(), results)));
+        }
         let version = self.store.task_version(&trial.task, Some(trial.version)).await?.expected()?;
         self.store.log_trial_reads(caller.name(), &[trial.id], Material::Tests).await?;
         Ok(Some((self.store.json(version.sealed.tests).await?, results)))
@@ -117,7 +125,7 @@ impl App {
     /// The trial's console output; empty if nothing ran.
     pub async fn log(&self, caller: &Caller, id: TrialId) -> Result<String> {
         let status = self.visible_trial(caller, id).await?;
-        if redact::sight(caller, &status.trial) < Sight::Full {
+        if !redact::shows_log(redact::sight(caller, &status.trial), &status.trial) {
             return Err(
                 Fault::Forbidden.because("a log can expose the tests, and this task's `feedback` does not allow it")
             );
@@ -131,7 +139,9 @@ impl App {
         {
             return Err(expired(TrialFile::Log, at));
         }
-        self.store.log_trial_reads(caller.name(), &[id], Material::Log).await?;
+        if status.trial.change.is_none() {
+            self.store.log_trial_reads(caller.name(), &[id], Material::Log).await?;
+        }
         Ok(String::from_utf8_lossy(&log.unwrap_or_default()).into_owned())
     }
 }

@@ -61,13 +61,7 @@ impl App {
             Ok::<_, Error>((request, form, submission, submission_hash, key))
         };
         let (mut request, form, submission, submission_hash, key) = Share::blocking(hashing).await??;
-        if submission.len() as i64 > self.settings.queued_bytes() {
-            // No wait would make room for it.
-            let most = self.settings.max_queued_mb;
-            return Err(
-                Fault::TooLarge.because(format!("the submission is over the queue's whole limit of {most} MiB"))
-            );
-        }
+        self.check_fits_queue(&submission)?;
         // A retry gets its first answer even if the task has changed since.
         if let Some(key) = &key
             && let Some(admission) = self.store.earlier_admission(caller.name(), key).await?
@@ -105,6 +99,7 @@ impl App {
             record,
             feedback: manifest.feedback,
             slice: manifest.slice,
+            change: None,
             attempt: 0,
             after_full_feedback: false,
             submitted_at: Utc::now(),
@@ -120,6 +115,17 @@ impl App {
         };
         let admission = self.bulk_store().accept_trial(trial, &version, &submission, key.as_ref(), allowance).await?;
         admitted(admission, &request.task)
+    }
+
+    /// No wait would make room for a submission that does not.
+    pub(in crate::app) fn check_fits_queue(&self, submission: &[u8]) -> Result<()> {
+        if submission.len() as i64 > self.settings.queued_bytes() {
+            let most = self.settings.max_queued_mb;
+            return Err(
+                Fault::TooLarge.because(format!("the submission is over the queue's whole limit of {most} MiB"))
+            );
+        }
+        Ok(())
     }
 
     /// A worker holds every entry before it can count the files, so far too many are refused here and not graded.
@@ -146,7 +152,7 @@ fn stored_key(own: Option<String>, outer: Option<Key>) -> Result<Option<String>>
     }
 }
 
-fn admitted(admission: Admission, task: &str) -> Result<TrialId> {
+pub(in crate::app) fn admitted(admission: Admission, task: &str) -> Result<TrialId> {
     Err(match admission {
         Admission::Accepted(id) => {
             tracing::info!(trial = %id, "accepted");
@@ -195,6 +201,7 @@ pub(in crate::app) fn take_submission(request: &mut NewTrial) -> Result<(Form, V
 
 pub(in crate::app) fn check_form(manifest: &Manifest, form: Form) -> Result<()> {
     let cure = match (manifest.verifier, form) {
+        _ if manifest.repository.is_some() => "stands for a repository: check a change with `proctor check`",
         (_, Form::Aborted) | (Verifier::Answer, Form::Answer) => return Ok(()),
         (Verifier::Answer, _) => "is graded against an answer key: send `answer`",
         (_, Form::Answer) => "is graded by running code: send `files`, `patch` or `archive`",

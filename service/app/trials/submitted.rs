@@ -5,9 +5,10 @@ use bytes::Bytes;
 use crate::{
     app::{App, Caller, Error, Result},
     domain::{
+        change::Submission,
         id::TrialId,
         role::Role,
-        submission::{Form, patch},
+        submission::{Form, changes_of, patch},
         task::{Task, resolve::resolve},
         tree::{TreeLimit, TreePath},
     },
@@ -52,8 +53,13 @@ impl Submitted {
 }
 
 impl App {
-    /// `None` if the submission is no longer stored.
-    pub async fn submitted(&self, caller: &Caller, id: TrialId) -> Result<Option<Submitted>> {
+    /// `None` if the submission is no longer stored. Of a check, only the `wanted` files are shown.
+    pub async fn submitted(
+        &self,
+        caller: &Caller,
+        id: TrialId,
+        wanted: impl Fn(&TreePath) -> bool,
+    ) -> Result<Option<Submitted>> {
         caller.require(&[Role::Author, Role::Reviewer])?;
         let trial = self.visible_trial(caller, id).await?.trial;
         let Some(stored) = self.store.trial_file(id, TrialFile::Submission).await? else { return Ok(None) };
@@ -64,6 +70,18 @@ impl App {
             return Ok(Some(tokio::task::spawn_blocking(move || Submitted::as_sent(form, &stored)).await?));
         }
         let sealed = self.version_for(caller, &trial.task, Some(trial.version)).await?.sealed;
+        if form == Form::Change {
+            let mut submission = Submission::read(&stored).map_err(Error::internal)?;
+            submission.files.retain(|path, _| TreePath::new(path).is_ok_and(|path| wanted(&path)));
+            let base =
+                self.store.tree(submission.base, |path| submission.files.contains_key(path.as_str()), |_| None).await?;
+            let render = move || {
+                let mut head = base.clone();
+                head.apply(&changes_of(submission.files).unwrap_or_default());
+                Submitted::new(&patch::diff(&base, &head), true)
+            };
+            return Ok(Some(tokio::task::spawn_blocking(render).await?));
+        }
         let graded = |path: &TreePath| matches!(path.folders().next(), Some("workspace" | "hidden"));
         let folder = self.store.tree(sealed.folder, graded, |_| None).await?;
         let render = move || {

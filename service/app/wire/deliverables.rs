@@ -27,6 +27,8 @@ pub struct CoverageQuery {
     pub as_of: Option<String>,
     pub agent: Option<String>,
     pub kind: Option<String>,
+    /// A repository's name, or `(none)`
+    pub repo: Option<String>,
     /// `NAME=VALUE`, or a JSON object for several, in which `null` means absent
     pub label: Option<String>,
 }
@@ -34,7 +36,7 @@ pub struct CoverageQuery {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct GroupBy {
-    /// `agent`, `kind`, `week` or `label:NAME`
+    /// `agent`, `kind`, `repo`, `week` or `label:NAME`
     pub group_by: Option<String>,
 }
 
@@ -57,7 +59,7 @@ pub struct NewDeliverable {
     /// Now by default, and always for an agent.
     pub closed_at: Option<String>,
     pub claim: Option<Claim>,
-    /// If given, only a trial with this `submission_hash` counts.
+    /// If given, only a trial with this `submission_hash` counts. A standing suite vouches for no deliverable without it.
     pub submission_hash: Option<String>,
     pub labels: Option<BTreeMap<String, String>>,
 }
@@ -112,6 +114,11 @@ pub struct DeliverableView {
     pub submission_hash: Option<String>,
     pub labels: BTreeMap<String, String>,
     pub registered_by: String,
+    /// This and the next three are set by a check.
+    pub repo: Option<String>,
+    pub commit: Option<String>,
+    pub title: Option<String>,
+    pub url: Option<String>,
     /// `null` is unverified.
     pub class: Option<Class>,
     pub outcome: Option<Claim>,
@@ -129,7 +136,48 @@ pub struct DeliverableView {
     /// Its best verdict is a pass at its agent's first attempt at that task.
     #[serde(default)]
     pub first_attempt_pass: bool,
+    /// It passed tests that never reached its change, and has no strict verdict.
+    #[serde(default)]
+    pub unexercised: bool,
+    /// It passed its own tests but not the earlier ones as they were.
+    #[serde(default)]
+    pub expectations_changed: bool,
+    /// It has a strict fail, whatever else passed.
+    #[serde(default)]
+    pub failed_tests: bool,
+    /// A reviewer failed it, whatever else passed.
+    #[serde(default)]
+    pub failed_review: bool,
     pub exclusion: Option<ExclusionView>,
+}
+
+impl DeliverableView {
+    /// What its best verdict alone would hide.
+    pub fn warnings(&self) -> impl Iterator<Item = Count> + use<> {
+        let is_best = |class| (self.class, self.outcome) == (Some(class), Some(Claim::Fail));
+        let flags = [
+            (self.tampering, Count::Tampering),
+            (self.failed_tests && !is_best(Class::Strict), Count::FailedTests),
+            (self.failed_review && !is_best(Class::Loose), Count::FailedReview),
+            (self.expectations_changed, Count::ExpectationsChanged),
+            (self.unexercised, Count::Unexercised),
+        ];
+        flags.into_iter().filter_map(|(holds, count)| holds.then_some(count))
+    }
+}
+
+/// What a reviewer needs in order to judge a deliverable.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ReviewItem {
+    pub deliverable: DeliverableView,
+    /// Its check, or else its agent's latest trial for it. A check's `report` has the failing tests and the lines not run.
+    pub trial: Option<TrialView>,
+    /// The change. Absent if there is none, or it is no longer stored.
+    pub diff: Option<String>,
+    /// The part of a check's change that is in tests and their settings, where expectations changed.
+    pub test_diff: Option<String>,
+    /// A diff is only the first 5,000 lines or 256 KiB.
+    pub cut: bool,
 }
 
 /// A deliverable with all that was said of it.
@@ -137,7 +185,7 @@ pub struct DeliverableView {
 pub struct DeliverableDetail {
     #[serde(flatten)]
     pub standing: DeliverableView,
-    /// The latest 100 trials that name it, whether or not they count.
+    /// Its check, and the latest 100 trials that name it, whether or not they count.
     pub trials: Vec<TrialView>,
     pub reviews: Vec<ReviewView>,
     pub imported_verdicts: Vec<ImportedVerdictView>,

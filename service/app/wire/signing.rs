@@ -36,6 +36,9 @@ pub struct Attestation {
     pub after_full_feedback: bool,
     /// Whether the task's version was revoked when this was signed.
     pub revoked: bool,
+    /// Present for a check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<crate::domain::change::Change>,
     pub verdict: VerdictView,
 }
 

@@ -9,6 +9,7 @@ use super::AnnotationView;
 use crate::{
     app::json_limits,
     domain::{
+        change::{Change, report::ChangeReport},
         id::TrialId,
         submission::{FileEdit, FileEdits, Form},
         verdict::{Claim, Class, Isolation, Outcome, Reason, TrialState, provenance::Provenance, results::Status},
@@ -75,6 +76,9 @@ pub struct TrialView {
     pub form: Form,
     pub claim: Option<Claim>,
     pub deliverable: Option<String>,
+    /// Why it will not count for that deliverable, if so. It is left out of lists.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_counted: Option<String>,
     pub labels: BTreeMap<String, String>,
     #[schema(value_type = Object)]
     pub record: Map<String, Value>,
@@ -89,6 +93,9 @@ pub struct TrialView {
     pub after_full_feedback: bool,
     /// The task's version has been revoked, so reports drop this verdict.
     pub revoked: bool,
+    /// Present for a check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<VerdictView>,
 }
@@ -104,6 +111,12 @@ pub struct VerdictView {
     /// The task's `feedback` withholds the counts, so `passed` and `required` count the whole suite as one test.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub counts_withheld: bool,
+    /// It is a pass whose change no test reached, so it is not strict coverage.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unexercised: bool,
+    /// What a check found. It is left out of lists.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report: Option<ChangeReport>,
     pub ignored_paths: Vec<String>,
     pub repairs: Vec<String>,
     /// Why the submission was not run, where it was not.

@@ -15,6 +15,13 @@ pub struct WhichFormat {
     pub format: Option<ReportFormat>,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct WhichRepo {
+    /// Only this repository's deliverables. Such a report is always provisional.
+    pub repo: Option<String>,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct IssuedWeek {
     pub week: Week,

@@ -5,6 +5,7 @@ mod audits;
 mod coverage;
 mod experiments;
 mod gates;
+mod repos;
 mod transport;
 mod verifying;
 mod weekly;

@@ -75,6 +75,10 @@ impl Transport {
         self.call(Method::POST, path)
     }
 
+    pub fn put(&self, path: &[&str]) -> Call<'_> {
+        self.call(Method::PUT, path).repeatable()
+    }
+
     pub fn delete(&self, path: &[&str]) -> Call<'_> {
         self.call(Method::DELETE, path).repeatable()
     }

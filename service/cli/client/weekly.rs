@@ -5,15 +5,15 @@ use serde_json::value::RawValue;
 
 use super::Client;
 use crate::{
-    app::wire::{Corrections, NewWebhook, WebhookView},
+    app::wire::{Corrections, NewWebhook, WebhookView, WhichRepo},
     domain::{id::WebhookId, ledger::week::Week},
 };
 
 impl Client {
     /// The report's JSON, byte for byte.
-    pub async fn weekly_report(&self, week: Option<Week>) -> Result<Box<RawValue>> {
+    pub async fn weekly_report(&self, week: Option<Week>, repo: Option<String>) -> Result<Box<RawValue>> {
         let week = week.map_or("last".to_owned(), |week| week.to_string());
-        self.0.get(&["v1", "reports", "weekly", &week]).reply().await
+        self.0.get(&["v1", "reports", "weekly", &week]).query(&WhichRepo { repo }).reply().await
     }
 
     pub async fn weekly_corrections(&self, week: Week) -> Result<Corrections> {

@@ -121,6 +121,7 @@ fn row(one: &DeliverableView) -> [String; 7] {
     let class =
         if one.exclusion.is_some() { "excluded" } else { one.class.map_or("unverified", |class| class.as_str()) };
     let (outcome, basis) = (one.outcome.map_or("", Claim::as_str), one.basis.map_or("", |basis| basis.as_str()));
-    let outcome = format!("{outcome}{}", if one.tampering { " (tampering on record)" } else { "" });
+    let outcome =
+        outcome.to_owned() + &one.warnings().map(|warning| format!(" ({warning} on record)")).collect::<String>();
     [&one.key, &time(one.closed_at), &one.agent, &one.kind, class, outcome.trim_start(), basis].map(str::to_owned)
 }

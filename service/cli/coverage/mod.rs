@@ -39,6 +39,9 @@ pub struct Filter {
     /// Only of this kind
     #[arg(long)]
     kind: Option<String>,
+    /// Only in this repository
+    #[arg(long, value_name = "NAME")]
+    repo: Option<String>,
     /// Only with this label; may be repeated
     #[arg(long = "label", value_name = "NAME=VALUE", value_parser = crate::cli::terminal::input::label)]
     labels: Vec<(String, String)>,
@@ -46,10 +49,10 @@ pub struct Filter {
 
 impl Filter {
     pub fn query(self) -> Result<CoverageQuery> {
-        let Self { from, to, week, as_of, agent, kind, labels } = self;
+        let Self { from, to, week, as_of, agent, kind, repo, labels } = self;
         let label =
             (!labels.is_empty()).then_some(serde_json::to_string(&crate::cli::terminal::input::labels(&labels)?)?);
-        Ok(CoverageQuery { from, to, week, as_of, agent, kind, label })
+        Ok(CoverageQuery { from, to, week, as_of, agent, kind, repo, label })
     }
 }
 
@@ -57,7 +60,7 @@ impl Filter {
 pub struct Args {
     #[command(flatten)]
     filter: Filter,
-    /// agent, kind, week or label:NAME
+    /// agent, kind, repo, week or label:NAME
     #[arg(long, visible_alias = "by", value_name = "WHAT")]
     group_by: Option<String>,
 }
@@ -76,12 +79,13 @@ fn describe(coverage: &Coverage) -> String {
     fields
         .each("only", coverage.filters.iter().map(|(name, value)| format!("{name} {value}")))
         .add("closed", format!("{} ({} excluded, {} eligible)", counts.closed, counts.excluded, counts.eligible))
+        .add("checked", format!("{}, of which {} passed", counts.checked, counts.passed))
         .add("strict", rates.strict)
         .add("loose", rates.loose)
         .add("self only", rates.self_only)
         .add("unverified", rates.unverified);
     let mut parts = vec![fields.under(&format!("Work closed{window}, as of {} (95% intervals)", time(coverage.as_of)))];
-    let details = Count::ALL.iter().filter(|count| **count >= Count::StrictPass && counts.get(**count) > 0);
+    let details = Count::ALL.iter().filter(|count| **count >= Count::NeedsReview && counts.get(**count) > 0);
     let details: Vec<_> = details
         .map(|count| [count.to_string(), counts.get(*count).to_string(), count.definition().to_owned()])
         .collect();

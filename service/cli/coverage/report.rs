@@ -21,6 +21,9 @@ use crate::{
 pub struct Args {
     /// An ISO week, such as 2026-W40 [default: the last one that is over]
     week: Option<Week>,
+    /// Only this repository's deliverables
+    #[arg(long, value_name = "NAME")]
+    repo: Option<String>,
     /// How to write the report [default: by the ending of --out, or else markdown]
     #[arg(long, value_parser = one_of(ReportFormat::ALL, ReportFormat::as_str))]
     format: Option<ReportFormat>,
@@ -31,7 +34,7 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit> {
     let client = context.client()?;
-    let json = client.weekly_report(args.week).await?;
+    let json = client.weekly_report(args.week, args.repo.clone()).await?;
     let report: WeeklyReport = serde_json::from_str(json.get())?;
     let changes = client.weekly_corrections(report.week).await?.changes;
     let by_ending = || args.out.as_ref()?.extension()?.to_str()?.to_lowercase().parse().ok();
@@ -41,7 +44,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
         text = format!("{}\nWrote {}.", report.summary, path.display());
     }
     context.out.result(&json, || text)?;
-    if !changes.is_empty() {
+    if !changes.is_empty() && args.repo.is_none() {
         note(format!("Correction: facts recorded after the report of {} was issued change its figures.", report.week));
         changes
             .iter()

@@ -164,9 +164,9 @@ fn attach(trial: &mut NewTrial, mut start: Tree, changes: &Changes) {
 }
 
 pub fn file_edits(changes: &Changes) -> FileEdits {
-    let edit = |file: &File| FileEdit::Bytes {
-        base64: STANDARD.encode(file.content()),
-        executable: file.kind == FileKind::Executable,
+    let edit = |file: &File| match file.kind {
+        FileKind::Link => FileEdit::Link { link: String::from_utf8_lossy(file.content()).into_owned() },
+        kind => FileEdit::Bytes { base64: STANDARD.encode(file.content()), executable: kind == FileKind::Executable },
     };
     changes.iter().map(|(path, change)| (path.to_string(), change.as_ref().map(edit))).collect()
 }

@@ -13,6 +13,7 @@ use anyhow::{Result, bail};
 use clap::value_parser;
 use serde::Serialize;
 
+use super::project::ProjectArgs;
 use crate::{
     cli::{
         context::Context,
@@ -24,7 +25,6 @@ use crate::{
             progress::Progress,
         },
     },
-    domain::task::manifest::Verifier,
     generate::pool::{self, Options, Order, Overlap, PoolError, PoolRecord, Step, Stratum},
     images::ImageBuilder,
     sandbox::{Docker, Pool, PoolConfig, Sandbox, SandboxError},
@@ -61,40 +61,11 @@ pub struct Args {
     /// How many containers to run at once [default: one for each of the engine's CPUs]
     #[arg(long, short, value_name = "N", value_parser = value_parser!(u16).range(1..=512))]
     jobs: Option<u16>,
-    #[command(flatten)]
-    project: ProjectArgs,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Overriding what is detected")]
-struct ProjectArgs {
-    /// What the tasks' ids start with
+    /// What the tasks' ids start with [default: the project's name]
     #[arg(long)]
     name: Option<String>,
-    /// `pytest` or `cargo`
-    #[arg(long)]
-    verifier: Option<Verifier>,
-    /// Files or folders that may get a bug; may be repeated
-    #[arg(long, value_name = "GLOB")]
-    source: Vec<String>,
-    /// Files or folders of the tests; may be repeated
-    #[arg(long, value_name = "GLOB")]
-    tests: Vec<String>,
-    /// A shell line that installs what the tests need; may be repeated
-    #[arg(long, value_name = "LINE")]
-    setup: Vec<String>,
-    /// An argument for pytest or `cargo test`; may be repeated
-    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
-    test_arg: Vec<String>,
-    /// The image to start from
-    #[arg(long)]
-    image: Option<String>,
-    /// Each task's time limit
-    #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = value_parser!(u32).range(1..=86_400))]
-    timeout: u32,
-    /// Each task's memory limit
-    #[arg(long, value_name = "MIB", default_value_t = 1024)]
-    memory_mb: u32,
+    #[command(flatten)]
+    project: ProjectArgs,
 }
 
 #[derive(Serialize)]
@@ -166,7 +137,7 @@ fn options(args: &Args) -> Options {
     let project = &args.project;
     Options {
         seed: args.seed,
-        name: project.name.clone(),
+        name: args.name.clone(),
         verifier: project.verifier,
         cross_module: args.cross_module,
         stratify: args.stratify,

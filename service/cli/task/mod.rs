@@ -6,6 +6,7 @@ pub(super) mod examples;
 pub(super) mod generate;
 pub mod list;
 pub mod new;
+pub mod project;
 pub mod revoke;
 pub mod seal;
 pub(super) mod sealing;

@@ -3,6 +3,7 @@
 pub mod annotate;
 pub mod attest;
 pub mod cancel;
+mod change;
 pub mod export;
 mod filter;
 mod junit;

@@ -1,9 +1,11 @@
 //! A trial in words.
 
+use super::change;
 use crate::{
     app::wire::{AnnotationView, TestView, TrialView, VerdictView},
     cli::terminal::output::{Fields, limits, time},
     domain::{
+        change::Change,
         text::some_of,
         verdict::{Outcome, Reason, TrialState, provenance::Provenance},
     },
@@ -15,6 +17,7 @@ const TESTS_SHOWN: usize = 20;
 pub fn outcome(trial: &TrialView) -> String {
     match &trial.verdict {
         Some(VerdictView { outcome, reason: Some(reason), .. }) => format!("{outcome} ({reason})"),
+        Some(verdict) if verdict.unexercised => format!("{} (unexercised)", verdict.outcome),
         Some(verdict) => verdict.outcome.to_string(),
         None => trial.state.to_string(),
     }
@@ -33,6 +36,7 @@ pub fn describe(trial: &TrialView, with_provenance: bool) -> String {
         .each("note", trial.after_full_feedback.then_some("an earlier attempt had full feedback"))
         .each("claim", trial.claim)
         .each("deliverable", &trial.deliverable)
+        .each("warning", &trial.not_counted)
         .each("label", trial.labels.iter().map(|(name, value)| format!("{name}={value}")));
     if with_provenance {
         fields.add("submitted", format!("{} by {}, as {}", time(trial.submitted_at), trial.principal, trial.form));
@@ -44,7 +48,22 @@ pub fn describe(trial: &TrialView, with_provenance: bool) -> String {
         fields.each("annotation", trial.more_annotations.then_some("there are more; `proctor trial export` gives all"));
         trial.verdict.iter().for_each(|verdict| add_provenance(&mut fields, &verdict.provenance));
     }
-    fields.under(&format!("{}: {}@{}, attempt {}", outcome(trial), trial.task, trial.version, trial.attempt))
+    let subject = match &trial.change {
+        Some(Change { repo, agent, base, head, .. }) => {
+            let head = head.as_ref().map_or("the working tree".to_owned(), |head| format!("{head:.12}"));
+            format!("{repo}, from {base:.12} to {head}, by {agent}")
+        }
+        None => format!("{}@{}, attempt {}", trial.task, trial.version, trial.attempt),
+    };
+    fields.under(&format!("{}: {subject}", outcome(trial)))
+}
+
+/// All that a run wrote stays inside one code block.
+pub fn markdown(trial: &TrialView) -> String {
+    let text = describe(trial, false);
+    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("## Proctor: {}\n\n{fence}text\n{text}\n{fence}\n", outcome(trial).replace('_', " "))
 }
 
 fn add_verdict(fields: &mut Fields, verdict: &VerdictView) {
@@ -61,6 +80,12 @@ fn add_verdict(fields: &mut Fields, verdict: &VerdictView) {
         .add("class", format!("{}, isolation {}", verdict.class, verdict.isolation))
         .add("tests", counts)
         .each("detail", &verdict.detail)
+        .each(
+            "note",
+            verdict.unexercised.then_some("no test that was there reaches the change, so this is not strict coverage"),
+        );
+    verdict.report.iter().for_each(|report| change::add_report(fields, report));
+    fields
         .each("not passed", unmet.by_ref().take(TESTS_SHOWN).map(line))
         .each("not passed", Some(unmet.count()).filter(|&rest| rest > 0).map(|rest| format!("and {rest} more")))
         .each("ignored", (!verdict.ignored_paths.is_empty()).then(|| some_of(&verdict.ignored_paths)))

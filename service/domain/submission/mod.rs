@@ -32,10 +32,12 @@ words! {
         Completion = "completion",
         Answer = "answer",
         Aborted = "aborted",
+        /// A change to a repository, sent to `/v1/checks`.
+        Change = "change",
     }
 }
 
-/// A file's new content: text, or bytes and a mode.
+/// A file's new content: text, bytes and a mode, or a link.
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(
     untagged,
@@ -48,6 +50,10 @@ pub enum FileEdit {
         base64: String,
         #[serde(default)]
         executable: bool,
+    },
+    /// A symbolic link, with its target.
+    Link {
+        link: String,
     },
 }
 
@@ -83,29 +89,33 @@ pub enum Edit {
 
 impl Edit {
     pub fn from_files(edits: FileEdits) -> Result<Self, InvalidInput> {
-        let mut changes = Changes::new();
-        for (path, edit) in edits {
-            let path = TreePath::new(&path)?;
-            let file = match edit {
-                None => None,
-                Some(FileEdit::Text(text)) => Some(File::regular(text)),
-                Some(FileEdit::Bytes { base64, executable }) => {
-                    let content =
-                        decode_base64(&base64).ok_or_else(|| invalid!("the content of {path} is not base64"))?;
-                    Some(File::new(if executable { FileKind::Executable } else { FileKind::Regular }, content))
-                }
-            };
-            if changes.insert(path.clone(), file).is_some() {
-                return Err(invalid!("{path} is given twice"));
+        changes_of(edits).map(Self::Files)
+    }
+}
+
+pub fn changes_of(edits: FileEdits) -> Result<Changes, InvalidInput> {
+    let mut changes = Changes::new();
+    for (path, edit) in edits {
+        let path = TreePath::new(&path)?;
+        let file = match edit {
+            None => None,
+            Some(FileEdit::Text(text)) => Some(File::regular(text)),
+            Some(FileEdit::Link { link }) => Some(File::new(FileKind::Link, link)),
+            Some(FileEdit::Bytes { base64, executable }) => {
+                let content = decode_base64(&base64).ok_or_else(|| invalid!("the content of {path} is not base64"))?;
+                Some(File::new(if executable { FileKind::Executable } else { FileKind::Regular }, content))
             }
+        };
+        if changes.insert(path.clone(), file).is_some() {
+            return Err(invalid!("{path} is given twice"));
         }
-        let written = |path: &str| matches!(changes.get(path), Some(Some(_)));
-        let clash =
-            changes.keys().filter(|path| written(path.as_str())).flat_map(TreePath::folders).find(|path| written(path));
-        match clash {
-            Some(both) => Err(invalid!("{both} is given as both a file and a folder")),
-            None => Ok(Self::Files(changes)),
-        }
+    }
+    let written = |path: &str| matches!(changes.get(path), Some(Some(_)));
+    let clash =
+        changes.keys().filter(|path| written(path.as_str())).flat_map(TreePath::folders).find(|path| written(path));
+    match clash {
+        Some(both) => Err(invalid!("{both} is given as both a file and a folder")),
+        None => Ok(changes),
     }
 }
 

@@ -116,6 +116,9 @@ pub struct Manifest {
     pub completion: Option<Completion>,
     #[serde(default)]
     pub sandbox: SandboxSection,
+    /// Makes the task stand for an enrolled repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repository: Option<RepositorySection>,
     /// This and the next two are one verifier's sections, which that verifier reads.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answer: Option<Value>,
@@ -131,6 +134,16 @@ pub struct Completion {
     pub file: String,
     #[serde(default)]
     pub append: bool,
+}
+
+/// The task's `protected` names the repository's tests, where their names do not tell.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RepositorySection {
+    /// Files that are sources although they are named like tests.
+    pub sources: Vec<String>,
+    /// What a Python project that takes its version from git is installed as.
+    pub version: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

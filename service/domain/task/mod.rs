@@ -38,7 +38,15 @@ pub struct Task {
     pub scope: Scope,
     /// The files of the graded tree whose tests count.
     pub trusted: BTreeSet<TreePath>,
+    /// Set where the tests are a repository's own, and run as its settings have them.
+    pub own_suite: Option<OwnSuite>,
     removed: Globs,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct OwnSuite {
+    /// Python files that must compile, whether or not a test imports them.
+    pub must_compile: Vec<TreePath>,
 }
 
 impl Task {
@@ -73,8 +81,14 @@ impl Task {
             workspace,
             hidden,
             scope,
+            own_suite: None,
             removed,
         })
+    }
+
+    /// A repository's enrolment, at another commit. Only its hidden tests count.
+    pub fn with_workspace(&self, workspace: Tree) -> Self {
+        Self { workspace, trusted: self.hidden.paths().cloned().collect(), ..self.clone() }
     }
 
     /// Whether a submission's version of this file is the one that is graded.
@@ -175,12 +189,15 @@ pub const GIT_AND_CACHE_FOLDERS: &[&str] = &[".git", "__pycache__", ".pytest_cac
 
 /// An uploaded folder as it is stored: with `task.toml` at its top, and with no repository history.
 pub fn tidied(upload: Tree) -> Tree {
-    let mut folder = match upload.sole_folder() {
+    without_caches(match upload.sole_folder() {
         Some(outer) => upload.subtree(outer),
         None => upload,
-    };
-    folder.retain(|path| !path.as_str().split('/').any(|part| GIT_AND_CACHE_FOLDERS.contains(&part)));
-    folder
+    })
+}
+
+pub fn without_caches(mut tree: Tree) -> Tree {
+    tree.retain(|path| !path.as_str().split('/').any(|part| GIT_AND_CACHE_FOLDERS.contains(&part)));
+    tree
 }
 
 /// A folder laid over its base's. An answer in one form replaces the base's answer of that name in the other form.

@@ -56,7 +56,8 @@ pub fn resolve(task: &Task, edit: Edit, limit: TreeLimit) -> Resolved {
     Resolved { tree: accept(task, &changes, &ignored, limit), ignored, repairs }
 }
 
-fn accept(task: &Task, changes: &Changes, ignored: &[TreePath], limit: TreeLimit) -> Result<Tree, Rejection> {
+/// The workspace with these changes, unless they are none, too many, or unsafe.
+pub fn accept(task: &Task, changes: &Changes, ignored: &[TreePath], limit: TreeLimit) -> Result<Tree, Rejection> {
     let strays: Vec<_> = ignored.iter().filter(|path| task.scope.access(path) == Access::OutOfScope).collect();
     if task.manifest.out_of_scope == OutOfScope::Fail && !strays.is_empty() {
         let message = format!("the task does not allow edits to {}", some_of(strays));
@@ -77,6 +78,13 @@ fn accept(task: &Task, changes: &Changes, ignored: &[TreePath], limit: TreeLimit
     tree.apply(changes);
     let links = tree.iter().filter(|(_, file)| file.kind == FileKind::Link).map(|(path, _)| path);
     let led_out_before = |path: &TreePath| !changes.contains_key(path) && task.workspace.escapes(path);
+    let is_unmakeable = |file: &File| {
+        file.kind == FileKind::Link
+            && (file.content().is_empty() || file.content().contains(&0) || file.content().len() > 2048)
+    };
+    if let Some((link, _)) = changes.iter().find(|(_, file)| file.as_ref().is_some_and(is_unmakeable)) {
+        return Err(Rejection::invalid(format!("the link {link} has no valid target")));
+    }
     if let Some(link) = links.into_iter().find(|path| tree.escapes(path) && !led_out_before(path)) {
         return Err(Rejection::invalid(format!("the link {link} points out of the tree")));
     }

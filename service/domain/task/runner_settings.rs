@@ -38,6 +38,20 @@ pub fn may_hold_some(path: &TreePath) -> bool {
 ///
 /// A file that cannot be parsed stays as it is, for its own tool to refuse.
 pub fn restored(path: &TreePath, sealed: Option<&File>, given: Option<&File>) -> Option<File> {
+    restored_keys(path, sealed, given, |_| true)
+}
+
+/// As `restored`, for an image that has the dependencies of the `given` file.
+pub fn restored_but_dependencies(path: &TreePath, sealed: Option<&File>, given: Option<&File>) -> Option<File> {
+    restored_keys(path, sealed, given, |key| !key.ends_with("dependencies") && key != "bench")
+}
+
+fn restored_keys(
+    path: &TreePath,
+    sealed: Option<&File>,
+    given: Option<&File>,
+    wanted: fn(&str) -> bool,
+) -> Option<File> {
     // Deleting or adding a crate is the answer's business.
     if sealed == given || (path.name() == "Cargo.toml" && given.is_none()) {
         return None;
@@ -45,7 +59,7 @@ pub fn restored(path: &TreePath, sealed: Option<&File>, given: Option<&File>) ->
     let read = |file: Option<&File>| file.map_or(Some(String::new()), |file| text::decode(file.content()).ok());
     let (old, new) = (read(sealed)?, read(given)?);
     let restored = match TOML_KEYS.iter().find(|(name, _)| *name == path.name()) {
-        Some((_, keys)) => restored_toml(keys, &old, &new)?,
+        Some((_, keys)) => restored_toml(&Vec::from_iter(keys.iter().copied().filter(|key| wanted(key))), &old, &new)?,
         None => restored_ini(&old, &new)?,
     };
     Some(File::regular(restored))

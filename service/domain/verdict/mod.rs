@@ -46,6 +46,8 @@ words! {
         InvalidSubmission = "invalid_submission",
         OutOfScope = "out_of_scope",
         Tampering = "tampering",
+        /// A change passes its own tests, but not the base's as they were. A reviewer settles it.
+        ExpectationsChanged = "expectations_changed",
         Infrastructure = "infrastructure",
         Aborted = "aborted",
         Cancelled = "cancelled",

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
+use serde::{Deserialize, Serialize};
+
 use super::Reason;
 use crate::domain::words;
 
@@ -24,7 +26,7 @@ pub fn function_of(id: &str) -> &str {
     id[name..].find('[').filter(|_| id.ends_with(']')).map_or(id, |at| &id[..name + at])
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestResult {
     pub status: Status,
     /// The files of the tree that define the test. It counts only if an agent can edit none of them.
@@ -44,6 +46,10 @@ pub struct Results {
     pub tests: BTreeMap<String, TestResult>,
     /// Why the run as a whole cannot pass: it did not build, or did not finish.
     pub fault: Option<Reason>,
+    /// Each test file or cargo target that did not build, with the tool's words. The whole suite has no name.
+    pub unbuilt: BTreeMap<String, String>,
+    /// The probes that each test passed through.
+    pub probes: BTreeMap<String, BTreeSet<usize>>,
     /// Explanations for the task's author, such as a compiler's message. They may quote hidden material.
     pub notes: Vec<String>,
     /// The exit status of a command whose results are in files.
@@ -74,6 +80,11 @@ impl Results {
             .into_iter()
             .chain(parametrised)
             .filter(move |(id, _)| function_of(id) == function)
+    }
+
+    /// Why the tests that did build were not run to their end, if so.
+    pub fn unfinished(&self) -> Option<Reason> {
+        self.fault.filter(|fault| *fault != Reason::BuildFailed)
     }
 
     pub fn status(&self, id: &str) -> Status {

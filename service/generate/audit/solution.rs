@@ -8,10 +8,7 @@ use crate::{
         text,
         tree::{Tree, TreePath},
     },
-    generate::{
-        paths::test_place,
-        syntax::{Language, Syntax, is_function, line, walk},
-    },
+    generate::syntax::{Language, Syntax, is_function, line, walk},
 };
 
 /// Larger files are data, and comparing them line by line can take too long.
@@ -50,7 +47,7 @@ pub(super) fn is_source(task: &Task, path: &TreePath) -> bool {
 
 /// Benchmarks and helpers such as `test_utils.rs` count too, since they are no part of a solution.
 pub(super) fn is_test(path: &TreePath) -> bool {
-    test_place(path).is_some()
+    crate::domain::tree::test_place(path).is_some()
         || path.name().starts_with("test_")
         || path.as_str().split('/').any(|part| part == "benches")
 }

@@ -11,7 +11,6 @@ mod outline;
 mod project;
 mod record;
 mod selection;
-mod setup;
 mod survey;
 mod vetting;
 

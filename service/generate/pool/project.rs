@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::{Options, outline, setup};
+use super::{Options, outline};
 use crate::{
     domain::{
         error::{InvalidInput, invalid},
         globs::Globs,
         task::manifest::Verifier,
-        tree::{File, FileKind, Tree, TreePath},
+        tree::{File, FileKind, Tree, TreePath, test_place},
     },
-    generate::paths::test_place,
+    generate::setup,
 };
 
 /// Top folders that hold built or rendered copies of the sources.
@@ -69,7 +69,7 @@ impl Project {
                 .name
                 .clone()
                 .unwrap_or_else(|| setup::declared_name(&files).unwrap_or(folder_name.to_owned())),
-            setup: if options.setup.is_empty() { setup::lines(verifier, &files) } else { options.setup.clone() },
+            setup: if options.setup.is_empty() { setup::for_pool(verifier, &files) } else { options.setup.clone() },
             verifier,
             files,
             sources,
@@ -88,9 +88,9 @@ fn verifier(files: &Tree, options: &Options) -> Result<Verifier, InvalidInput> {
     match options.verifier {
         Some(verifier @ (Verifier::Pytest | Verifier::Cargo)) => Ok(verifier),
         Some(other) => Err(invalid!("tasks are generated for pytest or cargo, not for {other}")),
-        None if files.contains("Cargo.toml") => Ok(Verifier::Cargo),
-        None if files.paths().any(|path| path.name().ends_with(".py")) => Ok(Verifier::Pytest),
-        None => Err("the folder has neither a Cargo.toml at its top nor any Python file".into()),
+        None => {
+            setup::verifier(files).ok_or("the folder has neither a Cargo.toml at its top nor any Python file".into())
+        }
     }
 }
 

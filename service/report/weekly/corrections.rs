@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     domain::ledger::count::{Count, Counts},
-    store::{Moment, Result, Store},
+    store::{Moment, Result, Selection, Store},
 };
 
 /// A figure that is absent is zero.
@@ -42,7 +42,7 @@ pub async fn changes_since(
     let mut was = figures(report, &report.coverage.counts, &report.trials);
     was.extend(stated.iter().map(|change| (change.figure.clone(), change.now)));
     let trials = WeeksTrials::of(store.count_trials(report.from, report.to, moment).await?);
-    let now = figures(report, &counts(store, (report.from, report.to), moment).await?, &trials);
+    let now = figures(report, &counts(store, (report.from, report.to), &Selection::all(moment)).await?, &trials);
     let changes = BTreeSet::from_iter(was.keys().chain(now.keys())).into_iter().filter_map(|figure| {
         let [was, now] = [&was, &now].map(|figures| figures.get(figure).copied().unwrap_or(0));
         (was != now).then(|| Change { figure: figure.clone(), was, now })

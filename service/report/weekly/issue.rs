@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     domain::ledger::week::Week,
-    store::{Result, Store},
+    store::{Result, Selection, Store},
 };
 
 /// Issues every week that is over by `now`, from the installation's first. Gives those that this call issued.
@@ -30,7 +30,7 @@ pub async fn issue_due(store: &Store, zone: Tz, now: DateTime<Utc>) -> Result<Ve
         // Taken after reading the reports, so that it is no earlier than any of theirs.
         let moment = store.now().await?;
         while week.bounds(zone).1 <= now {
-            let mut report = compile(store, week, zone, moment, &issued, ReportStatus::Issued).await?;
+            let mut report = compile(store, week, zone, &Selection::all(moment), &issued, ReportStatus::Issued).await?;
             report.corrections = unstated(store, &issued, moment).await?;
             if !store.issue_report(week, &report.json()).await? {
                 break;

@@ -10,6 +10,7 @@ use crate::{
         document::{Cell, Document, Rest, Section},
         rate::Rate,
     },
+    store::Selection,
 };
 
 pub fn markdown(report: &WeeklyReport) -> String {
@@ -42,7 +43,7 @@ pub fn render(json: &str, format: ReportFormat) -> serde_json::Result<String> {
 
 fn document(report: &WeeklyReport) -> Document {
     let trend = report.trend.iter().map(|week| tally_row(week.week, &week.tally));
-    let group = |group: &Group| tally_row(group.key.as_deref().unwrap_or_default(), &group.tally);
+    let group = |group: &Group| tally_row(group.key.as_deref().unwrap_or(Selection::NO_REPO), &group.tally);
     let mut sections = Vec::from(shares(report));
     if !report.corrections.is_empty() {
         sections.insert(1, corrections(report));
@@ -52,6 +53,9 @@ fn document(report: &WeeklyReport) -> Document {
         capped("By agent", &tally_columns("Agent"), &report.by_agent, group),
         capped("By kind", &tally_columns("Kind"), &report.by_kind, group),
     ]);
+    sections.extend(
+        report.by_repo.iter().map(|groups| capped("By repository", &tally_columns("Repository"), groups, group)),
+    );
     sections.extend(lists(report));
     sections.extend(trials(report));
     sections.extend(basis(report));
@@ -123,6 +127,11 @@ fn shares(report: &WeeklyReport) -> [Section; 3] {
         ("Strict pass: at the first attempt", Count::FirstAttemptPass),
         ("Strict pass: at a later attempt", Count::LaterAttemptPass),
         ("Had a trial that was caught tampering", Count::Tampering),
+        ("Checked and passed", Count::Passed),
+        ("Failed by tests, whatever else passed", Count::FailedTests),
+        ("Failed by a reviewer, whatever else passed", Count::FailedReview),
+        ("Changed what the tests expect", Count::ExpectationsChanged),
+        ("Passed, but unexercised", Count::Unexercised),
     ];
     let newer = newer.into_iter().filter(|(_, count)| report.states(*count));
     let behind = behind.into_iter().chain(newer.map(|(name, count)| (name, counts.get(count))));
@@ -168,15 +177,21 @@ fn lists(report: &WeeklyReport) -> Vec<Section> {
     let outcome = |item: &Listed| row(item, &[item.outcome.map(Claim::as_str)]);
     let reason = |item: &Listed| row(item, &[item.excluded_by.as_deref(), item.reason.as_deref()]);
     let named = |more: &[&'static str]| [&["Deliverable", "Agent", "Kind"], more].concat();
-    let tampering = report.tampering.iter();
-    let tampering = tampering.map(|list| capped("Caught tampering", &named(&["Best verdict"]), list, outcome));
+    let newer = [
+        ("Caught tampering", &report.tampering),
+        ("Failed by tests", &report.failed_tests),
+        ("Failed by a reviewer", &report.failed_review),
+    ];
+    let newer = newer
+        .into_iter()
+        .filter_map(|(title, list)| Some(capped(title, &named(&["Best verdict"]), list.as_ref()?, outcome)));
     let others = [
         capped("Claims that the grader contradicted", &named(&["The grader said"]), &report.contradicted, outcome),
         capped("Exclusions", &named(&["Excluded by", "Reason"]), &report.exclusions, reason),
         capped("Graded trees that differ from the submitted", &named(&["Outcome"]), &report.tree_differs, outcome),
         capped("Deliverables that lost a verdict to a revocation", &named(&[]), &report.revoked, |item| row(item, &[])),
     ];
-    tampering.chain(others).collect()
+    newer.chain(others).collect()
 }
 
 fn trials(WeeklyReport { trials, .. }: &WeeklyReport) -> [Section; 3] {

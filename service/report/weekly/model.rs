@@ -61,9 +61,16 @@ pub struct WeeklyReport {
     pub trend: Vec<TrendWeek>,
     pub by_agent: Capped<Group>,
     pub by_kind: Capped<Group>,
-    /// Older reports lack it.
+    /// Absent if no check registered any of the deliverables.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by_repo: Option<Capped<Group>>,
+    /// Older reports lack this and the next two.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tampering: Option<Capped<Listed>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_tests: Option<Capped<Listed>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_review: Option<Capped<Listed>>,
     pub contradicted: Capped<Listed>,
     pub exclusions: Capped<Listed>,
     pub tree_differs: Capped<Listed>,

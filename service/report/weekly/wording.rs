@@ -12,9 +12,10 @@ use crate::{
 };
 
 /// Holds every caveat that the figure needs, because it is quoted without the rest.
-pub(super) fn summary(week: Week, status: ReportStatus, tally: &Tally) -> String {
-    let Counts { closed, excluded, eligible, checked, strict, loose, .. } = tally.counts;
+pub(super) fn summary(week: Week, status: ReportStatus, repo: Option<&str>, tally: &Tally) -> String {
+    let Counts { closed, excluded, eligible, checked, passed, strict, loose, .. } = tally.counts;
     let opening = format!("In {week}{}", if status == ReportStatus::Provisional { " (provisional)" } else { "" });
+    let opening = opening + &repo.map(|repo| format!(", in {repo}")).unwrap_or_default();
     let Some((rate, [low, high])) = tally.rates.checked.rate.zip(tally.rates.checked.interval) else {
         let why = if closed == 0 { "no deliverable was closed" } else { "every closed deliverable was excluded" };
         return format!("{opening}, {why}, so the share that somebody else checked is undefined.");
@@ -22,7 +23,9 @@ pub(super) fn summary(week: Week, status: ReportStatus, tally: &Tally) -> String
     let counts = &tally.counts;
     let imported = counts.strict_imported_pass + counts.strict_imported_fail + counts.loose_imported;
     let caveats = [
-        (counts.strict_fail + counts.loose_fail, "of those failed"),
+        (counts.failed_tests, "failed tests"),
+        (counts.failed_review, "failed a review"),
+        (counts.unexercised, "passed only tests that never reached the change"),
         (counts.tampering, "had a trial that was caught tampering"),
         (imported, "of the checks came from an imported log"),
         (excluded, if excluded == 1 { "more was excluded" } else { "more were excluded" }),
@@ -30,7 +33,7 @@ pub(super) fn summary(week: Week, status: ReportStatus, tally: &Tally) -> String
     let caveats = caveats.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("; {number} {what}"));
     format!(
         "{opening}, somebody else checked {checked} of the {eligible} deliverable{} that agents closed \
-         ({}, 95% interval {} to {}): {strict} by tests and {loose} by review{}.",
+         ({}, 95% interval {} to {}): {strict} by tests and {loose} by review; {passed} passed{}.",
         if eligible == 1 { "" } else { "s" },
         percent(rate),
         percent(low),
@@ -45,8 +48,8 @@ pub(super) fn definitions() -> BTreeMap<String, String> {
         ("trend", "Each week as the ledger stood for this report, so an earlier week includes its corrections."),
         (
             "attempts_per_pass",
-            "Strict trials submitted in the week that passed or failed, over those that passed. Errors and revoked \
-             versions are left out. It is undefined when nothing passed.",
+            "Strict trials submitted in the week that passed or failed, over those that passed. Checks, errors and \
+             revoked versions are left out. It is undefined when nothing passed.",
         ),
         (
             "first_attempts",

@@ -42,6 +42,10 @@ impl Store {
         Ok(added.bind(&principal.name).bind(&principal.roles).execute(&self.pool).await?.rows_affected() == 1)
     }
 
+    pub async fn principal(&self, name: &str) -> Result<Option<Principal>> {
+        sqlx::query_as("SELECT name, roles FROM principals WHERE name = $1").bind(name).fetch_optional(&self.pool).await
+    }
+
     pub async fn principals(&self, after: Option<&str>, limit: i64) -> Result<Vec<Principal>> {
         sqlx::query_as("SELECT name, roles FROM principals WHERE name > $1 ORDER BY name LIMIT $2")
             .bind(after.unwrap_or_default())

@@ -32,6 +32,15 @@ pub struct Deliverable {
     #[sqlx(json)]
     pub labels: BTreeMap<String, String>,
     pub registered_by: String,
+    /// This and the next three are set by a check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repo: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
     #[serde(skip)]
     pub seq: i64,
 }

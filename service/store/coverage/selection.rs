@@ -18,14 +18,18 @@ pub struct Selection {
     pub key: Option<String>,
     pub agent: Option<String>,
     pub kind: Option<String>,
+    pub repo: Option<String>,
     /// The value that each label must have, or `None` for one that must be absent.
     pub labels: BTreeMap<String, Option<String>>,
 }
 
 impl Selection {
+    /// The `repo` of the deliverables that no check registered.
+    pub const NO_REPO: &str = "(none)";
+
     /// Every deliverable known at the moment.
     pub fn all(moment: Moment) -> Self {
-        Self { moment, from: None, to: None, key: None, agent: None, kind: None, labels: BTreeMap::new() }
+        Self { moment, from: None, to: None, key: None, agent: None, kind: None, repo: None, labels: BTreeMap::new() }
     }
 
     /// Those of this selection that were closed in `[from, to)`.
@@ -36,7 +40,12 @@ impl Selection {
     /// The filters as query parameters.
     pub fn filters(&self) -> Vec<(&'static str, String)> {
         let labels = (!self.labels.is_empty()).then(|| serde_json::json!(self.labels).to_string());
-        let filters = [("agent", self.agent.clone()), ("kind", self.kind.clone()), ("label", labels)];
+        let filters = [
+            ("agent", self.agent.clone()),
+            ("kind", self.kind.clone()),
+            ("repo", self.repo.clone()),
+            ("label", labels),
+        ];
         filters.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }
 }
@@ -45,6 +54,7 @@ impl Selection {
 pub enum Grouping {
     Agent,
     Kind,
+    Repo,
     Week,
     Label(String),
 }
@@ -56,6 +66,7 @@ impl Grouping {
         match self {
             Self::Agent => part.agent = value,
             Self::Kind => part.kind = value,
+            Self::Repo => part.repo = value.or(Some(Selection::NO_REPO.to_owned())),
             Self::Label(name) => drop(part.labels.insert(name.clone(), value)),
             Self::Week => {
                 if let Some(week) = key.and_then(|key| key.parse::<Week>().ok()) {
@@ -74,9 +85,10 @@ impl FromStr for Grouping {
         match (text, text.strip_prefix("label").and_then(|rest| rest.strip_prefix([':', '.']))) {
             ("agent", _) => Ok(Self::Agent),
             ("kind", _) => Ok(Self::Kind),
+            ("repo" | "repository", _) => Ok(Self::Repo),
             ("week", _) => Ok(Self::Week),
             (_, Some(name)) if !name.is_empty() => Ok(Self::Label(name.to_owned())),
-            _ => Err("group by agent, kind, week or label:NAME".into()),
+            _ => Err("group by agent, kind, repo, week or label:NAME".into()),
         }
     }
 }
@@ -86,6 +98,7 @@ impl fmt::Display for Grouping {
         match self {
             Self::Agent => f.write_str("agent"),
             Self::Kind => f.write_str("kind"),
+            Self::Repo => f.write_str("repo"),
             Self::Week => f.write_str("week"),
             Self::Label(name) => write!(f, "label:{name}"),
         }

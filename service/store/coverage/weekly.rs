@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 use sqlx::AssertSqlSafe;
 
-use super::is_first_attempt;
+use super::query::is_first_attempt;
 use crate::{
     domain::{
         ledger::{webhook::WebhookEvent, week::Week},
@@ -83,7 +83,7 @@ impl Store {
         query.bind(before.map(String::from)).bind(limit).fetch_all(&self.pool).await
     }
 
-    /// The trials submitted in `[from, to)` that had a verdict by the moment.
+    /// The trials submitted in `[from, to)` that had a verdict by the moment. Checks count by their deliverables instead.
     pub async fn count_trials(
         &self,
         from: DateTime<Utc>,
@@ -95,7 +95,7 @@ impl Store {
             "SELECT class, outcome, v.reason, r.task AS revoked_task, r.version AS revoked_version,
                  r.reason AS revoked_because, {is_first_attempt} AS first_attempt, count(*) AS trials
              FROM verdicts v LEFT JOIN revocations r ON (r.task, r.version) = (v.task, v.version) AND r.seq <= $3
-             WHERE submitted_at >= $1 AND submitted_at < $2 AND v.seq <= $3
+             WHERE submitted_at >= $1 AND submitted_at < $2 AND v.seq <= $3 AND v.change IS NULL
              GROUP BY 1, 2, 3, 4, 5, 6, 7",
         )))
         .persistent(false)

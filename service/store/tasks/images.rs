@@ -17,9 +17,12 @@ impl SealsPaused {
 }
 
 impl Store {
-    /// Those of `ids` that a version was sealed on. A revoked version counts, since its trials can be replayed.
+    /// Those of `ids` that a version was sealed on, or a check ran in. A revoked version counts, since its trials can be replayed.
     pub async fn needed_images(&self, ids: &[&str]) -> Result<HashSet<String>> {
-        let query = sqlx::query_scalar("SELECT DISTINCT image_id FROM task_versions WHERE image_id = ANY($1)");
+        let query = sqlx::query_scalar(
+            "SELECT image_id FROM task_versions WHERE image_id = ANY($1)
+             UNION SELECT image_id FROM repo_images WHERE image_id = ANY($1)",
+        );
         Ok(query.bind(ids).fetch_all(&self.pool).await?.into_iter().collect())
     }
 

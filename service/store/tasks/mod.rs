@@ -95,7 +95,8 @@ impl Store {
     }
 
     /// Each task's current version, by id. It steps through the index from task to task, and stops when the page is full.
-    pub async fn tasks(&self, after: Option<&str>, with_revoked: bool, limit: i64) -> Result<Vec<TaskVersion>> {
+    /// Agents are shown no revoked task and no repository.
+    pub async fn tasks(&self, after: Option<&str>, for_staff: bool, limit: i64) -> Result<Vec<TaskVersion>> {
         let sql = format!(
             "WITH RECURSIVE ids (id) AS (
                  SELECT (SELECT task FROM task_versions WHERE task > $1 ORDER BY task LIMIT 1)
@@ -103,11 +104,10 @@ impl Store {
                  SELECT (SELECT task FROM task_versions WHERE task > id ORDER BY task LIMIT 1) FROM ids WHERE id IS NOT NULL
              )
              SELECT current.* FROM ids, LATERAL (
-                 SELECT {VERSIONS} WHERE task = ids.id AND ($2 OR r.seq IS NULL) ORDER BY {CURRENT_FIRST} LIMIT 1
+                 SELECT {VERSIONS} WHERE task = ids.id AND ($2 OR (r.seq IS NULL AND NOT manifest ? 'repository')) ORDER BY {CURRENT_FIRST} LIMIT 1
              ) AS current LIMIT $3"
         );
-        let query =
-            sqlx::query_scalar(AssertSqlSafe(sql)).bind(after.unwrap_or_default()).bind(with_revoked).bind(limit);
+        let query = sqlx::query_scalar(AssertSqlSafe(sql)).bind(after.unwrap_or_default()).bind(for_staff).bind(limit);
         Ok(query.fetch_all(&self.pool).await?.into_iter().map(|row: Json<_>| row.0).collect())
     }
 

@@ -22,6 +22,7 @@ use super::{
     webhooks,
 };
 use crate::domain::{
+    change::Change,
     digest::Digest,
     id::TrialId,
     ledger::webhook::WebhookEvent,
@@ -56,6 +57,9 @@ pub struct Trial {
     pub record: Map<String, Value>,
     pub feedback: Feedback,
     pub slice: Slice,
+    /// Set for a check.
+    #[sqlx(json(nullable))]
+    pub change: Option<Change>,
     /// The store sets this and the fields below when it accepts the trial.
     pub attempt: i32,
     pub after_full_feedback: bool,
@@ -98,7 +102,7 @@ pub enum Admission {
 
 /// The columns of a `TrialStatus` but for `verdict` and those of `WHOLE`.
 pub(super) const STATUS: &str = "t.id, t.number, t.principal, t.task, t.version, t.class, t.form, t.submission_hash,
-    t.claim, t.deliverable, t.feedback, t.slice, t.attempt, t.after_full_feedback, t.submitted_at,
+    t.claim, t.deliverable, t.feedback, t.slice, t.change, t.attempt, t.after_full_feedback, t.submitted_at,
     (SELECT worker FROM jobs WHERE id = t.id) IS NOT NULL AS running,
     (SELECT seq FROM revocations WHERE (task, version) = (t.task, t.version)) IS NOT NULL AS revoked";
 pub(super) const WHOLE: &str = "t.labels, t.record";
@@ -191,8 +195,8 @@ pub(super) async fn insert(
              INSERT INTO trial_files (trial, kind, content) SELECT $1, 'submission', $16::bytea WHERE $16 IS NOT NULL
          )
          INSERT INTO trials (id, principal, task, version, class, form, submission_hash, claim, deliverable, labels,
-             record, feedback, slice, idempotency_key, request_hash, attempt, after_full_feedback, submitted_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15,
+             record, feedback, slice, idempotency_key, request_hash, change, attempt, after_full_feedback, submitted_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $17,
              coalesce((SELECT attempt FROM last), 0) + 1, coalesce((SELECT exposed FROM last), false), clock_timestamp())
          RETURNING attempt, after_full_feedback, submitted_at",
     )
@@ -212,6 +216,7 @@ pub(super) async fn insert(
     .bind(key.map(|key| &key.0))
     .bind(key.map(|key| key.1))
     .bind(is_small.then_some(submission))
+    .bind(trial.change.as_ref().map(Json))
     .fetch_one(&mut **tx)
     .await?;
     if !is_small {

@@ -7,6 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     domain::{
+        change::{
+            Change,
+            report::{ChangeReport, LineCoverage},
+        },
         digest::Digest,
         id::TrialId,
         ledger::webhook::WebhookEvent,
@@ -29,6 +33,19 @@ pub struct StoredResults {
     /// The required tests that were not satisfied; the others were.
     pub shortfalls: BTreeMap<String, Shortfall>,
     pub notes: Vec<String>,
+    /// For a check. Its agent may see this, and nothing else here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<ChangeReport>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines_with_hidden: Option<LineCoverage>,
+}
+
+/// The part of a check's provenance that its repository's enrolment does not fix.
+#[derive(Clone, Debug)]
+pub struct CheckedAgainst {
+    pub start_state: Digest,
+    pub image_id: String,
+    pub tools: BTreeMap<String, String>,
 }
 
 /// What grading found.
@@ -36,6 +53,11 @@ pub struct StoredResults {
 pub struct Grade {
     pub decision: Decision,
     pub passed: usize,
+    /// `None` for the version's number.
+    pub required: Option<usize>,
+    /// It is a pass whose change no test reached.
+    pub unexercised: bool,
+    pub against: Option<CheckedAgainst>,
     /// `None` if nothing ran, and then the verdict has its version's.
     pub isolation: Option<Isolation>,
     pub ignored_paths: Vec<String>,
@@ -53,6 +75,9 @@ impl Grade {
         Self {
             decision,
             passed: 0,
+            required: None,
+            unexercised: false,
+            against: None,
             isolation: None,
             ignored_paths: Vec::new(),
             repairs: Vec::new(),
@@ -92,6 +117,11 @@ pub struct Verdict {
     pub repairs: Vec<String>,
     pub detail: Option<String>,
     pub provenance: Provenance,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
+    /// True or absent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unexercised: Option<bool>,
     pub log_hash: Option<Digest>,
     pub results_hash: Option<Digest>,
     /// Random, so that the entry's hash, which an agent may see, gives away nothing that it covers.
@@ -153,7 +183,7 @@ pub(in crate::store) async fn record(
     if trial.slice != Slice::HeldOut {
         webhooks::announce(tx, WebhookEvent::TrialDone, &trial.id.to_string()).await?;
     }
-    let sealed = &version.sealed;
+    let (sealed, against) = (&version.sealed, grade.against.as_ref());
     let verdict = Verdict {
         trial: trial.id,
         principal: trial.principal.clone(),
@@ -170,7 +200,7 @@ pub(in crate::store) async fn record(
         reason: grade.decision.reason(),
         isolation: grade.isolation.unwrap_or(sealed.isolation),
         passed: grade.passed as i32,
-        required: sealed.required,
+        required: grade.required.map_or(sealed.required, |count| count as i32),
         ignored_paths: shortened(&grade.ignored_paths),
         repairs: shortened(&grade.repairs),
         detail: grade.detail.clone(),
@@ -179,11 +209,11 @@ pub(in crate::store) async fn record(
             version: trial.version,
             verifier_hash: sealed.verifier_hash.to_string(),
             prompt_hash: sealed.prompt_hash.to_string(),
-            start_state_hash: sealed.start_state_hash.to_string(),
+            start_state_hash: against.map_or(sealed.start_state_hash, |base| base.start_state).to_string(),
             submission_hash: trial.submission_hash.clone(),
-            image_id: sealed.image_id.clone(),
+            image_id: against.map(|base| base.image_id.clone()).or(sealed.image_id.clone()),
             runner_version: grade.runner_version.clone(),
-            tools: sealed.tools.clone(),
+            tools: against.map_or(&sealed.tools, |base| &base.tools).clone(),
             service_version: env!("CARGO_PKG_VERSION").to_owned(),
             limits: sealed.manifest.sandbox.limits(),
             sealed_by: sealed.sealed_by.clone(),
@@ -192,6 +222,8 @@ pub(in crate::store) async fn record(
             submitted_at: trial.submitted_at,
             worker: grade.worker.clone(),
         },
+        change: trial.change.clone(),
+        unexercised: grade.unexercised.then_some(true),
         log_hash: grade.log.as_ref().map(Digest::of),
         results_hash: results.as_ref().map(Digest::of),
         salt: Some(hex::encode(rand::random::<[u8; 16]>())),

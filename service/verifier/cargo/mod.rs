@@ -36,6 +36,7 @@ struct Params<'a> {
     include_ignored: bool,
     doctests: bool,
     examples: bool,
+    examples_must_build: bool,
     parallel: bool,
 }
 
@@ -67,9 +68,12 @@ impl Verifier for Cargo {
             ids: (is_existing && !existing.is_empty()).then(|| existing.ids().collect()),
             harnessless: targets::harnessless_targets(&tree),
             // An author hides or protects an ignored test in order to have it run.
-            include_ignored: !is_existing,
+            include_ignored: !plan.is_as_configured(),
             doctests: files.iter().any(|path| has_doctests(&tree, path)),
-            examples: files.iter().any(|path| path.name().ends_with(".rs") && holds(&tree, path, "example")),
+            examples_must_build: task.own_suite.is_some(),
+            examples: files.iter().any(|path| {
+                path.name().ends_with(".rs") && (path.as_str().contains("examples/") || holds(&tree, path, "example"))
+            }),
             // Two compilers at a time are quicker on one CPU, and need more memory.
             parallel: !plan.saves_memory && limits.cpus == 1.0 && limits.memory_mb >= 1024 && limits.pids >= 256,
             files,

@@ -24,6 +24,7 @@ struct Params<'a> {
     args: &'a [String],
     files: Vec<&'a TreePath>,
     as_configured: bool,
+    must_compile: &'a [TreePath],
 }
 
 /// `pytest/separate.py` is the other end.
@@ -45,8 +46,15 @@ impl Verifier for Pytest {
     }
 
     fn job(&self, plan: &Plan) -> Option<Job> {
-        let (task, as_configured) = (plan.task, matches!(plan.purpose, Purpose::Existing));
-        let session = Params { run: plan.run(), args: &task.manifest.args, files: plan.test_files(), as_configured };
+        let (task, as_configured) = (plan.task, plan.is_as_configured());
+        let must_compile = task.own_suite.as_ref().map_or(&[][..], |suite| &suite.must_compile);
+        let session = Params {
+            run: plan.run(),
+            args: &task.manifest.args,
+            files: plan.test_files(),
+            as_configured,
+            must_compile,
+        };
         let Purpose::Separate { seconds } = plan.purpose else {
             return Some(plan.job(Runner::Pytest, plan.tree(self), &session));
         };

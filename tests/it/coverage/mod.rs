@@ -5,7 +5,7 @@ pub mod weekly_support;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Server, aborted, archive, fixtures::*, run_examples, tar_gz};
+use crate::harness::{Server, aborted, archive, files, fixtures::*, patch, run_examples, tar_gz};
 
 const HEADLINE: [&str; 7] = ["closed", "excluded", "eligible", "strict", "loose", "self_only", "unverified"];
 
@@ -121,6 +121,10 @@ async fn each_deliverable_counts_once_in_its_best_class_and_every_count_lists_th
         ("contradicted", "boast"),
         ("self_registered", "own reviewer's own"),
         ("revoked", "revoked"),
+        ("passed", "pinned"),
+        ("failed_tests", "boast regressed"),
+        ("failed_review", "reviewed"),
+        ("needs_review", "bare boast claimed own regressed reviewer's own revoked swapped"),
     ] {
         assert_eq!(behind(&coverage, count).await, keys, "{count}");
     }
@@ -195,8 +199,22 @@ async fn a_standing_suite_grades_the_whole_tree_of_a_moving_repository() {
         [moved.to_vec(), vec![moved[0], ("rules/years.py", LEAP_BUG)], [&moved[..], &[("conftest.py", "")]].concat()];
     for (n, tree) in trees.into_iter().enumerate() {
         let key = format!("PR-{n}");
-        server.agent().submit("suite", &archive(tar_gz(tree)).with("deliverable", &*key)).await;
-        register(&server, work(&key)).await;
+        let trial = server.agent().submit("suite", &archive(tar_gz(tree)).with("deliverable", &*key)).await;
+        let hash = trial["verdict"]["provenance"]["submission_hash"].as_str().unwrap();
+        assert!(trial["not_counted"].as_str().unwrap().ends_with(hash), "{trial:#}");
+        register(&server, with(work(&key), "submission_hash", hash)).await;
+    }
+    let untouched = [("leap.py", LEAP_FIX)];
+    for (key, submission, is_tied, why) in [
+        ("PR-untied", archive(tar_gz(moved)), false, "standing suite"),
+        ("PR-untouched", archive(tar_gz(untouched)), true, "no test reaches"),
+        ("PR-readme", files(&[("README.md", "Done.")]), true, "no test reaches"),
+        ("PR-prose", patch("All done."), true, ""),
+    ] {
+        let trial = server.agent().submit("suite", &submission.with("deliverable", key)).await;
+        assert!(trial["not_counted"].as_str().unwrap().contains(why), "{trial:#}");
+        let hash = is_tied.then(|| trial["verdict"]["provenance"]["submission_hash"].clone());
+        register(&server, with(work(key), "submission_hash", hash)).await;
     }
     let names = ["strict", "nothing_broke", "fix_proven", "strict_shared_fail", "tree_differs"];
     assert_eq!(counts(&server, "", names).await, [3, 2, 0, 1, 1]);

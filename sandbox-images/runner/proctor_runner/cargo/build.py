@@ -78,11 +78,14 @@ class Builder:
             targets = rest
         return {}
 
-    def build_examples(self) -> None:
-        """`cargo test` builds them for the tests that run them. One that does not compile fails only those."""
-        if self._has_examples:
-            done = capture(["cargo", "build", "--examples", "--keep-going", *self._common_args()], self._build_env)
-            print(done.stderr if done.returncode else "", end="", flush=True)
+    def build_examples(self) -> str:
+        """Builds them as `cargo test` does, for the tests that run them, and gives any errors."""
+        if not self._has_examples:
+            return ""
+        done = capture(["cargo", "build", "--examples", "--keep-going", *self._common_args()], self._build_env)
+        errors = done.stderr if done.returncode else ""
+        print(errors, end="", flush=True)
+        return errors
 
     def run_doctests(self, target: Target, test_args: list[str]) -> subprocess.CompletedProcess[str]:
         # Cargo gives its runner to rustdoc too, and the recorder runs nothing.
@@ -106,17 +109,18 @@ class Builder:
     def _one_by_one(self, targets: list[Target], together: _Attempt) -> dict[Target, Binary]:
         """Cargo stops at the first error, which may be in a target that no other needs."""
         broken = together.broken
-        errors = [together.errors] if any(target.package_id in broken for target in targets) else []
+        errors = {target.package: together.errors for target in targets if target.package_id in broken}
         binaries = {}
         for target in targets:
             if target.package_id not in broken:
                 alone = self._attempt([target], [f"--package={target.package_id}"])
                 binaries.update(alone.binaries)
                 broken |= alone.broken
-                errors += [alone.errors] if alone.errors else []
-        for text in dict.fromkeys(errors):
-            self._events.build_failed(text)
-            print(text, flush=True)
+                if alone.errors:
+                    errors[target.package if alone.broken else target.id] = alone.errors
+        for unit, text in errors.items():
+            self._events.build_failed(text, unit)
+        print(*dict.fromkeys(errors.values()), sep="\n", flush=True)
         return binaries
 
     def _attempt(self, targets: list[Target], packages: list[str]) -> _Attempt:

@@ -16,6 +16,9 @@ from . import cache, doctests, libtest, reuse, tools
 from .build import Binary, Builder, capture
 from .targets import Target, all_targets, that_count
 
+# Tells the probes in a checked change whose tests are running.
+_TARGET_VARIABLE = "PROCTOR_TEST_TARGET"
+
 
 class Params(TypedDict):
     """`service/verifier/cargo` is the other end."""
@@ -31,6 +34,7 @@ class Params(TypedDict):
     include_ignored: bool
     doctests: bool
     examples: bool
+    examples_must_build: bool
     # Whether there is memory to spare for the compiler's incremental state.
     parallel: bool
 
@@ -90,10 +94,13 @@ class _Run:
         reuse.restore_times(metadata, set(self._params["trusted"]))
         binaries = builder.build([each for each in targets if each.kind != "doc"], named=bool(self._params["run"]))
         if binaries and self._params["examples"]:
-            builder.build_examples()
+            errors = builder.build_examples()
+            if errors and self._params["examples_must_build"]:
+                self._events.build_failed(errors, "examples")
         complete = True
         for target, binary in sorted(binaries.items()):
             print(f"Running {target.id}", flush=True)
+            binary.env[_TARGET_VARIABLE] = target.id
             fault = self._test(target, binary, metadata["workspace_root"])
             if fault:
                 self._events.note(f"{target.id} {fault}")
@@ -148,10 +155,11 @@ class _Run:
 
     def _test_documentation(self, target: Target, builder: Builder, workspace_root: str) -> None:
         wanted = self._wanted(target)
+        builder.build_with({_TARGET_VARIABLE: target.id})
         done = builder.run_doctests(target, self._test_args if wanted is None else doctests.filters(wanted))
         print(f"Running {target.id}\n{done.stdout}", flush=True)
         if "test result: " not in done.stdout:
-            self._events.build_failed(done.stderr)
+            self._events.build_failed(done.stderr, target.id)
         for test in doctests.read(done.stdout):
             file = self._tree_file(test.file, workspace_root) or target.root
             if file in self._files:

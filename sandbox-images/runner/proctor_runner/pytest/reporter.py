@@ -37,7 +37,7 @@ class Reporter:
         if report.failed:
             self._collection_failed = True
             text = f"cannot collect {report.nodeid or 'the tests'}: {report.longrepr}"
-            self._events.build_failed(text)
+            self._events.build_failed(text, report.nodeid)
             self._log(text)
         elif report.skipped:
             self._events.note(f"{report.nodeid} was skipped as a whole: {_reason(report)}")

@@ -11,14 +11,15 @@ use crate::{
         App, Caller, Error, Fault, Result,
         error::check_name,
         trials::submit::check_labels,
-        wire::{NewDeliverable, Registered},
+        wire::{MergedWork, NewDeliverable, Registered},
     },
-    domain::{digest::Digest, time},
+    domain::{change::Change, digest::Digest, text::clip, time},
     store::{Deliverable, Registration},
 };
 
 /// How far an agent's clock may be from the database's for its `closed_at` to mean now.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
+const MAX_TITLE_BYTES: usize = 500;
 
 /// A deliverable on its way in.
 struct Candidate<P> {
@@ -44,7 +45,37 @@ impl App {
                 .and_then(|closed_at| checked(caller, new, closed_at));
             Ok(Candidate { deliverable: deliverable.map_err(at(&place))?, place, closed_now })
         });
-        let candidates = candidates.collect::<Result<Vec<_>>>()?;
+        self.record(candidates.collect::<Result<_>>()?).await
+    }
+
+    /// Registers a checked change as closed now. Only checks of that very change vouch for it.
+    pub(in crate::app) async fn register_merged(
+        &self,
+        caller: &Caller,
+        work: MergedWork,
+        change: &Change,
+        hash: &str,
+    ) -> Result<()> {
+        let MergedWork { key, title, url, kind, labels } = work;
+        let commit =
+            change.head.clone().ok_or_else(|| Error::invalid("head", "a deliverable needs its commit: give `head`"))?;
+        let title = title.filter(|title| !title.trim().is_empty()).map(|title| clip(title.trim(), MAX_TITLE_BYTES));
+        let is_link = |url: &str| {
+            url.len() <= 2000
+                && !url.contains(char::is_control)
+                && reqwest::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+        };
+        if url.as_deref().is_some_and(|url| !is_link(url)) {
+            return Err(Error::invalid("deliverable.url", "give an http or https address of at most 2,000 bytes"));
+        }
+        let (agent, submission_hash) = (Some(change.agent.clone()), Some(hash.to_owned()));
+        let new = NewDeliverable { key, agent, kind, closed_at: None, claim: None, submission_hash, labels };
+        let plain = checked(caller, new, self.store.clock().await?)?;
+        let deliverable = Deliverable { repo: Some(change.repo.clone()), commit: Some(commit), title, url, ..plain };
+        self.record(vec![Candidate { place: String::new(), deliverable, closed_now: true }]).await.map(drop)
+    }
+
+    async fn record(&self, candidates: Vec<Candidate<String>>) -> Result<Registered> {
         let mut registration = self.store.registration().await?;
         let mut conflicts = Vec::new();
         let (new, already_registered) = find_new(&mut registration, candidates, &mut conflicts).await?;
@@ -93,6 +124,10 @@ fn checked(caller: &Caller, new: NewDeliverable, closed_at: DateTime<Utc>) -> Re
         submission_hash: hash.map_err(|cause| Error::invalid("submission_hash", cause))?.map(String::from),
         labels,
         registered_by: caller.name().to_owned(),
+        repo: None,
+        commit: None,
+        title: None,
+        url: None,
         seq: 0,
     })
 }
@@ -124,6 +159,7 @@ async fn find_new<P>(
                 "submission_hash",
                 deliverable.submission_hash.is_none() || first.submission_hash == deliverable.submission_hash,
             ),
+            ("repo", deliverable.repo.is_none() || first.repo == deliverable.repo),
             ("labels", deliverable.labels.iter().all(|(name, value)| first.labels.get(name) == Some(value))),
         ];
         if let Some((field, _)) = agreements.into_iter().find(|(_, agrees)| !agrees) {

@@ -1,4 +1,4 @@
-//! The `setup` lines that a project's own files call for. They run on sources that have no function bodies.
+//! The `setup` lines that a project's own files call for.
 
 use std::collections::BTreeSet;
 
@@ -11,19 +11,43 @@ use crate::domain::{
 };
 
 const TEST_NAMES: [&str; 3] = ["test", "tests", "testing"];
+/// hatch-vcs heeds the first too.
+const VERSION_VARIABLES: [&str; 3] =
+    ["SETUPTOOLS_SCM_PRETEND_VERSION", "PDM_BUILD_SCM_VERSION", "POETRY_DYNAMIC_VERSIONING_BYPASS"];
 
 pub fn declared_name(files: &Tree) -> Option<String> {
     let name = |file, path: &[&str]| Some(at(&table(files, file), path)?.as_str()?.to_owned());
     name("Cargo.toml", &["package", "name"]).or_else(|| name("pyproject.toml", &["project", "name"]))
 }
 
-pub fn lines(verifier: Verifier, files: &Tree) -> Vec<String> {
+/// `None` if the files are of neither kind.
+pub fn verifier(files: &Tree) -> Option<Verifier> {
+    let has_python = files.paths().any(|path| path.name().ends_with(".py"));
+    files.contains("Cargo.toml").then_some(Verifier::Cargo).or(has_python.then_some(Verifier::Pytest))
+}
+
+/// These run on sources that have no function bodies.
+pub(super) fn for_pool(verifier: Verifier, files: &Tree) -> Vec<String> {
+    let install = install(verifier, files, None).map(|line| line + " || echo 'the project runs from its tree alone'");
+    let copies = vendored_copies(files).filter(|_| verifier == Verifier::Pytest);
+    dependencies(verifier, files, &[]).into_iter().chain(install).chain(copies).collect()
+}
+
+/// `args` are the test runner's.
+pub fn dependencies(verifier: Verifier, files: &Tree, args: &[String]) -> Vec<String> {
     if verifier == Verifier::Cargo {
+        let is_about_features = |arg: &str| arg.contains("-features") || arg.starts_with("-F");
+        let pairs = std::iter::once("").chain(args.iter().map(String::as_str)).zip(args);
+        let features = pairs.filter(|(before, arg)| is_about_features(arg) || matches!(*before, "--features" | "-F"));
+        let features: String = features.map(|(_, arg)| shell_word(arg) + " ").collect();
         // Only the dependencies' builds are of use, and the project's own may fail without its bodies.
-        return vec!["cargo fetch".to_owned(), "cargo build --workspace --tests --keep-going || true".to_owned()];
+        return vec![
+            "cargo fetch".to_owned(),
+            format!("cargo build --workspace --tests --keep-going {features}|| true"),
+        ];
     }
     let pyproject = table(files, "pyproject.toml");
-    let extras = for_tests(at(&pyproject, &["project", "optional-dependencies"]));
+    let extras = test_extras(&pyproject);
     let mut wanted: Vec<String> = strings(at(&pyproject, &["project", "dependencies"])).collect();
     for extra in &extras {
         wanted.extend(strings(at(&pyproject, &["project", "optional-dependencies", extra])));
@@ -33,18 +57,25 @@ pub fn lines(verifier: Verifier, files: &Tree) -> Vec<String> {
     }
     wanted.extend(poetry_packages(&pyproject));
     wanted.extend(requirement_files(files).into_iter().flat_map(|file| ["-r".to_owned(), file]));
-    let mut lines = Vec::new();
-    if !wanted.is_empty() {
-        lines.push(format!("pip install {}", wanted.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")));
-    }
-    if files.contains("setup.py") || pyproject.contains_key("project") || pyproject.contains_key("build-system") {
-        // A workspace has no history to take a version from. pip only warns of an extra that does not exist.
-        let version = if files.contains("PKG-INFO") { "" } else { "SETUPTOOLS_SCM_PRETEND_VERSION=0.0.0 " };
-        let extras = if extras.is_empty() { TEST_NAMES.join(",") } else { extras.join(",") };
-        lines.push(format!("{version}pip install '.[{extras}]' || echo 'the project runs from its tree alone'"));
-    }
-    lines.extend(vendored_copies(files));
-    lines
+    let words = Vec::from_iter(wanted.iter().map(|word| shell_word(word)));
+    Vec::from_iter((!words.is_empty()).then(|| format!("pip install {}", words.join(" "))))
+}
+
+/// Installs a Python project itself. A tree has no history, so tools that read their version there are given `version`.
+pub fn install(verifier: Verifier, files: &Tree, version: Option<&str>) -> Option<String> {
+    let pyproject = table(files, "pyproject.toml");
+    let is_package =
+        files.contains("setup.py") || pyproject.contains_key("project") || pyproject.contains_key("build-system");
+    let version = shell_word(version.unwrap_or("0.0.0"));
+    let variables = VERSION_VARIABLES.iter().filter(|_| !files.contains("PKG-INFO"));
+    let variables: String = variables.map(|name| format!("{name}={version} ")).collect();
+    // pip only warns of an extra that does not exist.
+    let extras = Some(test_extras(&pyproject)).filter(|extras| !extras.is_empty()).unwrap_or(TEST_NAMES.into());
+    (verifier == Verifier::Pytest && is_package).then(|| format!("{variables}pip install '.[{}]'", extras.join(",")))
+}
+
+fn test_extras(pyproject: &Table) -> Vec<&'static str> {
+    for_tests(at(pyproject, &["project", "optional-dependencies"]))
 }
 
 /// pip and setuptools carry whole copies of some popular packages, which a submission could import.
