@@ -6,7 +6,9 @@ CLIENT := .venv-client/bin
 TOOLS := target/tools
 export PATH := $(PATH):$(CURDIR)/$(TOOLS)/usr/bin
 APT := $(if $(filter 0,$(shell id -u)),,sudo )env DEBIAN_FRONTEND=noninteractive apt-get -qq
-install = { $(APT) update && $(APT) install -y $(1); }
+# apt fails while another apt runs, so the steps that run side by side take turns at it.
+apt = flock --close $(CURDIR)/Makefile sh -c '$(APT) update && $(1)'
+install = $(call apt,$(APT) install -y $(1))
 # $(call need,PROGRAM,PACKAGE)
 need = command -v $(1) >/dev/null || $(call install,$(2))
 # $(call pip,BIN,ARGUMENTS) installs with uv, which is many times quicker, or with pip where only it is set up for the network.
@@ -14,27 +16,39 @@ pip = $(VENV)/uv pip install --quiet --python $(1)/python $(2) \
   || $(VENV)/pip --python $(1)/python install --quiet --disable-pip-version-check $(2)
 
 .PHONY: demo test test-client test-api test-tricks test-install test-kubernetes lint bench soak compiler engine
-.NOTPARALLEL:
+.PHONY: test-build test-tools test-images test-runner test-rust lint-rust lint-python
 
 demo: compiler engine
 	cargo run --locked -- demo
 
-# The images are built beside the quick checks, so that no test has to wait for one.
-# Tests spend much of their time waiting for containers, so more of them run at once than there are cores.
-test: compiler engine .venv/installed $(TOOLS)/usr/bin/docker-registry
+# Most steps wait for the network or use one core, so the steps of each stage run side by side.
+test:
+	$(MAKE) --no-print-directory --jobs --output-sync test-build test-tools test-runner lint-python engine
+	$(MAKE) --no-print-directory --jobs --output-sync test-images lint-rust
+	$(MAKE) --no-print-directory --jobs --keep-going test-rust test-client
+
+test-build: compiler
+	cargo test --locked --no-run
+
+test-tools: $(TOOLS)/usr/bin/docker-registry
 	@$(call need,git,git)
 	@$(call need,curl,curl)
 	@$(call need,openssl,openssl)
 	@docker compose version >/dev/null 2>&1 || $(call need,docker-compose,--no-install-recommends docker-compose)
-	@$(call need,chromedriver,chromium chromium-driver)
-	cargo test --locked --no-run
-	cargo test --locked --test it the_built_in_images_are_made & images=$$!; \
-	  $(MAKE) lint && $(VENV)/pytest -q; checks=$$?; wait $$images && exit $$checks
-	$(CLIENT)/pytest -q tests/client
-	RUST_TEST_THREADS=$${RUST_TEST_THREADS:-$$(($$(nproc) + 2))} cargo test --locked --no-fail-fast
+	@$(call need,chromedriver,--no-install-recommends chromium chromium-driver)
 
-test-client: compiler engine .venv-client/installed
-	cargo build --locked
+# Made first, so that no test has to wait for one.
+test-images: compiler engine
+	cargo test --locked --test it the_built_in_images_are_made
+
+test-runner: compiler .venv/installed
+	$(VENV)/pytest -q
+
+# Tests spend much of their time waiting for containers, so more of them run at once than there are cores.
+test-rust: test-build engine test-tools
+	RUST_TEST_THREADS=$${RUST_TEST_THREADS:-$$(($$(nproc) + 3))} cargo test --locked --no-fail-fast
+
+test-client: test-build engine .venv-client/installed
 	$(CLIENT)/pytest -q tests/client
 
 # Schemathesis against the OpenAPI document, once for each role. `make test-api SEED=2 EXAMPLES=100` tries other requests.
@@ -46,10 +60,14 @@ test-api: compiler engine .venv-api/installed
 test-tricks: compiler engine
 	cargo test --locked --test it forgeries:: -- --ignored
 
-lint: compiler .venv/installed .venv-client/installed
+lint: lint-rust lint-python
+
+lint-rust: compiler
 	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
 	cargo fmt --check
 	cargo clippy --locked --all-targets --all-features -- -D warnings
+
+lint-python: .venv/installed .venv-client/installed
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(VENV)/mypy
@@ -93,7 +111,7 @@ engine:
 # Unpacked and not installed, since the package would start a registry for the whole machine.
 $(TOOLS)/usr/bin/docker-registry:
 	mkdir -p $(TOOLS)
-	cd $(TOOLS) && $(APT) update && apt-get -qq download docker-registry && dpkg -x docker-registry_*.deb .
+	cd $(TOOLS) && $(call apt,apt-get -qq download docker-registry) && dpkg -x docker-registry_*.deb .
 
 .venv/installed: tests/requirements.txt
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || $(call install,python3-venv)
