@@ -203,13 +203,13 @@ async fn connections_past_the_bound_are_told_so() {
 #[tokio::test]
 async fn a_draining_server_takes_no_new_work_and_still_gives_its_verdicts() {
     let mut server = Server::builder().env("PROCTOR_DRAIN_SECONDS", "100").start().await;
-    server.seal(&leap("leap")).await;
+    server.seal(&shell_task("t")).await;
     let agent = server.agent();
-    let id = agent.enqueue("leap", &leap_fix_after("time.sleep(5)")).await;
+    let id = agent.enqueue("t", &shell_script("sleep 5")).await;
     server.until_grading().await;
     let meanwhile = async {
         eventually("it is not ready", async || agent.get("/readyz").await.status == 503).await;
-        expect_retry(agent.try_submit("leap", &leap_right()).await, 503, "stopping");
+        expect_retry(agent.try_submit("t", &shell_script("true")).await, 503, "stopping");
         assert_eq!(outcome(&agent.finished(&id).await), "strict pass");
     };
     assert!(tokio::join!(server.stop(), meanwhile).0.success());

@@ -14,7 +14,7 @@ use serde_json::Value;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tokio::{task::JoinSet, time::sleep};
 
-use crate::harness::{EngineProxy, FragilePostgres, Server, TaskFolder, Worker, eventually, files, outcome};
+use crate::harness::{EngineProxy, FragilePostgres, Server, Worker, eventually, files, fixtures::shell_task, outcome};
 
 const WORKER_FLAGS: &str = "--lease-seconds 3 --worker-cpus 1 --pool-size 2 --pool-idle-seconds 4";
 const MIN_TRIALS_PER_FAULT: usize = 4;
@@ -55,12 +55,7 @@ impl Cluster {
         let builder = || Server::builder().database(&postgres.url).flags("--no-worker");
         let first = builder().start().await;
         let second = builder().env("PROCTOR_SIGNING_KEY", &first.path("keys/signing.pem")).start().await;
-        let task = TaskFolder::new("t", "command")
-            .keys("command.run = 'sh check.sh'\nsandbox = { memory_mb = 128, disk_mb = 16 }")
-            .file("hidden/check.sh", "exec sh work.sh\n")
-            .file("workspace/work.sh", "exit 1\n")
-            .file("reference/work.sh", "exit 0\n");
-        first.seal(&task).await;
+        first.seal(&shell_task("t").keys("sandbox = { memory_mb = 128, disk_mb = 16 }")).await;
         Self {
             urls: Arc::new(Mutex::new(vec![first.url.clone(), second.url.clone()])),
             token: first.agent().token.unwrap(),

@@ -2,27 +2,15 @@
 
 use rustix::process::Signal;
 
-use crate::harness::{Database, Server, Submission, TaskFolder, Worker, eventually, files, fixtures::*, outcome};
+use crate::harness::{Database, Server, Worker, eventually, fixtures::*, outcome};
 
 async fn start(flags: &str, seconds: u32) -> (Database, Server, Worker) {
     let database = Database::create().await;
     let worker = Worker::start(&database.url, flags, None).await;
     let builder = Server::builder().database(&database.url).flags("--no-worker");
     let server = builder.env("DOCKER_HOST", "unix:///nonexistent").start().await;
-    server.seal(&task(seconds)).await;
+    server.seal(&shell_task("t").keys(&format!("sandbox.timeout_seconds = {seconds}"))).await;
     (database, server, worker)
-}
-
-fn task(seconds: u32) -> TaskFolder {
-    TaskFolder::new("t", "command")
-        .keys(&format!("command.run = 'sh check.sh'\nsandbox.timeout_seconds = {seconds}"))
-        .file("hidden/check.sh", "exec sh work.sh\n")
-        .file("workspace/work.sh", "exit 1\n")
-        .file("reference/work.sh", "exit 0\n")
-}
-
-fn script(text: &str) -> Submission {
-    files(&[("work.sh", text)])
 }
 
 #[tokio::test]
@@ -30,8 +18,8 @@ async fn a_worker_drains_on_one_signal_and_stops_at_once_on_two() {
     let flags = "--worker-cpus 1 --drain-seconds 600";
     let (database, server, mut worker) = start(flags, 600).await;
     let agent = server.agent();
-    let in_hand = agent.enqueue("t", &script("sleep 3")).await;
-    let endless = agent.enqueue("t", &script("sleep 600")).await;
+    let in_hand = agent.enqueue("t", &shell_script("sleep 3")).await;
+    let endless = agent.enqueue("t", &shell_script("sleep 600")).await;
     server.until_grading().await;
     assert!(worker.end(Signal::TERM).await);
     assert_eq!(outcome(&agent.finished(&in_hand).await), "strict pass");
@@ -56,7 +44,7 @@ async fn a_trial_that_no_worker_can_hold_ends_as_an_error_that_says_so() {
     let (database, server, mut worker) = start("", 60).await;
     assert!(worker.end(Signal::TERM).await);
     let _small = Worker::start(&database.url, "--worker-cpus 0.5 --lease-seconds 1", None).await;
-    let trial = server.author().submit("t", &script("true")).await;
+    let trial = server.author().submit("t", &shell_script("true")).await;
     assert_eq!(outcome(&trial), "self error infrastructure");
     assert!(trial.to_string().contains("no worker can hold it"), "{trial}");
 }
@@ -64,7 +52,7 @@ async fn a_trial_that_no_worker_can_hold_ends_as_an_error_that_says_so() {
 #[tokio::test]
 async fn a_time_out_while_the_worker_was_frozen_is_not_scored() {
     let (_database, server, worker) = start("--lease-seconds 600", 5).await;
-    let id = server.agent().enqueue("t", &script("sleep 600")).await;
+    let id = server.agent().enqueue("t", &shell_script("sleep 600")).await;
     server.until_grading().await;
     worker.signal(Signal::STOP);
     tokio::time::sleep(std::time::Duration::from_secs(6)).await;

@@ -55,8 +55,20 @@ async fn shown(server: &Server, gate: &str) -> Value {
 }
 
 pub async fn until_graded(server: &Server) {
-    let count = async || sqlx::query_scalar("SELECT count(*) FROM jobs").fetch_one(&mut server.sql().await).await;
-    eventually("all is graded", async || matches!(count().await, Ok(0_i64))).await;
+    let mut sql = server.sql().await;
+    eventually("all is graded", async || sqlx::query("SELECT FROM jobs").fetch_all(&mut sql).await.unwrap().is_empty())
+        .await;
+}
+
+/// A gate's `release_seconds` that no test waits out.
+const DISTANT_RELEASE: u32 = 3600;
+
+/// Submits a generation, and moves the clock past its release once it is graded, however slow the machine is.
+async fn send_and_release(server: &Server, agent: &Client, seen: usize, held_out: usize) -> Reply {
+    let accepted = agent.post("/v1/gates/g/generations", generation(seen, held_out)).await.expect(202);
+    until_graded(server).await;
+    server.advance_clock(DISTANT_RELEASE + 1).await;
+    agent.get(&format!("/v1/gates/g/generations/{}?wait=120", accepted["number"])).await
 }
 
 /// The newest one's id.
@@ -66,9 +78,9 @@ pub async fn trial_of(server: &Server, task: &str) -> String {
 
 #[tokio::test]
 async fn the_reference_run_is_stopped_and_staff_see_why() {
-    let server = with_gate(json!({"release_seconds": 8})).await;
+    let server = with_gate(json!({"release_seconds": DISTANT_RELEASE})).await;
     for (seen, held_out, bit) in [(18, 18, "go"), (28, 21, "go"), (29, 21, "go"), (30, 21, "stop")] {
-        let reply = send(&server.agent(), "g", seen, held_out).await.expect(200);
+        let reply = send_and_release(&server, &server.agent(), seen, held_out).await.expect(200);
         assert_eq!((&reply["decision"], &reply["seen"]["numerator"]), (&json!(bit), &json!(seen)));
         assert_eq!(reply["trials"][0]["verdict"]["tests"].as_array().unwrap().len(), 30);
     }

@@ -45,6 +45,21 @@ pub fn leap_wrong() -> Submission {
     leap_source(&LEAP_FIX.replace("400", "100"))
 }
 
+/// A command task that passes if the submitted script succeeds. It is the quickest that needs a container, and grades
+/// in one run, where a pass of [`leap`] takes many.
+pub fn shell_task(id: &str) -> TaskFolder {
+    TaskFolder::new(id, "command")
+        .keys("command.run = 'sh check.sh'")
+        .file("hidden/check.sh", "exec sh work.sh\n")
+        .file("workspace/work.sh", "exit 1\n")
+        .file("reference/work.sh", "exit 0\n")
+}
+
+/// A submission to [`shell_task`].
+pub fn shell_script(text: &str) -> Submission {
+    files(&[("work.sh", text)])
+}
+
 /// An answer key, which needs no container: the quickest task to seal and to grade.
 pub fn quiz(id: &str) -> TaskFolder {
     let key = json!({"password": IN_KEY, "moons": 2, "author": null});

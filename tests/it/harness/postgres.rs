@@ -28,6 +28,8 @@ rm -rf "$0"
 
 struct Shared {
     url: String,
+    /// Through the socket if there is one, which saves the CPU time of the engine's proxy.
+    nearest_url: String,
     /// Whether the database `migrated` exists. It is not left behind in somebody else's PostgreSQL.
     has_template: bool,
     _cleaner: Option<Child>,
@@ -37,7 +39,7 @@ struct Shared {
 async fn shared() -> &'static Shared {
     static SHARED: OnceCell<Shared> = OnceCell::const_new();
     let start = async || match env::var("PROCTOR_TEST_DATABASE_URL") {
-        Ok(url) => Shared { url, has_template: false, _cleaner: None },
+        Ok(url) => Shared { nearest_url: url.clone(), url, has_template: false, _cleaner: None },
         Err(_) => start_container().await,
     };
     SHARED.get_or_init(start).await
@@ -50,17 +52,24 @@ async fn start_container() -> Shared {
     let _cleaner =
         Some(cleaner.args(["-c", CLEAN_UP]).arg(&folder).stdin(Stdio::piped()).process_group(0).spawn().unwrap());
     let engine = Docker::connect("tests").await.unwrap();
-    let url = PrivatePostgres::start(&engine, &folder, &|step| eprintln!("{step}")).await.unwrap().url();
+    let postgres = PrivatePostgres::start(&engine, &folder, &|step| eprintln!("{step}")).await.unwrap();
+    let (url, nearest_url) = (postgres.url(), postgres.nearest_url().await);
     let password = fs::read_to_string(folder.join("database-password")).unwrap();
     let quick = format!("ALTER ROLE proctor PASSWORD '{}'", one_round_secret(&password));
-    for statement in [&quick, "ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()", "CREATE DATABASE migrated"] {
+    for statement in [
+        &quick,
+        "ALTER SYSTEM SET fsync = off",
+        "ALTER SYSTEM SET full_page_writes = off",
+        "SELECT pg_reload_conf()",
+        "CREATE DATABASE migrated",
+    ] {
         execute(&url, statement).await.unwrap();
     }
     // The migrations alone, since each server must make an installation of its own.
     let mut template = PgConnection::connect(&url_of(&url, "migrated")).await.unwrap();
     sqlx::migrate!().run(&mut template).await.unwrap();
     template.close().await.unwrap();
-    Shared { url, has_template: true, _cleaner }
+    Shared { url, nearest_url, has_template: true, _cleaner }
 }
 
 /// A SCRAM secret as PostgreSQL stores it. The usual 4,096 rounds slow every connection of an unoptimised build.
@@ -105,9 +114,15 @@ impl Database {
     }
 
     async fn create_with(options: &str) -> Self {
-        let (host, name) = (&shared().await.url, format!("proctor_test_{}", uuid::Uuid::new_v4().simple()));
+        let Shared { url, nearest_url: host, .. } = shared().await;
+        let name = format!("proctor_test_{}", uuid::Uuid::new_v4().simple());
         execute(host, &format!("CREATE DATABASE {name} {options}")).await.unwrap();
-        Self { url: url_of(host, &name), name, host, roles: Mutex::default() }
+        Self { url: url_of(url, &name), name, host, roles: Mutex::default() }
+    }
+
+    /// Cheaper to use than `url`, but it may name a socket in place of a host and a port.
+    pub(super) fn nearest_url(&self) -> String {
+        url_of(self.host, &self.name)
     }
 
     /// Makes a role with no rights, which goes with the database. Gives its name, and the URL that signs in as it.

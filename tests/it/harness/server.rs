@@ -178,7 +178,8 @@ impl Server {
     }
 
     pub async fn sql(&self) -> PgConnection {
-        PgConnection::connect(&self.database_url()).await.unwrap()
+        let url = self.database.as_ref().map_or_else(|| self.database_url(), Database::nearest_url);
+        PgConnection::connect(&url).await.unwrap()
     }
 
     pub fn data_dir(&self) -> PathBuf {
@@ -192,15 +193,15 @@ impl Server {
 
     /// The ids of this installation's containers, running or not. A private PostgreSQL is one of them.
     pub fn containers(&self) -> Vec<String> {
-        [self.find_containers(&["--all", "--quiet"]).unwrap(), private_containers(&self.data_dir())].concat()
+        [self.find_containers(&["--all", "--quiet"]).unwrap(), self.private_containers()].concat()
     }
 
     /// Waits until a trial's container is running. A seal's may still be there, so the label decides.
     pub async fn until_grading(&self) {
         eventually("a trial's container runs", async || {
             let trials = self.admin().list("/v1/trials").await;
-            let labels = self.find_containers(&["--format={{.Names}} {{.Labels}}"]).unwrap().concat();
-            trials.iter().any(|trial| trial["state"] == "running" && labels.contains(trial["id"].as_str().unwrap()))
+            let labels = || self.find_containers(&["--format={{.Names}} {{.Labels}}"]).unwrap().concat();
+            trials.iter().any(|trial| trial["state"] == "running" && labels().contains(trial["id"].as_str().unwrap()))
         })
         .await;
     }
@@ -231,7 +232,7 @@ impl Server {
         serve.env("PROCTOR_DRAIN_SECONDS", "0");
         // Tests count containers, and one that nobody claims is wasted work.
         serve.env("PROCTOR_POOL_SIZE", "0");
-        serve.envs(self.database.iter().map(|database| ("DATABASE_URL", &database.url)));
+        serve.envs(self.database.iter().map(|database| ("DATABASE_URL", database.nearest_url())));
         let mut process = serve.envs(self.settings.env.clone()).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let mut printed = BufReader::new(process.stdout.take().unwrap()).lines();
         self.process = Some(process);
@@ -241,6 +242,11 @@ impl Server {
         eventually("the server is ready", async || self.with_token(None).get("/readyz").await.status == 200).await;
         let installation = sqlx::query_scalar("SELECT id::text FROM installation");
         self.installation = Some(installation.fetch_one(&mut self.sql().await).await.unwrap());
+    }
+
+    fn private_containers(&self) -> Vec<String> {
+        let may_have_one = self.settings.private_postgres || self.data_dir().join("database").exists();
+        if may_have_one { private_containers(&self.data_dir()) } else { Vec::new() }
     }
 
     fn find_containers(&self, flags: &[&str]) -> Result<Vec<String>, String> {
@@ -265,9 +271,7 @@ impl Drop for Server {
         if let Some(process) = self.process.take() {
             end(process, Signal::TERM);
         }
-        for id in
-            [self.find_containers(&["--all", "--quiet"]).unwrap_or_default(), private_containers(&self.data_dir())]
-                .concat()
+        for id in [self.find_containers(&["--all", "--quiet"]).unwrap_or_default(), self.private_containers()].concat()
         {
             let _ = docker(&["rm", "--force", &id]);
         }

@@ -13,6 +13,12 @@ impl Server {
         sqlx::raw_sql(AssertSqlSafe(sql.as_str())).execute(&mut self.sql().await).await.expect(&sql);
     }
 
+    /// Moves the ledger's clock on, which never runs behind the ledger's head. It then stands until real time catches up.
+    pub async fn advance_clock(&self, seconds: u32) {
+        let later = format!("greatest(clock_timestamp(), recorded_at) + interval '{seconds} seconds'");
+        self.tamper(&format!("UPDATE ledger_head SET recorded_at = {later}")).await;
+    }
+
     /// The path of a file in the data folder.
     pub fn path(&self, name: &str) -> String {
         self.data_dir().join(name).display().to_string()

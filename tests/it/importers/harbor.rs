@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs, path::Path};
 
 use serde_json::Value;
 
-use crate::harness::{Server, docker, files, fixtures, outcome, run_examples, tar_gz, untar};
+use crate::harness::{Server, docker, files, outcome, python_image, run_examples, small_image, tar_gz, untar};
 
 type Files = BTreeMap<String, String>;
 
@@ -13,14 +13,6 @@ const RIGHT: &str = "echo $(($1 + $2))\n";
 const TEST: &str = "#!/bin/bash\nsum=$(sh add.sh 2 3)\n\
     if [ \"$sum $UNIT\" = \"$WANTED cm\" ] && [ ! -e old.txt ] && [ ! -e .harbor ] && [ ! -e /solution ]; then\n\
       echo 1 > /logs/verifier/reward.txt\nelse\n  echo 0 > /logs/verifier/reward.txt\nfi\necho done\n";
-
-/// A server, and the name of an image that needs no registry.
-async fn start() -> (Server, String) {
-    let server = Server::start().await;
-    server.seal(&fixtures::leap("leap")).await;
-    let id = server.author().get("/v1/tasks/leap").await.expect(200)["image_id"].as_str().unwrap().to_owned();
-    (server, docker(&["inspect", "--format", "{{index .RepoTags 0}}", &id]).unwrap().remove(0))
-}
 
 fn task(image: &str, changed: &[(&str, &str)]) -> Files {
     let manifest = format!(
@@ -58,7 +50,8 @@ async fn import(server: &Server, args: &[&str], code: i32) -> Vec<Value> {
 
 #[tokio::test]
 async fn the_page_runs_and_the_images_files_are_the_workspace() {
-    let (server, _) = start().await;
+    python_image().await;
+    let server = Server::start().await;
     run_examples(&server, "docs/importers.md#harbor").await;
     let workspace = untar(&server.agent().get("/v1/tasks/shout/workspace").await.body);
     assert_eq!(workspace, [("word.txt".to_owned(), "hello\n".to_owned())].into());
@@ -66,8 +59,8 @@ async fn the_page_runs_and_the_images_files_are_the_workspace() {
 
 #[tokio::test]
 async fn a_task_reads_the_same_however_it_is_saved_and_no_planted_reward_counts() {
-    let (server, image) = start().await;
-    let clean = task(&image, &[]);
+    let (server, image) = (Server::start().await, small_image().await);
+    let clean = task(image, &[]);
     let sealed = import(&server, &[&save(&server, "add", &clean)], 0).await;
     let windows = clean.iter().map(|(path, text)| {
         let is_format = !path.starts_with("environment/") && path != "solution/right.sh";
@@ -103,7 +96,7 @@ async fn a_task_reads_the_same_however_it_is_saved_and_no_planted_reward_counts(
 
 #[tokio::test]
 async fn what_test_sh_downloads_is_there_without_a_network() {
-    let (server, image) = start().await;
+    let (server, image) = (Server::start().await, python_image().await);
     let test = "#!/bin/bash\ncurl -LsSf https://astral.sh/uv/0.9.7/install.sh | sh\nsource $HOME/.local/bin/env\n\
         uvx --with six==1.16.0 \\\n python /tests/check.py > /logs/verifier/reward.json\n";
     let check = "import os, six\nprint('{\"six\": %d, \"gone\": %d}' % (six.__version__ == '1.16.0', not os.path.exists('old.txt')))";
@@ -113,7 +106,7 @@ async fn what_test_sh_downloads_is_there_without_a_network() {
 
 #[tokio::test]
 async fn each_unfit_task_is_refused_by_name_and_the_rest_go_on() {
-    let (server, image) = start().await;
+    let (server, image) = (Server::start().await, small_image().await);
     let rootless = format!("environment.docker_image = '{image}'");
     let unfit = [
         ("compose", "environment/docker-compose.yaml", "services: {}", "Compose"),
@@ -126,9 +119,9 @@ async fn each_unfit_task_is_refused_by_name_and_the_rest_go_on() {
         ("fetching", "tests/test.sh", "true\nnpm ci", "line 2: `npm ci`"),
     ];
     for (name, path, text, _) in unfit {
-        save(&server, &format!("set/{name}"), &task(&image, &[(path, text)]));
+        save(&server, &format!("set/{name}"), &task(image, &[(path, text)]));
     }
-    save(&server, "set/fit", &task(&image, &[]));
+    save(&server, "set/fit", &task(image, &[]));
     let results = import(&server, &[&server.path("set"), "--out", &server.path("out")], 2).await;
     for (name, .., cause) in unfit {
         let result = results.iter().find(|result| result["id"] == name).unwrap();

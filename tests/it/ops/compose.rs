@@ -1,6 +1,6 @@
 //! The Compose file grades, and a container that plays the agent reaches only the API.
 
-use crate::harness::{Compose, Server, docker, eventually, fixtures::*};
+use crate::harness::{Compose, docker, eventually, fixtures::*, python_image};
 
 /// They hold what would break a URL or an SQL string.
 const PASSWORDS: &str = r#"PROCTOR_SUPERUSER_PASSWORD="mark-super'user"
@@ -24,7 +24,7 @@ fn answer(command: &[&str], probe: &str) -> bool {
 #[tokio::test]
 async fn compose_grades_a_trial_and_an_agent_reaches_only_the_api() {
     // The worker's container lacks this machine's proxy settings, so the task's image is made out here.
-    Server::start().await.seal(&leap("leap")).await;
+    python_image().await;
     let compose = Compose::prepare(PASSWORDS).await;
     for password in ["PROCTOR_SUPERUSER_PASSWORD", "PROCTOR_OWNER_PASSWORD", "PROCTOR_SERVICE_PASSWORD"] {
         compose.run_with(&[(password, "")], &["config"]).expect_err(password);

@@ -9,21 +9,13 @@ use std::{
 use rustix::process::Signal;
 use tokio::process::{Child, Command};
 
-use crate::harness::{Database, Server, TaskFolder, Worker, docker, eventually, files, outcome};
+use crate::harness::{Database, Server, Worker, docker, eventually, fixtures::*, outcome, small_image};
 
 /// The user `ci`, with a bcrypt hash of `secret`.
 const LOGIN: &str = "ci:$2b$04$0dBPsqNidYd.RR8/19eHy.ZotCrS.MIadvnn2RF5D6a9gqf7bxewe\n";
 
-fn task(id: &str, keys: &str) -> TaskFolder {
-    TaskFolder::new(id, "command")
-        .keys(&format!("command.run = 'sh check.sh'\n{keys}"))
-        .file("hidden/check.sh", "exec sh work.sh\n")
-        .file("workspace/work.sh", "exit 1\n")
-        .file("reference/work.sh", "exit 0\n")
-}
-
 async fn grade(server: &Server, script: &str) -> String {
-    outcome(&server.agent().submit("t", &files(&[("work.sh", script)])).await)
+    outcome(&server.agent().submit("t", &shell_script(script)).await)
 }
 
 /// Runs a shell line in `folder` that listens on `$PORT`.
@@ -67,7 +59,7 @@ async fn a_remote_engine_is_used_only_over_tls_that_both_sides_trust() {
     };
     let server = env("right").iter().fold(Server::builder(), |builder, (name, value)| builder.env(name, value));
     let server = server.start().await;
-    server.seal(&task("t", "")).await;
+    server.seal(&shell_task("t")).await;
     assert_eq!(grade(&server, "true").await, "strict pass");
 
     for (certificates, cause) in [("doubting", "UnknownIssuer"), ("wrong", "unavailable"), ("empty", "ca.pem")] {
@@ -82,9 +74,9 @@ async fn a_remote_engine_is_used_only_over_tls_that_both_sides_trust() {
 async fn trials_get_the_named_runtime_and_an_unknown_one_takes_no_work() {
     const RUNTIME: &str = "io.containerd.runc.v2";
     let server = Server::builder().flags(&format!("--runtime {RUNTIME} --pool-size 0 --drain-seconds 0")).start().await;
-    server.seal(&task("t", "")).await;
+    server.seal(&shell_task("t")).await;
     server.until_no_containers().await;
-    server.agent().enqueue("t", &files(&[("work.sh", "sleep 50")])).await;
+    server.agent().enqueue("t", &shell_script("sleep 50")).await;
     eventually("the trial has a container", async || !server.containers().is_empty()).await;
     assert_eq!(docker(&["inspect", "--format={{.HostConfig.Runtime}}", &server.containers()[0]]).unwrap(), [RUNTIME]);
 
@@ -104,7 +96,10 @@ async fn a_worker_pulls_a_missing_image_by_digest_and_never_takes_another_for_it
     let database = Database::create().await;
     let mut builder = Worker::start(&database.url, &flags, None).await;
     let server = Server::builder().database(&database.url).flags("--no-worker").start().await;
-    server.seal(&task("t", &format!("sandbox.setup = ['echo {} >/own']", uuid::Uuid::new_v4()))).await;
+    let small = format!("sandbox.image = '{}'", small_image().await);
+    server
+        .seal(&shell_task("t").keys(&small).keys(&format!("sandbox.setup = ['echo {} >/own']", uuid::Uuid::new_v4())))
+        .await;
     let id = server.author().get("/v1/tasks/t").await.expect(200)["image_id"].as_str().unwrap().to_owned();
     let forget = async || {
         server.until_no_containers().await;
@@ -120,7 +115,7 @@ async fn a_worker_pulls_a_missing_image_by_digest_and_never_takes_another_for_it
 
     // Whoever can write to the registry moves the tag to another image.
     let _other = Worker::start(&database.url, &flags, None).await;
-    server.seal(&task("plain", "")).await;
+    server.seal(&shell_task("plain").keys(&small)).await;
     let plain = server.author().get("/v1/tasks/plain").await.expect(200)["image_id"].as_str().unwrap().to_owned();
     let tags = folder.path().join("kept/docker/registry/v2/repositories/tasks/_manifests/tags");
     let link = |id: &str| tags.join(id.replace("sha256:", "image-")).join("current/link");
@@ -130,7 +125,7 @@ async fn a_worker_pulls_a_missing_image_by_digest_and_never_takes_another_for_it
 
     // With the registry down a trial waits, ever longer between tries, and spends no retry.
     registry.kill().await.unwrap();
-    server.agent().enqueue("t", &files(&[("work.sh", "exit 0")])).await;
+    server.agent().enqueue("t", &shell_script("exit 0")).await;
     let rests =
         "SELECT attempt, failures FROM jobs WHERE worker IS NULL AND available_at > now() + interval '1 second'";
     let resting =

@@ -115,7 +115,7 @@ async fn modules_from_an_earlier_containers_bytecode_behave_like_any_other() {
 }
 
 #[tokio::test]
-async fn a_module_that_setup_changed_is_not_taken_from_the_images_stock() {
+async fn a_module_that_setup_changed_is_the_one_that_trials_import() {
     let setup = "sandbox.setup = ['echo MARK = 7 >> $(python -c \"import pluggy; print(pluggy.__file__)\")', \
         'python -c \"import pluggy\"']";
     let test = "import pluggy\n\ndef test_mark():\n    assert pluggy.MARK == 7\n";

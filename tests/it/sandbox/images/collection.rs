@@ -4,15 +4,17 @@ use std::time::Duration;
 
 use super::{images_of, remove_images_of};
 use crate::{
-    harness::{Server, TaskFolder, Worker, eventually, files, outcome},
+    harness::{Server, TaskFolder, Worker, eventually, files, fixtures::shell_task, outcome, small_image},
     ops::backup_support::execute,
-    sandbox::support::Rig,
 };
 
 /// Its image is like no other's.
-fn task(id: &str) -> TaskFolder {
+async fn task(id: &str) -> TaskFolder {
     let keys = format!("command.run = 'test -e done'\nsandbox.setup = ['echo {} >/own']", uuid::Uuid::new_v4());
-    TaskFolder::new(id, "command").keys(&keys).file("reference/done", "")
+    TaskFolder::new(id, "command")
+        .keys(&keys)
+        .keys(&format!("sandbox.image = '{}'", small_image().await))
+        .file("reference/done", "")
 }
 
 /// Gives the images that the refused seal left.
@@ -27,16 +29,17 @@ async fn refuse(server: &Server, task: &TaskFolder) -> Vec<String> {
 #[tokio::test]
 async fn only_this_installations_unused_images_are_removed() {
     let (server, other) = tokio::join!(Server::start(), Server::start());
-    let shared = task("shared");
-    server.seal(&task("sealed")).await;
+    let shared = task("shared").await;
+    server.seal(&task("sealed").await).await;
     refuse(&server, &shared).await;
     other.seal(&shared).await;
-    let (kept, others) = (images_of(&server).await, refuse(&other, &task("others")).await);
+    let (kept, others) = (images_of(&server).await, refuse(&other, &task("others").await).await);
     assert_eq!((kept.len(), images_of(&other).await), (2, others.clone()));
 
-    refuse(&server, &task("refused")).await;
-    let dockerfile = format!("FROM {}\nRUN touch /layer\nRUN false\n", Rig::on_docker().await.spec.image_id);
-    refuse(&server, &task("broken").keys("sandbox.dockerfile = 'Dockerfile'").file("Dockerfile", dockerfile)).await;
+    refuse(&server, &task("refused").await).await;
+    let dockerfile = format!("FROM {}\nRUN touch /layer\nRUN false\n", small_image().await);
+    let broken = shell_task("broken").keys("sandbox.dockerfile = 'Dockerfile'").file("Dockerfile", dockerfile);
+    refuse(&server, &broken).await;
     let (all, url) = (images_of(&server).await, server.database_url());
     execute(&url, "UPDATE seals SET state = 'sealing' WHERE task = 'refused'").await;
     let _collector = Worker::start(&url, "--keep-unused-images-days 0.000001", None).await;

@@ -16,7 +16,7 @@ use serde_json::json;
 
 use super::support::{Rig, engine, job, log, named, recipe};
 use crate::{
-    harness::{Server, docker},
+    harness::{Server, docker, small_image},
     ops::backup_support::texts,
 };
 
@@ -40,8 +40,7 @@ async fn remove_images_of(server: &Server) {
 }
 
 async fn dockerfile(text: &str, files: &[(&str, &str)]) -> BaseImage {
-    let python = Rig::new().await.spec.image_id;
-    BaseImage::Dockerfile { text: text.replace("PYTHON", &python), context: Tree::of(files) }
+    BaseImage::Dockerfile { text: text.replace("SMALL", small_image().await), context: Tree::of(files) }
 }
 
 #[tokio::test]
@@ -51,7 +50,7 @@ async fn what_setup_leaves_is_in_each_run_under_the_jobs_own_files() {
         "mkdir -p ~/.cargo/bin && echo 'echo tool' >~/.cargo/bin/tool && chmod 700 ~/.cargo/bin/tool",
         "ln -s /tmp linked && echo seed >replaced",
     ];
-    let mut first = recipe(named("python"), &setup, &[("old/gone.txt", "built\n"), ("kept.txt", "old\n")]);
+    let mut first = recipe(named(small_image().await), &setup, &[("old/gone.txt", "built\n"), ("kept.txt", "old\n")]);
     first.env.insert("WORD".to_owned(), "word".to_owned());
     let rig = Rig::of(&first).await;
     let files = [("kept.txt", "new\n"), ("linked/file", ""), ("replaced/file", "")];
@@ -131,7 +130,7 @@ async fn a_recipe_that_cannot_be_made_is_refused_with_its_cause() {
         ),
         (recipe(named(&absent), &[], &[]), absent.as_str()),
         (recipe(named("no such?image"), &[], &[]), "no such?image"),
-        (recipe(dockerfile("FROM PYTHON\nRUN expr 4000 + 321; false", &[]).await, &[], &[]), "4321"),
+        (recipe(dockerfile("FROM SMALL\nRUN expr 4000 + 321; false", &[]).await, &[], &[]), "4321"),
     ];
     for (recipe, cause) in cases {
         let error = rig.builder.prepare(&recipe, &|_| ()).await.unwrap_err();
@@ -142,7 +141,7 @@ async fn a_recipe_that_cannot_be_made_is_refused_with_its_cause() {
 
 #[tokio::test]
 async fn an_image_with_no_python_and_its_own_entrypoint_user_and_volume_works() {
-    let text = "FROM PYTHON AS full
+    let text = "FROM SMALL AS full
 RUN test -s $SSL_CERT_FILE && mkdir /small && cp -L --parents /bin/sh /bin/cat /bin/ls /bin/mkdir /bin/getent /small \\
  && ldd /bin/ls /bin/mkdir | grep -o ' /[^ ]*\\|\t/[^ ]*' | xargs cp -L --parents -t /small
 FROM scratch
@@ -172,7 +171,7 @@ ENTRYPOINT [\"false\"]";
 
 #[tokio::test]
 async fn two_who_ask_for_one_image_at_once_get_the_same() {
-    let recipe = recipe(named("python"), &[&format!("echo {}", uuid::Uuid::new_v4())], &[]);
+    let recipe = recipe(named(small_image().await), &[&format!("echo {}", uuid::Uuid::new_v4())], &[]);
     let (one, other) = tokio::join!(Rig::of(&recipe), Rig::of(&recipe));
     let image = one.spec.image_id.clone();
     assert_eq!(image, other.spec.image_id);
@@ -201,8 +200,8 @@ async fn the_built_in_images_are_made() {
         rig.finish().await;
         said
     };
-    let server = Server::start().await;
-    let (python, rust) = tokio::join!(says("python", "python -m pytest --version"), says("rust", "cargo --version"));
+    let (server, python, rust) =
+        tokio::join!(Server::start(), says("python", "python -m pytest --version"), says("rust", "cargo --version"));
     assert!(python.starts_with("pytest ") && rust.starts_with("cargo "), "{python}, {rust}");
     server.with_token(None).get("/readyz").await.expect(200);
 }

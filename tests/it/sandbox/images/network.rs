@@ -3,10 +3,7 @@
 use std::net::TcpListener;
 
 use super::remove_images_of;
-use crate::{
-    harness::{Server, TaskFolder},
-    sandbox::support::Rig,
-};
+use crate::harness::{Server, TaskFolder, small_image};
 
 #[tokio::test]
 async fn builds_reach_the_hosts_loopback_only_if_the_operator_says_so() {
@@ -17,8 +14,9 @@ async fn builds_reach_the_hosts_loopback_only_if_the_operator_says_so() {
         "python -c \"import socket; print('reached', not socket.socket().connect_ex(('127.0.0.1', {port})))\"; false"
     );
     let task = TaskFolder::new("t", "command").keys("command.run = 'test -e done'").file("reference/done", "");
-    let with_setup = task.clone().keys(&format!("sandbox.setup = ['''{probe}''']"));
-    let dockerfile = format!("FROM {}\nRUN {probe}\n", Rig::on_docker().await.spec.image_id);
+    let base = small_image().await;
+    let with_setup = task.clone().keys(&format!("sandbox = {{ image = '{base}', setup = ['''{probe}'''] }}"));
+    let dockerfile = format!("FROM {base}\nRUN {probe}\n");
     let with_dockerfile = task.keys("sandbox.dockerfile = 'Dockerfile'").file("Dockerfile", dockerfile);
 
     for (flags, is_reached) in [("", false), ("--build-network host", true)] {
