@@ -2,6 +2,8 @@
 
 mod collector;
 mod tarball;
+#[cfg(test)]
+mod tests;
 mod zipfile;
 
 use std::io::{self, Cursor, Read, Seek};

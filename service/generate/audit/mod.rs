@@ -9,6 +9,8 @@ mod names;
 mod python_checks;
 mod rust_checks;
 mod solution;
+#[cfg(test)]
+mod tests;
 
 pub use assertions::tests_without_assertions;
 pub use candidates::{Candidate, candidates};

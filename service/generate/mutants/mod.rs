@@ -4,5 +4,7 @@ mod mutant;
 mod python;
 mod rust;
 mod sites;
+#[cfg(test)]
+mod tests;
 
 pub use mutant::{Mutant, mutants};

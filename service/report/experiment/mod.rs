@@ -6,6 +6,8 @@ mod layout;
 mod measures;
 pub mod model;
 mod study;
+#[cfg(test)]
+mod tests;
 pub mod wording;
 
 pub use analysis::analyse;

@@ -1,7 +1,6 @@
 //! Pre-registered experiments: what is frozen, what is enforced, and what reaches the report.
 
 pub mod analyze;
-pub mod judgement;
 pub mod pages;
 pub mod statistics;
 

@@ -1,6 +1,5 @@
 //! Gates: the bit, the budget, spent slices and what staff see.
 
-pub mod rule;
 pub mod secrecy;
 
 use futures_util::future::join_all;

@@ -1,7 +1,5 @@
 //! Patches, archives and other forms of an answer.
 
-pub mod archives;
 pub mod json_limits;
 pub mod patch_trials;
-pub mod patches;
 pub mod patches_against_git;

@@ -14,6 +14,8 @@ mod names;
 mod parse;
 mod render;
 mod section;
+#[cfg(test)]
+mod tests;
 
 pub use apply::{Applied, PatchError, apply, apply_submitted};
 pub use render::diff;

@@ -8,7 +8,7 @@ use std::{
     process::Command,
 };
 
-use proctor::{
+use crate::{
     domain::tree::{File, FileKind, Tree, TreeLimit, TreePath},
     formats::{
         archive::{self, ArchiveError},

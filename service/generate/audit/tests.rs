@@ -1,6 +1,6 @@
 //! The checks of an audit that read a task and run nothing.
 
-use proctor::{
+use crate::{
     domain::{
         task::{
             Task,

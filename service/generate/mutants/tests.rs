@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use proctor::generate::{mutants::mutants, syntax::Syntax};
+use crate::generate::{mutants::mutants, syntax::Syntax};
 
 /// Each mutant's first changed line.
 fn changed(path: &str, source: &str) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! Each flag and each piece of advice, with a study that raises it and one that does not.
 
-use proctor::{
+use crate::{
     domain::{
         experiment::Cell,
         submission::record::{Distance, Driver, Record},

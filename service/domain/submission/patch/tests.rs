@@ -1,6 +1,6 @@
 //! Patches as agents send them: what is repaired, what is refused, and what is dropped.
 
-use proctor::domain::{
+use crate::domain::{
     submission::patch::{self, Applied, PatchError},
     tree::{Tree, TreePath},
 };
