@@ -9,10 +9,12 @@ def _proctor_make_probe():  # type: ignore[no-untyped-def]
     open_file, write, close, current_frame = posix.open, posix.write, posix.close, sys._getframe
     flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
     seen = set()
+    counts = {}  # type: dict[int, int]
 
     def probe(number):  # type: ignore[no-untyped-def]
         test = variables.get(b"PYTEST_CURRENT_TEST")
-        if test is None or (number, test) in seen:
+        # So many tests of one line say enough, and thousands would fill the disk.
+        if test is None or counts.get(number, 0) >= 300 or (number, test) in seen:
             return
         frame = current_frame()
         while frame.f_back:
@@ -20,6 +22,7 @@ def _proctor_make_probe():  # type: ignore[no-untyped-def]
             if frame.f_code.co_filename.startswith("<frozen importlib"):
                 return
         seen.add((number, test))
+        counts[number] = counts.get(number, 0) + 1
         hits = open_file("HITS_FILE", flags, 0o666)
         write(hits, b"%d %s\n" % (number, test.rpartition(b" ")[0]))
         close(hits)

@@ -1,6 +1,6 @@
 //! What each file of a repository is for, so that one commit's tests can run against another's sources.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::inline_tests::{self, InlineTests};
 use crate::domain::{
@@ -11,6 +11,7 @@ use crate::domain::{
 };
 
 const TEST_DATA_FOLDERS: [&str; 5] = ["testdata", "test_data", "test-data", "snapshots", "__snapshots__"];
+const HELPER_WORDS: [&str; 5] = ["helper", "testutil", "testing", "fixture", "support"];
 const PYTHON_DEPENDENCY_FILES: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
 const CARGO_DEPENDENCY_FILES: [&str; 2] = ["Cargo.toml", "Cargo.lock"];
 /// A Python project compiles these when it is installed, so its image holds their build.
@@ -105,14 +106,46 @@ impl<'a> Layout<'a> {
         for module in modules {
             let file = TreePath::new(&format!("{module}.rs")).ok();
             for path in Vec::from_iter(split.sources.below(&module).map(|(path, _)| path.clone()).chain(file)) {
-                split.sources.remove(path.as_str()).into_iter().for_each(|file| split.tests.insert(path.clone(), file));
+                split.move_to_tests(path);
             }
         }
+        for path in self.only_for_tests(&split) {
+            split.move_to_tests(path);
+        }
         split
+    }
+
+    /// Data and helpers that lie among the sources, and that the tests name and the sources do not.
+    fn only_for_tests(&self, split: &Split) -> Vec<TreePath> {
+        let (in_tests, in_sources) = (names_in(&split.tests), names_in(&split.sources));
+        let is_the_tests = |name: &str| in_tests.contains(name) && !in_sources.contains(name);
+        let is_for_tests = |(path, file): &(&TreePath, &File)| match path.name().strip_suffix(".py") {
+            _ if self.named_sources.matches(path.as_str()) || self.decides_image(path) || self.is_build_file(path) => {
+                false
+            }
+            Some(module) => {
+                let is_helper = HELPER_WORDS.iter().any(|word| module.contains(word));
+                is_helper && is_the_tests(module) && text_of(file).is_some_and(|text| text.contains("assert"))
+            }
+            None if Language::of(path.as_str()).is_some() || runner_settings::may_hold_some(path) => false,
+            None => {
+                let top = path.folders().next().filter(|top| is_the_tests(top));
+                let holds_code =
+                    |top| split.sources.below(top).any(|(other, _)| Language::of(other.as_str()).is_some());
+                is_the_tests(path.name()) || top.is_some_and(|top| !holds_code(top))
+            }
+        };
+        split.sources.iter().filter(is_for_tests).map(|(path, _)| path.clone()).collect()
     }
 }
 
 impl Split {
+    fn move_to_tests(&mut self, path: TreePath) {
+        if let Some(file) = self.sources.remove(path.as_str()) {
+            self.tests.insert(path, file);
+        }
+    }
+
     /// These tests with `sources`, which may be another commit's.
     pub fn join(&self, sources: &Tree) -> Tree {
         let mut tree = sources.clone();
@@ -138,10 +171,64 @@ impl Split {
 /// Files that no code reads, as far as their names tell.
 pub fn is_prose(path: &TreePath) -> bool {
     let name = path.name();
-    let is_named = PROSE_NAMES.iter().any(|start| name.starts_with(start)) && Language::of(name).is_none();
-    is_named || PROSE_ENDINGS.iter().any(|ending| name.ends_with(ending)) || path.as_str().starts_with(".github/")
+    let is_named = PROSE_NAMES.iter().any(|start| name.starts_with(start))
+        || PROSE_ENDINGS.iter().any(|ending| name.ends_with(ending));
+    (is_named || path.as_str().starts_with(".github/")) && Language::of(name).is_none()
+}
+
+/// The words of a tree's code, with dots kept so that file names are among them.
+fn names_in(tree: &Tree) -> HashSet<&str> {
+    let code = tree.iter().filter(|(path, _)| Language::of(path.as_str()).is_some());
+    let words = code
+        .filter_map(|(_, file)| text_of(file))
+        .flat_map(|text| text.split(|letter: char| !letter.is_alphanumeric() && !"._-".contains(letter)));
+    words.flat_map(|word| word.split('.').chain([word])).collect()
 }
 
 pub fn text_of(file: &File) -> Option<&str> {
     str::from_utf8(file.content()).ok().filter(|_| file.kind != FileKind::Link)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn enrolment(verifier: &str) -> Task {
+        Task::from_folder(&Tree::of(&[("task.toml", &format!("id = 'repo:r'\nverifier = '{verifier}'\n[repository]"))]))
+            .unwrap()
+    }
+
+    #[test]
+    fn data_and_helpers_that_only_tests_name_are_the_tests() {
+        let test =
+            "from helpers import same\nimport shop\nsame(shop.f(), 'want.json', 'golden', 'rates.csv', 'setup.cfg')";
+        let mut tree =
+            Tree::of(&[("test_shop.py", test), ("shop.py", "open('rates.csv')"), ("helpers.py", "assert a == b")]);
+        let others =
+            ["want.json", "golden/1.txt", "rates.csv", "setup.cfg", "conftest.py", "a/testdata/b", "unnamed.json"];
+        tree.overlay(&Tree::of(&others.map(|path| (path, ""))));
+        let sources = Layout::of(&enrolment("pytest")).split(&tree).sources;
+        assert_eq!(
+            Vec::from_iter(sources.paths().map(TreePath::as_str)),
+            ["rates.csv", "setup.cfg", "shop.py", "unnamed.json"]
+        );
+    }
+
+    #[test]
+    fn the_bases_inline_tests_take_the_place_of_the_heads() {
+        let base = "fn f() {}\n/// Old.\n#[test]\nfn old() {}\n#[cfg(test)]\nmod checks;\n";
+        let head = "#[cfg(test)]\nmod tests { #[test] fn new() {} }\nfn g() {}\n";
+        let task = enrolment("cargo");
+        let base = Layout::of(&task).split(&Tree::of(&[("src/a.rs", base), ("src/a/checks.rs", "old")]));
+        let head = Layout::of(&task).split(&Tree::of(&[("src/a.rs", head)]));
+        let joined = base.join(&head.sources);
+        let text = |path| text_of(joined.get(path).unwrap()).unwrap();
+        let code = "fn g() {} #[cfg(test)] mod checks; #[cfg(test)] include!(\".a.inline-tests.rs\");";
+        assert_eq!(Vec::from_iter(text("src/a.rs").split_whitespace()).join(" "), code);
+        assert_eq!(text("src/a.rs").lines().nth(2), Some("fn g() {}"));
+        assert_eq!(
+            [text("src/.a.inline-tests.rs"), text("src/a/checks.rs")],
+            ["/// Old.\n#[test]\nfn old() {}\n", "old"]
+        );
+    }
 }
