@@ -10,6 +10,9 @@ TEMPLATE = 'PAGE = """\n```sh\nls\n```\n"""\n'
 TAGS = 'TAGS = """\n<think>\n</think>\n"""\n'
 HELPER = "def plus(a, b):\n    return a + b\n"
 CALLER = "def add(a, b):\n    return plus(a, b)\n"
+SCRIPT = "a, b = map(int, input().split())\nprint(a + b)\n"
+DRIVER = "print(add(*map(int, input().split())))\n"
+IMPORT, IMPORTER = "from operator import add as plus\n", "add = plus\n"
 
 
 def fenced(code, label="python", mark="```"):
@@ -33,6 +36,20 @@ CASES = {
     "a helper apart": (fenced(HELPER) + fenced(CALLER), f"{HELPER}\n{CALLER}"),
     "a helper after": (fenced(CALLER) + fenced(HELPER), f"{CALLER}\n{HELPER}"),
     "two scripts": (fenced("print(1)\n") + fenced("print(2)\n"), "print(2)\n"),
+    "a script after a draft that defines": (fenced("def solve():\n    print(0)\nsolve()\n") + fenced(SCRIPT), SCRIPT),
+    "an excerpt after": (fenced(SCRIPT) + fenced("print(a + b)\n"), SCRIPT),
+    "an excerpt that reads": (fenced(SCRIPT) + fenced("a, b = map(int, input().split())\n"), SCRIPT),
+    "an excerpt that defines": (fenced(HELPER + CALLER) + fenced(HELPER), HELPER + CALLER),
+    "a draft that only had more": (fenced(f"{SCRIPT}print(a)\n") + fenced(SCRIPT), SCRIPT),
+    "a driver apart": (fenced(GOOD) + fenced(DRIVER), f"{GOOD}\n{DRIVER}"),
+    "an example that prompts": (fenced(GOOD) + fenced("add(int(input('a? ')), 1)\n"), GOOD),
+    "imports apart": (fenced(IMPORT) + fenced(IMPORTER), f"{IMPORT}\n{IMPORTER}"),
+    "an example that imports the answer": (fenced(GOOD) + fenced("from solution import add\n"), GOOD),
+    "opened by the prompt": (f"{GOOD}```\nIt adds.\n{fenced('add(1, 2)' + chr(10))}", GOOD),
+    "answer tags": (f"<think>Easy.</think>\n<answer>\n{GOOD}</answer>", GOOD),
+    "answer tags after a draft": (f"{fenced(DRAFT)}<answer>\n{GOOD}</answer>", GOOD),
+    "a fence in answer tags": (f"<answer>{fenced(GOOD)}</answer>", GOOD),
+    "a value in answer tags": (f"{fenced(GOOD)}<answer>5</answer>", GOOD),
     "unclosed": (f"```python\n{GOOD}", GOOD),
     "an unclosed draft": (f"```python\n{DRAFT}{fenced(GOOD)}", GOOD),
     "only closed": (f"{GOOD}```", GOOD),
@@ -64,6 +81,13 @@ def test_the_answer_is_found(name):
     reply, code = CASES[name]
     for saved in (reply, reply.replace("\n", "\r\n"), f"\ufeff{reply}"):
         assert extract_code(saved, "python") == code
+
+
+def test_a_declaration_does_not_displace_a_program_in_another_language():
+    include, main = "#include <iostream>\n", "int main() { long long a, b; std::cin >> a >> b; }\n"
+    assert extract_code(fenced(include + main, "cpp") + fenced("long long c;\n", "cpp"), "cpp") == include + main
+    assert extract_code(fenced(include, "cpp") + fenced(main, "c++"), "cpp") == f"{include}\n{main}"
+    assert extract_code(f"{main}```\nDone.", "cpp") == main
 
 
 def diff(path, new, end="\n"):
@@ -101,6 +125,8 @@ def test_any_code_comes_back_whole_from_a_longer_fence_and_no_text_raises():
         assert extract_code(f"<think>Hm.</think>\nSo:\n{fenced(code, mark='`' * 60)}Done.", "py") == code
 
 
-@pytest.mark.parametrize("piece", ["```python\n", "```\n", "<think>\n", "<think></think>", "`a` ", "~", " ", "a```\n"])
+@pytest.mark.parametrize(
+    "piece", ["```python\n", "```\n", "<think>\n", "<think></think>", "`a` ", "~", " ", "a```\n", "<answer>"]
+)
 def test_a_reply_that_repeats_itself_is_read(piece):
     assert extract_code(f"{fenced(GOOD)}{piece * 5000}`` x ```.\n", "python") == GOOD

@@ -56,6 +56,15 @@ def test_a_mistake_in_the_setup_raises(agent, quiz):
         reward(prompts=["?"], completions=[RIGHT])
 
 
+def test_one_unknown_task_does_not_sink_a_batch_and_an_unknown_option_is_refused(agent):
+    tasks = ["demo/quiz", "missing", "demo/quiz"]
+    assert as_trl_calls(ProctorReward(unscored="none"), tasks, [RIGHT, RIGHT, WRONG]) == [1.0, None, 0.0]
+    with pytest.raises(Refused, match="missing"):
+        as_trl_calls(ProctorReward(), tasks, [RIGHT] * 3)
+    with pytest.raises(TypeError, match="continuous"):
+        compute_score("d", RIGHT, "demo/quiz", continuous=True)
+
+
 def test_verl_gets_a_number_or_an_exception(agent, doomed, quiz):
     def score(task, reply):
         return compute_score(

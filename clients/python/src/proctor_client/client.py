@@ -1,6 +1,5 @@
 """The two clients. They differ only in how they send and sleep."""
 
-import asyncio
 import ipaddress
 import os
 import time
@@ -8,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+import anyio
 import httpx
 
 from . import batches, calls
@@ -124,7 +124,7 @@ class Client:
 
 
 class AsyncClient:
-    """`Client` for asyncio, with the same arguments and calls."""
+    """`Client` for asyncio or trio, with the same arguments and calls."""
 
     def __init__(
         self,
@@ -181,7 +181,7 @@ class AsyncClient:
 
     async def _take(self, step: Request | Pause) -> Reply | None:
         if isinstance(step, Pause):
-            await asyncio.sleep(step.seconds)
+            await anyio.sleep(step.seconds)
             return None
         try:
             return await self._http.request(**_arguments(step, self._timeout))

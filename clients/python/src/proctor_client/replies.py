@@ -1,6 +1,5 @@
 """Turning a chat reply into a submission. Whatever a model writes is graded: no reply can get itself refused."""
 
-import ast
 import json
 import re
 from pathlib import PurePosixPath
@@ -8,6 +7,7 @@ from typing import Any
 
 from .fences import DIFFS, Block, split
 from .models import Submission, Task
+from .programs import assemble, is_code, is_python
 
 _ALIASES = [
     ("python", "py", "python3", "py3"),
@@ -26,10 +26,7 @@ _ALIASES = [
     DIFFS,
 ]
 _LANGUAGES = {alias: names[0] for names in _ALIASES for alias in names}
-_DEFINES = re.compile(
-    r"^(?:(?:pub|export|public|async) +)*(?:def|class|fn|func|function|struct|enum|trait) +(\w+)", re.MULTILINE
-)
-_USES = re.compile(r"\b(\w+)(?:\(|::|\.)")
+_ANSWER_TAGS = re.compile(r"<(answer|solution|code)>((?:(?!<\1>).)*?)</\1>", re.DOTALL)
 _PATCHES = re.compile(r"^(?:---|\+\+\+) (?:[ab]/)?(?!/dev/null)(\S+)", re.MULTILINE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DEEPEST_ANSWER = 64
@@ -45,7 +42,10 @@ def extract_code(reply: str, language: str | None = None) -> str:
         return ""
     if _is_bare(reply, language):
         return reply
-    blocks, prose = split(reply)
+    blocks, prose = split(_opened(reply, language))
+    tagged = [text for _, text in _ANSWER_TAGS.findall(prose) if text.strip()]
+    if tagged and (not blocks or is_code(tagged[-1], language)):
+        blocks, prose = [], tagged[-1]
     if language != "markdown":
         blocks = [inner for block in blocks for inner in _unwrapped(block)]
     if not blocks:
@@ -55,7 +55,7 @@ def extract_code(reply: str, language: str | None = None) -> str:
     codes = [block.code for block in labelled or bare or blocks]
     if language == "diff":
         return _patches(codes)
-    return codes[-1] if language == "json" else _program(codes)
+    return codes[-1] if language == "json" else assemble(codes)
 
 
 def from_reply(task: Task, reply: str, *, file: str | None = None, **fields: Any) -> Submission:
@@ -82,39 +82,20 @@ def _is_bare(reply: str, language: str | None) -> bool:
         return reply.startswith(("diff --git ", "--- a/", "--- /dev/null")) and "\n```" not in reply
     if language not in ("python", None) or not any(mark in reply for mark in ("```", "~~~", "</")):
         return False
-    try:
-        # A function's body alone is a completion too.
-        ast.parse(f"def _():\n{reply}" if reply.lstrip("\n").startswith((" ", "\t")) else reply)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return True
+    return is_python(reply)
+
+
+def _opened(reply: str, language: str | None) -> str:
+    """A prompt may end with an opening fence, so that the reply starts inside the block."""
+    start, mark, rest = reply.partition("```")
+    closes = mark and not rest.partition("\n")[0].strip() and (not start or start.endswith("\n"))
+    is_inside = closes and "</" not in start and is_code(start, language)
+    return f"```{language or ''}\n{reply}" if is_inside else reply
 
 
 def _unwrapped(block: Block) -> list[Block]:
     is_wrapper = block.label in ("markdown", "md") or block.code.startswith(("```", "~~~"))
     return (split(block.code)[0] if is_wrapper else []) or [block]
-
-
-def _program(codes: list[str]) -> str:
-    """The last block that defines something, after the earlier ones that it needs or that need it.
-
-    So a draft gives way to its correction, and an example of use or a test does not displace the answer.
-    """
-    named = [(code, {name for name in _DEFINES.findall(code) if not _is_test(name)}) for code in codes]
-    named = [(code, names) for code, names in named if names]
-    if not named:
-        return codes[-1]
-    program, defined = named.pop()
-    used = set(_USES.findall(program))
-    for code, names in reversed(named):
-        uses = set(_USES.findall(code))
-        if not names & defined and (names & used or defined & uses):
-            program, defined, used = f"{code}\n{program}", defined | names, used | uses
-    return program
-
-
-def _is_test(name: str) -> bool:
-    return name.startswith(("test_", "Test"))
 
 
 def _patches(codes: list[str]) -> str:

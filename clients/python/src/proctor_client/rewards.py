@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 # Absolute, because verl can load this file by its path.
-from proctor_client import Client, Trial, Unscored, from_reply
+from proctor_client import Client, Refused, Task, Trial, Unscored, from_reply
 
 logger = logging.getLogger(__name__)
 
@@ -18,8 +18,9 @@ WAIT = 3600.0
 class ProctorReward:
     """A TRL reward function. The dataset's `column` holds each prompt's task id.
 
-    An unscored trial raises `Unscored`. With `unscored="none"` it gives None, which TRL leaves out of the group only if
-    every reward function gave None: beside another reward it adds nothing to the sum, just as a fail does.
+    An unscored trial raises `Unscored`, and an unknown task `Refused`. With `unscored="none"` each gives None, which
+    TRL leaves out of the group only if every reward function gave None: beside another reward it adds nothing to the
+    sum, just as a fail does.
     """
 
     column: str = "task_id"
@@ -47,12 +48,12 @@ class ProctorReward:
         trials = _graded(columns[self.column], replies, self.url, self.file, self.labels, self.wait)
         if self.unscored == "raise":
             return [_number(trial) for trial in trials]
-        left_out = [trial for trial in trials if trial.unscored]
+        left_out = [trial for trial in trials if isinstance(trial, Refused) or trial.unscored]
         for trial in left_out:
-            logger.warning("No reward: %s", Unscored(trial))
+            logger.warning("No reward: %s", trial if isinstance(trial, Refused) else Unscored(trial))
         if trials and callable(log_metric := columns.get("log_metric")):
             log_metric("proctor/unscored", len(left_out) / len(trials))
-        return [trial.score for trial in trials]
+        return [None if isinstance(trial, Refused) else trial.score for trial in trials]
 
 
 def compute_score(
@@ -72,10 +73,12 @@ def compute_score_batch(
     file: str | None = None,
     labels: Mapping[str, str] | None = None,
     wait: float | None = WAIT,
-    **_: object,
+    # verl adds these two where it has a reward model.
+    reward_router_address: object = None,
+    reward_model_tokenizer: object = None,
 ) -> list[float]:
     """`compute_score` for verl's `batch` reward manager."""
-    return [_number(trial) for trial in _graded(ground_truths, solution_strs, url, file, labels, wait)]
+    return [_number(result) for result in _graded(ground_truths, solution_strs, url, file, labels, wait)]
 
 
 def _graded(
@@ -85,25 +88,38 @@ def _graded(
     file: str | None,
     labels: Mapping[str, str] | None,
     wait: float | None,
-) -> list[Trial]:
+) -> list[Trial | Refused]:
+    """Each reply's trial, or the refusal of its unknown task. If no task is known, the set-up is wrong."""
     if len(ids) != len(replies):
         raise ValueError(f"there are {len(replies)} replies but {len(ids)} task ids")
     # No connection outlives a call, because trainers fork and pickle their reward functions.
     with Client(url) as client:
-        tasks = {id: client.task(str(id)) for id in dict.fromkeys(ids)}
-        pairs = zip(ids, replies, strict=True)
-        results = client.submit_many(
-            [from_reply(tasks[id], reply, file=file, labels=labels) for id, reply in pairs], wait=wait
-        )
-    trials = []
-    for result in results:
-        if not isinstance(result, Trial):
-            raise result
-        trials.append(result)
-    return trials
+        tasks = {id: _task(client, str(id)) for id in dict.fromkeys(ids)}
+        pairs = [(task, reply) for id, reply in zip(ids, replies, strict=True) if isinstance(task := tasks[id], Task)]
+        if tasks and not pairs and isinstance(unknown := tasks[ids[0]], Refused):
+            raise unknown
+        submissions = [from_reply(task, reply, file=file, labels=labels) for task, reply in pairs]
+        results = iter(client.submit_many(submissions, wait=wait))
+    return [task if isinstance(task := tasks[id], Refused) else _trial(next(results)) for id in ids]
 
 
-def _number(trial: Trial) -> float:
+def _task(client: Client, id: str) -> Task | Refused:
+    try:
+        return client.task(id)
+    except Refused as refusal:
+        if refusal.status != 404:
+            raise
+        return refusal
+
+
+def _trial(result: Trial | Exception) -> Trial:
+    if not isinstance(result, Trial):
+        raise result
+    return result
+
+
+def _number(result: Trial | Refused) -> float:
+    trial = _trial(result)
     if trial.score is None:
         raise Unscored(trial)
     return trial.score
