@@ -81,7 +81,9 @@ impl Client {
 
     /// Submits, and gives the trial with its verdict.
     pub async fn submit(&self, task: &str, submission: &Submission) -> Value {
-        self.try_submit(task, submission).await.expect(200)
+        let reply = self.try_submit(task, submission).await;
+        // On a busy machine, the last of a test's many trials can be queued for longer than one wait.
+        if reply.status == 202 { self.finished(reply.json["id"].as_str().unwrap()).await } else { reply.expect(200) }
     }
 
     /// Submits without waiting, and gives the trial's id.
