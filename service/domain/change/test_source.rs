@@ -34,11 +34,14 @@ pub struct Assertions {
     asserted: BTreeSet<String>,
     /// The same in the whole function.
     words: BTreeSet<String>,
+    members: BTreeSet<String>,
 }
 
 impl Assertions {
     pub fn are_kept_by(&self, new: &Self) -> bool {
-        self.count <= new.count && self.equalities <= new.equalities && self.asserted.is_subset(&new.words)
+        self.count <= new.count
+            && self.equalities <= new.equalities
+            && self.asserted.difference(&new.words).all(|word| new.members.contains(word))
     }
 
     /// Whether a test of another name does all that this one did.
@@ -51,6 +54,7 @@ impl Assertions {
         self.equalities += other.equalities;
         self.asserted.extend(other.asserted.iter().cloned());
         self.words.extend(other.words.iter().cloned());
+        self.members.extend(other.members.iter().cloned());
     }
 }
 
@@ -146,6 +150,9 @@ impl Definition {
         for part in code.filter(|part| !is_docstring(*part)) {
             text.extend(syntax.text(part).split_whitespace());
             own.words.extend(words(syntax, part));
+            // A method may become a property.
+            let members = walk(part, |_| true).filter(|node| node.kind() == "attribute");
+            own.members.extend(members.map(|node| syntax.field(node, "attribute").to_owned()));
             for assertion in walk(part, |_| true).filter_map(|node| assertion(syntax, node)) {
                 own.add(&assertion);
             }
@@ -175,7 +182,7 @@ fn assertion(syntax: &Syntax, node: Node) -> Option<Assertions> {
         .any(|part| part.kind() == "boolean_operator" && syntax.field(part, "operator") == "or")
         || (syntax.language == Language::Rust && text.contains(" || "));
     let asserted = words(syntax, subject).collect();
-    Some(Assertions { count: 1, equalities: usize::from(says_equal && !is_loose), asserted, words: BTreeSet::new() })
+    Some(Assertions { count: 1, equalities: usize::from(says_equal && !is_loose), asserted, ..Assertions::default() })
 }
 
 /// Literals, called names and type names, without those that only say how a thing is asserted.
@@ -246,6 +253,15 @@ mod tests {
             let new = old.replace(from, to) + "def check(a, b):\n    assert a == b\n";
             assert_eq!(is_kept("t.py", old, &new), expected, "{from:?} to {to:?}");
         }
+    }
+
+    #[test]
+    fn a_method_may_become_a_property() {
+        let old = "def test_it():\n    assert f().size() == 1\n";
+        assert!(
+            is_kept("t.py", old, &old.replace("size()", "size"))
+                && !is_kept("t.py", old, &old.replace("size()", "rank"))
+        );
     }
 
     #[test]
