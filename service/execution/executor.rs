@@ -89,11 +89,11 @@ impl<'a> Executor<'a> {
         let mut output = Output { ending: Ending::Exited(0), events: vec![], log: vec![], elapsed: Duration::ZERO };
         if let Some(job) = verifier.job(&plan) {
             output = self.run_job(&job).await?;
-            // Parallel builds use more memory, so retry serially before reporting out-of-memory.
-            let serial =
+            // A build cache uses memory, so retry without it before reporting out-of-memory.
+            let frugal =
                 || verifier.job(&Plan { saves_memory: true, ..plan }).filter(|other| other.params != job.params);
-            if let Some(serial) = (output.ending == Ending::OutOfMemory).then(serial).flatten() {
-                output = self.run_job(&serial).await?;
+            if let Some(frugal) = (output.ending == Ending::OutOfMemory).then(frugal).flatten() {
+                output = self.run_job(&frugal).await?;
             }
         }
         let mut results = block_in_place(|| verifier.read(Reading { task, submitted, output: &output, nonce }));

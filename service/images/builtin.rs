@@ -17,6 +17,13 @@ use crate::{
 
 /// The names that a task may give as its image.
 pub const FOR_TASKS: [&str; 2] = ["python", "rust"];
+/// Leaves out what Debian's own slim image does. Every build step walks all of an image's files.
+const SLIM: [&str; 4] = [
+    "--dpkgopt=path-exclude=/usr/share/doc/*",
+    "--dpkgopt=path-include=/usr/share/doc/*/copyright",
+    "--dpkgopt=path-exclude=/usr/share/locale/*",
+    "--dpkgopt=path-exclude=/usr/share/man/*/*",
+];
 const SUITE: &str = "bookworm";
 const OFFICIAL_BASE: &str = "debian:bookworm-slim";
 const OWN_BASE: &str = "proctor-base:bookworm";
@@ -59,7 +66,7 @@ async fn bootstrap(client: &Client, why_not_pulled: &str, progress: Progress<'_>
     let failed = |error: io::Error| SandboxError::Failed(format!("a base image could not be made: {error}"));
     let scratch = tempfile::tempdir().map_err(failed)?;
     let (root, tar) = (scratch.path().join("root"), scratch.path().join("base.tar"));
-    let made = match run(Command::new("mmdebstrap").args(["--variant=apt", SUITE]), Some(&tar)).await {
+    let made = match run(Command::new("mmdebstrap").args(SLIM).args(["--variant=apt", SUITE]), Some(&tar)).await {
         Err(error) if error.kind() == io::ErrorKind::NotFound => debootstrap(&root, &tar).await,
         made => made,
     };

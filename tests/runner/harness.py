@@ -13,7 +13,7 @@ PYTHONS = os.environ.get("PROCTOR_TEST_PYTHONS", sys.executable).split(os.pathse
 PARAMS = {
     "nonce": "5eed", "run": [], "args": [], "as_configured": False, "ids": None, "harnessless": [],
     "include_ignored": True, "doctests": False, "examples": False, "examples_must_build": False,
-    "parallel": False,
+    "incremental": False,
 }  # fmt: skip
 
 

@@ -37,7 +37,7 @@ struct Params<'a> {
     doctests: bool,
     examples: bool,
     examples_must_build: bool,
-    parallel: bool,
+    incremental: bool,
 }
 
 impl Verifier for Cargo {
@@ -74,8 +74,8 @@ impl Verifier for Cargo {
             examples: files.iter().any(|path| {
                 path.name().ends_with(".rs") && (path.as_str().contains("examples/") || holds(&tree, path, "example"))
             }),
-            // Two compilers at a time are quicker on one CPU, and need more memory.
-            parallel: !plan.saves_memory && limits.cpus == 1.0 && limits.memory_mb >= 1024 && limits.pids >= 256,
+            // The compiler's incremental state is copied to the disk, which is in memory.
+            incremental: !plan.saves_memory && limits.memory_mb >= 1024,
             files,
         };
         Some(plan.job(Runner::Cargo, tree.clone(), &params))

@@ -158,11 +158,12 @@ async fn cargo_verdicts_come_from_the_hidden_targets_alone() {
 }
 
 #[tokio::test]
-async fn a_build_that_fits_in_memory_only_one_compiler_at_a_time_passes() {
-    let script = "fn main() {\n    let jobs: usize = std::env::var(\"NUM_JOBS\").unwrap().parse().unwrap();\n    \
-        let asked = std::fs::read_to_string(\"src/lib.rs\").unwrap().contains(\"greedy\") && jobs > 1;\n    \
+async fn a_build_that_fits_in_memory_only_without_the_compilers_cache_passes() {
+    let script = "fn main() {\n    let is_cached = std::env::var(\"PROCTOR_RUSTC_CACHE\").is_ok();\n    \
+        let asked = std::fs::read_to_string(\"src/lib.rs\").unwrap().contains(\"greedy\") && is_cached;\n    \
         std::hint::black_box(vec![1_u8; if asked { 1100 << 20 } else { 1 }]);\n}\n";
     let greedy = files(&[("src/lib.rs", &format!("{}// greedy\n", halves_fix()))]);
-    let task = halves("halves").keys("run = ['large']").file("workspace/build.rs", script);
-    Server::start().await.check(&task, [Case::passes("right, and greedy when built in parallel", greedy)]).await;
+    let task =
+        halves("halves").keys("run = ['large']\nsandbox.setup = ['cargo build']").file("workspace/build.rs", script);
+    Server::start().await.check(&task, [Case::passes("right, and greedy when built with the cache", greedy)]).await;
 }

@@ -36,7 +36,7 @@ class Params(TypedDict):
     examples: bool
     examples_must_build: bool
     # Whether there is memory to spare for the compiler's incremental state.
-    parallel: bool
+    incremental: bool
 
 
 class _CannotBuildError(Exception):
@@ -88,7 +88,7 @@ class _Run:
             os.environ.setdefault("CARGO_PROFILE_TEST_DEBUG", "0")
         host = re.findall(r"^host: (.*)", rustc, re.MULTILINE)[0]
         builder = Builder(metadata, self._cargo_args, host, self._scratch, self._events)
-        if self._params["parallel"]:
+        if self._params["incremental"]:
             builder.build_with(cache.lend(self._scratch))
         targets = self._targets(metadata)
         reuse.restore_times(metadata, set(self._params["trusted"]))
