@@ -22,12 +22,16 @@ use crate::{
 impl App {
     pub async fn check(&self, caller: &Caller, request: NewCheck, wait: Wait) -> Result<TrialView> {
         wait.deadline()?;
-        let id = self.accept_check(caller, request).await?;
+        let trial = self.accept_check(caller, request).await?;
         Share::current().body_is_stored();
-        self.trial(caller, id, wait).await
+        let mut view = self.trial(caller, trial.id, wait).await?;
+        // An earlier check that stands for this one does not name the deliverable.
+        view.not_counted = self.why_not_counted(&trial, view.verdict.as_ref()).await?;
+        Ok(view)
     }
 
-    async fn accept_check(&self, caller: &Caller, request: NewCheck) -> Result<TrialId> {
+    /// Gives the trial as it was asked for, with the id of the one that is graded.
+    async fn accept_check(&self, caller: &Caller, request: NewCheck) -> Result<Trial> {
         let NewCheck { repo, base, head, files, agent, deliverable } = request;
         let agent = agent_of(caller, agent)?;
         if caller.is_agent() && deliverable.is_some() {
@@ -78,14 +82,12 @@ impl App {
         }
         // Work that is merged keeps the verdict that it had, and until then a failure may be tried again.
         if let Some(earlier) = self.store.identical_check(&trial, &change, trial.deliverable.is_some()).await? {
-            return Ok(earlier);
+            return Ok(Trial { id: earlier, ..trial });
         }
         let (queued_trials, queued_bytes) = (self.settings.max_queued_trials.into(), self.settings.queued_bytes());
         let allowance = Allowance { seat: None, attempts: None, queued_trials, queued_bytes };
-        admitted(
-            self.bulk_store().accept_trial(trial, &version, &submission, None, allowance).await?,
-            &version.sealed.task,
-        )
+        let admission = self.bulk_store().accept_trial(trial.clone(), &version, &submission, None, allowance).await?;
+        admitted(admission, &trial.task).map(|_| trial)
     }
 }
 

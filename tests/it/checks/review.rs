@@ -25,7 +25,11 @@ async fn changed_expectations_go_through_the_queue_and_no_fail_hides_behind_a_pa
         ("nothing", "All done", &[]),
     ] {
         let flags = ["--deliverable", key, "--link", "https://example.com/pull/1"];
-        let trial = repo.check(&server, &repo.branch(subject, edits), &flags).await;
+        let head = repo.branch(subject, edits);
+        if key == "docs" {
+            repo.check(&server, &head, &[]).await;
+        }
+        let trial = repo.check(&server, &head, &flags).await;
         assert_eq!(trial["not_counted"].is_null(), ["reworded", "broken"].contains(&key), "{trial:#}");
     }
     let reviewer = server.reviewer();

@@ -86,7 +86,7 @@ async fn a_report_counts_contradictions_errors_revocations_and_attempts() {
     let report = report(&server, week).await;
     let summary = format!(
         "In {week} (provisional), somebody else checked 2 of the 4 deliverables that agents closed (50.0%, 95% interval \
-         15.0% to 85.0%): 2 by tests and 0 by review; 1 of those failed; 1 more was excluded."
+         15.0% to 85.0%): 2 by tests and 0 by review; 1 passed; 1 failed tests; 1 more was excluded."
     );
     for (pointer, value) in [
         ("/summary", json!(summary)),
