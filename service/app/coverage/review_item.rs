@@ -6,7 +6,7 @@ use crate::{
         wire::{DeliverableDetail, ReviewItem, TrialView, Wait},
     },
     domain::{
-        task::runner_settings,
+        task::{manifest::Slice, runner_settings},
         tree::{TreePath, test_place},
     },
 };
@@ -19,7 +19,12 @@ impl App {
             let is_tied = deliverable.submission_hash.as_ref().zip(hash).is_none_or(|(own, graded)| own == graded);
             is_tied && (trial.change.is_some() || trial.principal == deliverable.agent)
         };
-        let Some(id) = detail.trials.iter().find(is_of_it).map(|trial| trial.id) else {
+        let found = match detail.trials.iter().find(is_of_it) {
+            Some(listed) => self.store.trial(listed.id).await?,
+            None => None,
+        };
+        // Opening a held-out trial spends its task, which nobody should do by looking at the queue.
+        let Some(id) = found.filter(|found| found.trial.slice != Slice::HeldOut).map(|found| found.trial.id) else {
             return Ok(ReviewItem { deliverable, trial: None, diff: None, test_diff: None, cut: false });
         };
         let trial = self.trial(caller, id, Wait::default()).await?;

@@ -170,7 +170,7 @@ impl DeliverableView {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ReviewItem {
     pub deliverable: DeliverableView,
-    /// Its check, or else its agent's latest trial for it. A check's `report` has the failing tests and the lines not run.
+    /// Its check, or else its agent's latest trial for it unless that is held out. A check's `report` has the findings.
     pub trial: Option<TrialView>,
     /// The change. Absent if there is none, or it is no longer stored.
     pub diff: Option<String>,

@@ -138,6 +138,18 @@ async fn each_deliverable_counts_once_in_its_best_class_and_every_count_lists_th
 }
 
 #[tokio::test]
+async fn looking_at_a_deliverables_change_does_not_open_a_held_out_trial() {
+    let server = Server::start().await;
+    for (key, slice) in [("open", "seen"), ("secret", "held_out")] {
+        server.seal(&quiz(key).keys(&format!("covers = ['*']\nslice = '{slice}'"))).await;
+        server.agent().enqueue(key, &quiz_right().with("deliverable", key)).await;
+        register(&server, work(key)).await;
+        let item = server.reviewer().get(&format!("/v1/deliverables/{key}/change")).await.expect(200);
+        assert_eq!(item["trial"].is_null(), slice == "held_out", "{item:#}");
+    }
+}
+
+#[tokio::test]
 async fn a_window_is_half_open_in_the_services_zone_and_an_empty_one_is_undefined() {
     let server = Server::builder().flags("--time-zone Europe/Berlin").start().await;
     let times = ["2026-12-27T22:59:59.999999Z", "2026-12-27T23:00:00Z", "2027-01-03 23:59", "2027-01-04"];
