@@ -84,7 +84,7 @@ async fn view(app: &App, caller: &Caller, batch: Batch) -> Result<Response> {
     })
 }
 
-fn item(result: Result<TrialView>) -> BatchItem {
+pub(super) fn item(result: Result<TrialView>) -> BatchItem {
     match result.map_err(Problem::from) {
         Ok(trial) => {
             BatchItem { status: if trial.verdict.is_some() { 200 } else { 202 }, trial: Some(trial), problem: None }

@@ -14,6 +14,7 @@ mod problem;
 mod reply;
 mod repos;
 mod routes;
+mod runs;
 mod server;
 mod tasks;
 mod trials;

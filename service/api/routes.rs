@@ -11,7 +11,7 @@ use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    audits, batches, coverage, experiments, gates, health, metrics, openapi, principals, repos, tasks, trials,
+    audits, batches, coverage, experiments, gates, health, metrics, openapi, principals, repos, runs, tasks, trials,
     verifying, webhooks, weekly,
 };
 use crate::app::{App, Error, Fault};
@@ -40,7 +40,9 @@ pub fn router(app: App) -> Router {
         .routes(routes!(experiments::show_experiment_report))
         .routes(routes!(principals::list_reads))
         .routes(routes!(tasks::seal_task, tasks::list_tasks))
+        .routes(routes!(tasks::list_seals))
         .routes(routes!(tasks::show_seal))
+        .routes(routes!(tasks::cancel_seal))
         .routes(routes!(tasks::show_task))
         .routes(routes!(tasks::get_workspace))
         .routes(routes!(tasks::revoke_task))
@@ -55,6 +57,10 @@ pub fn router(app: App) -> Router {
         .routes(routes!(batches::await_trials))
         .routes(routes!(trials::cancel_trial))
         .routes(routes!(trials::get_log))
+        .routes(routes!(runs::create_run, runs::list_runs))
+        .routes(routes!(runs::list_run_trials))
+        .routes(routes!(runs::compare_runs))
+        .routes(routes!(runs::regrade))
         .routes(routes!(gates::create_gate, gates::list_gates))
         .routes(routes!(gates::show_gate))
         .routes(routes!(gates::submit_generation))

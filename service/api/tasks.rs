@@ -11,7 +11,10 @@ use super::{
 use crate::{
     app::{
         App, Result,
-        wire::{NewRevocation, Page, Paging, RevocationView, SealView, TaskView, Wait, WhichVersion},
+        wire::{
+            NewRevocation, Page, Paging, RevocationView, SealFilter, SealSummary, SealView, TaskView, Wait,
+            WhichVersion,
+        },
     },
     domain::{id::SealId, verdict::SealState},
 };
@@ -43,6 +46,27 @@ pub async fn show_seal(
     Query(wait): Query<Wait>,
 ) -> Result<(StatusCode, Json<SealView>)> {
     app.seal_status(&caller, seal, wait).await.map(sealing)
+}
+
+/// List requests to seal, newest first
+#[utoipa::path(get, path = "/v1/seals", params(SealFilter, Paging), responses((status = 200, body = Page<SealSummary>)))]
+pub async fn list_seals(
+    State(app): State<App>,
+    Author(caller): Author,
+    Query(filter): Query<SealFilter>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<SealSummary>>> {
+    app.seals(&caller, filter, &paging).await.map(Json)
+}
+
+/// Cancel a request to seal
+#[utoipa::path(post, path = "/v1/seals/{seal}/cancel", params(("seal" = Uuid, Path)), responses((status = 200, body = SealView)))]
+pub async fn cancel_seal(
+    State(app): State<App>,
+    Author(caller): Author,
+    Path(seal): Path<SealId>,
+) -> Result<Json<SealView>> {
+    app.cancel_seal(&caller, seal).await.map(Json)
 }
 
 /// List each task's current version

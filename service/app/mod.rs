@@ -13,6 +13,7 @@ pub mod ops;
 mod paging;
 mod redact;
 mod repos;
+mod runs;
 mod tasks;
 mod trials;
 mod waiting;

@@ -15,7 +15,7 @@ use super::{
     ledger::{export, verify},
     ops::{backup, doctor, key, migrate, serve, worker},
     repo::{self, check, hook},
-    submit,
+    run, submit,
     task::{self, generate},
     terminal::{
         exit::{Exit, refusal},
@@ -48,6 +48,9 @@ enum Command {
     /// Write, seal and inspect tasks
     #[command(subcommand)]
     Task(TaskCommand),
+    /// List and cancel requests to seal a task
+    #[command(subcommand)]
+    Seal(task::seals::Command),
     /// Turn a tested Python or Rust project into repair tasks, each with one injected bug
     Generate(Box<generate::Args>),
     /// Submit work for grading
@@ -63,6 +66,9 @@ enum Command {
     /// Inspect trials and their verdicts
     #[command(subcommand)]
     Trial(TrialCommand),
+    /// List, compare and regrade the runs of `submit --samples` and `--predictions`
+    #[command(subcommand)]
+    Run(run::Command),
     /// Register an experiment, read its report and record a decision
     #[command(subcommand)]
     Experiment(experiment::Command),
@@ -149,6 +155,8 @@ enum ImportCommand {
     Humaneval(import::Args),
     /// Problems in MBPP's format, original or sanitized
     Mbpp(import::Args),
+    /// HumanEval+ or MBPP+, from EvalPlus's release files
+    Evalplus(import::evalplus::Args),
     /// Exercises of Exercism's Python or Rust track
     Exercism(import::exercism::Args),
     /// Instances in SWE-bench's format
@@ -202,6 +210,8 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Task(TaskCommand::Show(args)) => task::show::run(args, context).await,
         Command::Task(TaskCommand::Checkout(args)) => task::checkout::run(args, context).await,
         Command::Task(TaskCommand::Revoke(args)) => task::revoke::run(args, context).await,
+        Command::Seal(command) => task::seals::run(command, context).await,
+        Command::Run(command) => run::run(command, context).await,
         Command::Generate(args) => generate::run(*args, context).await,
         Command::Submit(args) => submit::run(*args, context).await,
         Command::Repo(command) => repo::run(command, context).await,
@@ -223,6 +233,7 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Key(command) => key::run(command, context),
         Command::Import(ImportCommand::Humaneval(args)) => import::run(args, import::humaneval::task, context).await,
         Command::Import(ImportCommand::Mbpp(args)) => import::mbpp::run(args, context).await,
+        Command::Import(ImportCommand::Evalplus(args)) => import::evalplus::run(args, context).await,
         Command::Import(ImportCommand::Exercism(args)) => import::exercism::run(args, context).await,
         Command::Report(ReportCommand::Weekly(args)) => report::run(args, context).await,
         Command::Webhook(WebhookCommand::Create(args)) => webhook::create::run(args, context).await,

@@ -11,6 +11,7 @@ mod import;
 mod ledger;
 mod ops;
 mod repo;
+mod run;
 mod submit;
 mod task;
 mod terminal;

@@ -3,6 +3,7 @@
 use std::{
     borrow::Cow,
     io::{self, Read},
+    ops::Range,
 };
 
 use serde::de::DeserializeOwned;
@@ -57,6 +58,33 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Row>, InvalidInput> {
     if bytes.starts_with(parquet::MAGIC) { parquet::read(&bytes) } else { json_rows(&text_of(&bytes)?) }
 }
 
+/// As `read`, for a file that Python wrote, and with each row's own text. `NaN` and `Infinity` are read as zero.
+pub fn read_with_text(bytes: &[u8]) -> Result<Vec<(Row, String)>, InvalidInput> {
+    let bytes = unpacked(bytes, MAX_BYTES)?;
+    if bytes.starts_with(parquet::MAGIC) {
+        return Ok(parquet::read(&bytes)?.into_iter().map(|row| (row.clone(), row.value.to_string())).collect());
+    }
+    let text = text_of(&bytes)?;
+    let rows = placed_rows(&without_non_finite(&text))?;
+    Ok(rows.into_iter().map(|(row, place)| (row, text[place].to_owned())).collect())
+}
+
+/// The same text, of the same length, with a zero for each number that JSON lacks.
+fn without_non_finite(text: &str) -> String {
+    let (mut masked, mut in_string, mut is_escaped) = (text.to_owned(), false, false);
+    for (at, byte) in text.bytes().enumerate() {
+        match (in_string, byte) {
+            (true, _) if is_escaped => is_escaped = false,
+            (true, b'\\') => is_escaped = true,
+            (_, b'"') => in_string = !in_string,
+            (false, b'I') if text[at..].starts_with("Infinity") => masked.replace_range(at..at + 8, "0.000000"),
+            (false, b'N') if text[at..].starts_with("NaN") => masked.replace_range(at..at + 3, "0.0"),
+            _ => {}
+        }
+    }
+    masked
+}
+
 /// As `read`, but the file may also be CSV whose header has one of the `known` columns.
 pub fn read_table(bytes: &[u8], max_bytes: u64, known: &[impl AsRef<str>]) -> Result<Table, InvalidInput> {
     let text = text_of(&unpacked(bytes, max_bytes)?)?;
@@ -77,6 +105,10 @@ fn text_of(bytes: &[u8]) -> Result<String, InvalidInput> {
 }
 
 fn json_rows(text: &str) -> Result<Vec<Row>, InvalidInput> {
+    Ok(placed_rows(text)?.into_iter().map(|(row, _)| row).collect())
+}
+
+fn placed_rows(text: &str) -> Result<Vec<(Row, Range<usize>)>, InvalidInput> {
     let values = Deserializer::from_str(text).into_iter().collect::<Result<Vec<&RawValue>, _>>();
     let mut values = values.map_err(|error| invalid!("it is not valid JSON: {error}"))?;
     if let [only] = values[..]
@@ -90,7 +122,7 @@ fn json_rows(text: &str) -> Result<Vec<Row>, InvalidInput> {
         line += text[counted..start].matches('\n').count();
         counted = start;
         let value = serde_json::from_str(raw.get()).map_err(|error| invalid!("line {line}: {error} of the row"))?;
-        Ok(Row { line, value })
+        Ok((Row { line, value }, start..start + raw.get().len()))
     };
     values.into_iter().map(row).collect()
 }
@@ -135,6 +167,13 @@ mod tests {
             let want = [Row { line: lines[0], value: json!({"n": 1}) }, Row { line: lines[1], value: json!({"n": 2}) }];
             assert_eq!(read(&bytes).unwrap(), want);
         }
+    }
+
+    #[test]
+    fn a_row_from_python_keeps_its_text() {
+        let text = r#"{"z": [-Infinity, NaN, 100000000000000000001], "a": "NaN\" Infinity"}"#;
+        let (row, kept) = read_with_text(format!("[{{}},\n{text}]").as_bytes()).unwrap().remove(1);
+        assert_eq!((row.line, &row.value["a"], kept.as_str()), (2, &json!("NaN\" Infinity"), text));
     }
 
     #[test]

@@ -6,4 +6,5 @@ mod document;
 pub mod experiment;
 pub mod gate;
 pub mod rate;
+pub mod runs;
 pub mod weekly;

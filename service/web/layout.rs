@@ -19,8 +19,8 @@ use crate::{
 pub type Result<T = Response> = std::result::Result<T, Failure>;
 
 const REVIEWERS_SECTIONS: [(&str, &str); 3] = [("coverage", "Coverage"), ("weekly", "Weekly"), ("queue", "Queue")];
-const SECTIONS: [(&str, &str); 4] =
-    [("tasks", "Tasks"), ("trials", "Trials"), ("experiments", "Experiments"), ("gates", "Gates")];
+const SECTIONS: [(&str, &str); 5] =
+    [("tasks", "Tasks"), ("trials", "Trials"), ("runs", "Runs"), ("experiments", "Experiments"), ("gates", "Gates")];
 
 /// Who is signed in.
 #[derive(Clone)]

@@ -10,6 +10,7 @@ mod gates;
 mod layout;
 mod plots;
 mod routes;
+mod runs;
 mod session;
 mod show;
 mod tasks;

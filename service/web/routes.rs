@@ -10,7 +10,7 @@ use axum::{
 };
 use tower_http::catch_panic::CatchPanicLayer;
 
-use super::{coverage, csrf, deliverables, experiments, gates, layout::Failure, session, tasks, trials, weekly};
+use super::{coverage, csrf, deliverables, experiments, gates, layout::Failure, runs, session, tasks, trials, weekly};
 use crate::app::{App, Error, Fault};
 
 const POLICY: &str =
@@ -42,6 +42,7 @@ pub fn router(app: App) -> Router {
         .route("/ui/experiments", get(experiments::list))
         .route("/ui/experiments/{id}", get(experiments::page))
         .route("/ui/experiments/{id}/download", get(experiments::download))
+        .route("/ui/runs", get(runs::page))
         .route("/ui/tasks", get(tasks::list))
         .route("/ui/task", get(tasks::page))
         .route("/ui/trials", get(trials::list))

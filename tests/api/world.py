@@ -66,9 +66,14 @@ def populate(server, listener):
     replay = post("reviewer", f"trials/{trial}/replays")["id"]
     sleeper = {"task": "demo/add", "files": {"solution.py": "import time\ntime.sleep(1800)"}}
     running = server.call("agent", "POST", "/v1/trials", json=sleeper)["id"]
+    post("agent", "runs", {"name": "run"})
+    slow = 'id = "slow"\nverifier = "command"\ncommand.run = "sleep 1800"\nsandbox.timeout_seconds = 3600'
+    sealing = server.call("author", "POST", "/v1/tasks", content=packed({"task.toml": slow, "reference/a": ""}))["seal"]
 
     # The first prefix that fits a route is used.
     paths = {
+        "/v1/seals/{seal}/cancel": [{"seal": sealing}, {"seal": seal}],
+        "/v1/runs/": [{"id": "run", "other": "run"}],
         "/v1/seals/": [{"seal": seal}],
         "/v1/tasks/{id}/revocations": [{"id": "spare"}],
         "/v1/tasks/{id}/audits/": [{"id": "demo%2Fadd", "audit": audit}],
@@ -102,6 +107,8 @@ def populate(server, listener):
         "/v1/experiments": {**PLAN, "id": "more"},
         "/v1/experiments/{id}/amendments": {"reason": "More.", "changes": {"attempts": 2}},
         "/v1/experiments/{id}/decisions": {"choice": "keep", "reason": "Good."},
+        "/v1/runs": {"name": "next"},
+        "/v1/runs/{id}/regrades": {"trials": [trial]},
         "/v1/gates": {**GATE, "id": "next", "held_out": ["unused"]},
         "/v1/gates/{id}/generations": GENERATION,
         "/v1/principals": {"name": "bot", "roles": ["agent"]},

@@ -22,9 +22,9 @@ cases.run(job.Job(os.getcwd(), json.loads(sys.argv[1]), 1))
 """
 
 
-def steps(folder, source, cases, function=None, prelude=""):
+def steps(folder, source, cases, function=None, prelude="", group_seconds=None):
     (folder / "m.py").write_text(source)
-    cases = [{"argv": [sys.executable, "m.py"], "input": "", "seconds": None, **case} for case in cases]
+    cases = [{"argv": [sys.executable, "m.py"], "input": "", "seconds": None, "group": None, **case} for case in cases]
     params = {
         "nonce": "n",
         "cpus": 1,
@@ -33,6 +33,7 @@ def steps(folder, source, cases, function=None, prelude=""):
         "function": function,
         "cases": cases,
         "output_limit": 1 << 20,
+        "group_seconds": group_seconds,
     }
     runner = Path(__file__).resolve().parents[2] / "sandbox-images" / "runner"
     output = subprocess.check_output(
@@ -74,3 +75,27 @@ def test_a_time_out_in_doubt_is_reported_as_disturbed_and_ends_the_run(tmp_path)
     for doubtful, end in [(False, "timeout"), (True, "disturbed")]:
         prelude = f"clock.Clock.is_doubtful = lambda _: {doubtful}"
         assert steps(tmp_path, "import time; time.sleep(50)", [{"seconds": 0.05}] * 2, prelude=prelude) == [(end, "")]
+
+
+def test_each_group_has_its_own_process_and_a_time_out_ends_only_that(tmp_path):
+    source = (
+        "import time\ncalls = []\ndef f(seconds):\n    time.sleep(seconds)\n    calls.append(1)\n    return len(calls)"
+    )
+    quick, slow = {"input": "[[0], {}]\n"}, {"input": "[[50], {}]\n", "seconds": 0.05}
+    cases = [{**case, "group": group} for group, case in [(0, quick), (0, slow), (0, quick), (1, quick), (1, quick)]]
+    found = steps(tmp_path, source, cases, ["m.py", "f"], "clock.Clock.is_doubtful = lambda _: False")
+    assert [data.strip() or end for end, data in found] == ['{"value":1}', "timeout", '{"value":1}', '{"value":2}']
+
+
+def test_a_groups_time_covers_its_import_and_all_its_cases(tmp_path):
+    # Time passes only when the submission says so, whatever the host's speed.
+    source = "def f():\n    with open('time', 'a') as file:\n        file.write('s')\nopen('time', 'w').close()\nf()"
+    prelude = """
+start = clock.Clock.__init__
+clock.Clock.__init__ = lambda *args: (open("time", "w").close(), start(*args))[1]
+clock.Clock.elapsed = lambda _: os.path.getsize("time")
+clock.Clock.is_doubtful = lambda _: False
+"""
+    cases = [{"input": "[[], {}]\n", "group": group, "seconds": 1.5} for group in (0, 0, 0, 0, 1)]
+    for seconds, ends in [(3.5, ["replied", "replied", "timeout", "replied"]), (0.5, ["timeout", "timeout"])]:
+        assert [end for end, _ in steps(tmp_path, source, cases, ["m.py", "f"], prelude, seconds)] == ends

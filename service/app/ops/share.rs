@@ -216,3 +216,33 @@ impl Drop for Holdings {
         account.unsent_bytes.fetch_sub(state.unsent_bytes, Relaxed);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+    use futures_util::FutureExt;
+
+    use super::*;
+    use crate::app::ops::settings::Settings;
+
+    #[derive(Parser)]
+    struct Flags {
+        #[command(flatten)]
+        settings: Settings,
+    }
+
+    #[tokio::test]
+    async fn a_principal_holds_one_large_body_at_a_time_and_others_go_on() {
+        let traffic = Arc::new(Traffic::new(&Flags::parse_from([""]).settings.clients));
+        let (own, other) = (Arc::<Account>::default(), Arc::<Account>::default());
+        let [first, second, anothers] = [&own, &own, &other].map(|account| {
+            let share = Share::new(&traffic);
+            share.0.account.get_or_init(|| account.clone());
+            share
+        });
+        let may_begin = |share: &Share| share.begin_transfer().now_or_never().is_some();
+        assert_eq!([&first, &second, &anothers].map(may_begin), [true, false, true]);
+        first.body_is_stored();
+        assert!(may_begin(&second));
+    }
+}

@@ -1,6 +1,7 @@
 //! Sealing, reading and revoking tasks.
 
 pub(super) mod audits;
+mod seals;
 pub(super) mod workspaces;
 
 use std::io::{Read, Seek};

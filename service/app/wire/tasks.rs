@@ -33,6 +33,27 @@ pub struct SealView {
     pub required: Option<i32>,
 }
 
+/// A request to seal, as a list shows it.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct SealSummary {
+    #[schema(value_type = Uuid)]
+    pub seal: SealId,
+    /// The task's id; `null` when `task.toml` could not be read.
+    pub id: Option<String>,
+    pub version: Option<i32>,
+    pub state: SealState,
+    pub progress: Option<String>,
+    pub author: String,
+    pub created_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct SealFilter {
+    #[param(inline)]
+    pub state: Option<SealState>,
+}
+
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct WhichVersion {

@@ -6,6 +6,8 @@ mod coverage;
 mod experiments;
 mod gates;
 mod repos;
+mod runs;
+mod seals;
 mod transport;
 mod verifying;
 mod weekly;

@@ -13,18 +13,20 @@ use serde::Serialize;
 
 use crate::{
     cli::{
+        client::Client,
         context::Context,
         task::sealing::{self, Candidate, Jobs, Maker},
         terminal::{
             exit::{Exit, refusal},
             input,
-            output::{Fields, count},
+            output::{Fields, count, note},
         },
     },
     domain::{
         error::{InvalidInput, invalid},
         task::{MANIFEST, manifest::Manifest, proof},
         tree::Tree,
+        verdict::SealState,
     },
     formats::folder,
 };
@@ -37,6 +39,8 @@ pub struct Item {
     source: String,
     make: Maker,
     may_exclude: bool,
+    /// A label and its value, by which a sealed version is known to be this task.
+    mark: Option<(&'static str, String)>,
 }
 
 impl Item {
@@ -46,12 +50,17 @@ impl Item {
         source: String,
         make: impl Fn() -> Result<Tree, InvalidInput> + Send + Sync + 'static,
     ) -> Self {
-        Self { id, source, make: Arc::new(make), may_exclude: false }
+        Self { id, source, make: Arc::new(make), may_exclude: false, mark: None }
     }
 
     /// For a source whose right answers need not pass its optional tests. Only sealing can tell which those are.
     pub fn excluding_what_the_reference_fails(self) -> Self {
         Self { may_exclude: true, ..self }
+    }
+
+    /// For a task that is costly to make, or is not made the same twice.
+    pub fn unless_sealed_with(self, mark: Option<(&'static str, String)>) -> Self {
+        Self { mark, ..self }
     }
 
     fn candidate(&self, excluded: &[String]) -> Candidate {
@@ -97,7 +106,9 @@ impl Destination {
         if let Some(dir) = &self.out {
             return tokio::task::block_in_place(|| write_all(dir, items, context));
         }
-        let (client, candidates) = (&context.client()?, items.iter().map(|item| item.candidate(&[])).collect());
+        let client = &context.client()?;
+        let items = not_yet_sealed(client, items).await?;
+        let candidates = items.iter().map(|item| item.candidate(&[])).collect();
         let mut results = sealing::seal_all(client, candidates, self.jobs).await?;
         for (item, result) in items.iter().zip(&mut results).filter(|(item, _)| item.may_exclude) {
             if let Some(excluded) = proof::suggested_exclusions(&result.problems) {
@@ -120,6 +131,23 @@ impl Destination {
         items.retain(|item| self.only.is_empty() || self.only.iter().any(|glob| matches(glob, item)));
         Ok(items)
     }
+}
+
+async fn not_yet_sealed(client: &Client, mut items: Vec<Item>) -> Result<Vec<Item>> {
+    if items.iter().all(|item| item.mark.is_none()) {
+        return Ok(items);
+    }
+    let sealed = client.tasks().await?.into_iter().filter(|task| task.state == SealState::Sealed);
+    let labels: HashMap<_, _> = sealed.filter_map(|task| Some((task.id, task.labels?))).collect();
+    let is_sealed = |item: &mut Item| {
+        let found = item.id.as_ref().and_then(|id| labels.get(id));
+        found.zip(item.mark.as_ref()).is_some_and(|(found, (name, value))| found.get(*name) == Some(value))
+    };
+    match items.extract_if(.., is_sealed).count() {
+        0 => {}
+        kept => note(format!("Kept {} sealed from the same rows.", count(kept, "task"))),
+    }
+    Ok(items)
 }
 
 fn excluding(mut task: Tree, ids: &[String]) -> Tree {

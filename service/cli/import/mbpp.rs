@@ -2,12 +2,9 @@
 
 use anyhow::Result;
 
-use super::{Args, destination::Item};
+use super::{Args, destination::Item, original_rows};
 use crate::{
-    cli::{
-        context::Context,
-        terminal::{exit::Exit, input},
-    },
+    cli::{context::Context, terminal::exit::Exit},
     formats::records::Row,
     importers::mbpp::{self, Problem},
 };
@@ -17,6 +14,6 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
         let id = mbpp::id(&row.value["task_id"]);
         Item::of_row(id, row.line, move || row.parse::<Problem>()?.task())
     };
-    let items = input::rows(&args.file)?.into_iter().map(item).collect();
+    let items = original_rows(&args.file)?.into_iter().map(item).collect();
     args.destination.deliver(items, context).await
 }

@@ -1,6 +1,7 @@
 //! `proctor import`. An importer only turns a file's rows into task folders; sealing and reporting are shared.
 
 mod destination;
+pub mod evalplus;
 pub mod exercism;
 pub mod harbor;
 pub mod humaneval;
@@ -8,18 +9,23 @@ pub mod ledger;
 pub mod mbpp;
 pub mod swebench;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use self::destination::{Destination, Item};
 use super::{
     context::Context,
-    terminal::{exit::Exit, input},
+    terminal::{
+        exit::{Exit, refusal},
+        input,
+        output::quoted,
+    },
 };
 use crate::{
     domain::{error::InvalidInput, task::manifest::Manifest, tree::Tree},
-    formats::records::Row,
+    formats::records::{self, Row},
+    importers::evalplus::has_plus_inputs,
 };
 
 #[derive(clap::Args)]
@@ -37,6 +43,26 @@ pub async fn run(args: Args, task: fn(&Row) -> Result<Tree, InvalidInput>, conte
         let id = made.or_else(|| Some(row.value["task_id"].as_str()?.to_owned()));
         Item::of_row(id, row.line, move || folder.clone())
     };
-    let items = input::rows(&args.file)?.into_iter().map(item).collect();
+    let items = original_rows(&args.file)?.into_iter().map(item).collect();
     args.destination.deliver(items, context).await
+}
+
+/// There is at least one.
+fn rows_with_text(file: &Path) -> Result<Vec<(Row, String)>> {
+    let rows = records::read_with_text(&input::bytes(file)?);
+    let rows = rows.and_then(|rows| if rows.is_empty() { Err("it holds no rows".into()) } else { Ok(rows) });
+    rows.map_err(|cause| refusal(format!("{}: {cause}", file.display())))
+}
+
+/// Refuses EvalPlus's files, since a score without their extra inputs would be taken for one with them.
+fn original_rows(file: &Path) -> Result<Vec<Row>> {
+    let rows = Vec::from_iter(rows_with_text(file)?.into_iter().map(|(row, _)| row));
+    if rows.iter().any(has_plus_inputs) {
+        let name = file.to_string_lossy();
+        return Err(refusal(format!(
+            "{name} has EvalPlus's extra inputs, which this importer would drop; run `proctor import evalplus {}`",
+            quoted(&name)
+        )));
+    }
+    Ok(rows)
 }

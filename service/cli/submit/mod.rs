@@ -1,6 +1,6 @@
 //! `proctor submit`.
 
-mod bulk;
+pub mod bulk;
 mod edits;
 mod predictions;
 mod samples;
@@ -17,7 +17,6 @@ use serde_json::{Map, Value};
 
 use super::{
     context::Context,
-    task::sealing::Jobs,
     terminal::{
         exit::{Exit, refusal},
         input::{self, one_of},
@@ -35,7 +34,7 @@ pub use edits::file_edits;
 #[command(group(ArgGroup::new("work").args(["folder", "patch", "answer", "completion", "samples", "predictions"])))]
 pub struct Args {
     /// The task's id
-    #[arg(required_unless_present_any = ["samples", "predictions"])]
+    #[arg(required_unless_present_any = ["samples", "predictions"], conflicts_with = "run")]
     task: Option<String>,
     /// A checkout, or any copy of the whole workspace [default: the current folder, if it is a checkout]
     folder: Option<PathBuf>,
@@ -83,8 +82,8 @@ pub struct Args {
     #[arg(long, help_heading = "Experiments")]
     phase: Option<String>,
 
-    /// Grade rows of `task_id` and `completion` or `solution`, and print pass@k
-    #[arg(long, value_name = "FILE", help_heading = "Many samples")]
+    /// Grade rows of `task_id` and `completion` or `solution`, or EvalPlus's folder of samples, and print pass@k
+    #[arg(long, value_name = "FILE|DIR", help_heading = "Many samples")]
     #[arg(conflicts_with_all = ["task", "no_wait", "version", "deliverable"])]
     samples: Option<PathBuf>,
     /// The values of k
@@ -100,7 +99,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with = "task", help_heading = "Many samples")]
     results: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Many samples")]
-    jobs: Jobs,
+    bulk: bulk::Options,
 
     /// Grade SWE-bench predictions, and write that harness's reports
     #[arg(long, value_name = "FILE", help_heading = "SWE-bench")]
@@ -127,7 +126,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
         return samples::run(file, &args, &trial, context).await;
     }
     if let Some(file) = &args.predictions {
-        return predictions::run(file, &args.swebench, args.jobs.jobs.into(), &trial, context).await;
+        return predictions::run(file, &args.swebench, &args.bulk, &trial, context).await;
     }
     let client = context.client()?;
     if let Some(file) = &args.patch {

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context as _, Result};
 use serde::Serialize;
 
-use super::bulk::{grade_all, refuse_file};
+use super::bulk::{Options, grade_all, refuse_file};
 use crate::{
     app::wire::{NewTrial, TrialView},
     cli::{
@@ -44,7 +44,7 @@ pub struct Args {
     report_dir: Option<PathBuf>,
 }
 
-pub async fn run(file: &Path, args: &Args, jobs: usize, template: &NewTrial, context: &Context) -> Result<Exit> {
+pub async fn run(file: &Path, args: &Args, bulk: &Options, template: &NewTrial, context: &Context) -> Result<Exit> {
     let predictions = Prediction::all(&rows(file)?).map_err(|faults| refuse_file(file, faults))?;
     let dataset = args.dataset.as_deref().map(|dataset| instances(dataset, &predictions)).transpose()?;
     let (client, dataset) = (context.client()?, dataset.unwrap_or_default());
@@ -63,13 +63,19 @@ pub async fn run(file: &Path, args: &Args, jobs: usize, template: &NewTrial, con
         let (task, patch) = (one.instance_id.clone(), Some(one.patch().to_owned()));
         NewTrial { task, patch, labels: Some(labels), ..template.clone() }
     };
-    let graded = grade_all(&client, predictions.iter().map(trial), jobs, finding).await;
+    let run = bulk.start_run(&client, &files.summary.file_stem().unwrap_or_default().to_string_lossy()).await?;
+    // A batch leaves out each test's result.
+    let with_tests = async |trial: TrialView| match trial.verdict.as_ref().is_some_and(|it| !it.counts_withheld) {
+        true => client.trial(trial.id).await.map(finding),
+        false => Ok(finding(trial)),
+    };
+    let graded = grade_all(&client, &run, predictions.iter().map(trial).collect(), bulk, with_tests).await;
     let findings: Vec<_> = predictions
         .into_iter()
         .zip(graded.into_iter().map(|one| one.unwrap_or_else(|error| Finding::Not(format!("{error:#}")))))
         .collect();
     let summary = Summary::of(&findings, dataset.keys());
-    context.out.result(&summary, || describe(&summary, &files.summary))?;
+    context.out.result(&summary, || describe(&summary, &run, &files.summary))?;
 
     write_json(&files.summary, &summary)?;
     for (prediction, finding) in &findings {
@@ -153,7 +159,7 @@ fn write(path: &Path, text: &str) -> Result<()> {
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 
-fn describe(run: &Summary, file: &Path) -> String {
+fn describe(run: &Summary, name: &str, file: &Path) -> String {
     let errors = run.error_ids.iter().map(|id| format!("{id}: {}", run.failure_reasons[id]));
     Fields::default()
         .add("resolved", run.resolved_instances)
@@ -162,6 +168,7 @@ fn describe(run: &Summary, file: &Path) -> String {
         .add("incomplete", run.incomplete_ids.len())
         .add("errors", run.error_instances)
         .each("error", errors.take(ERRORS_SHOWN))
+        .add("run", name)
         .add("summary", file.display())
         .under(&format!(
             "{} for {}",

@@ -12,10 +12,10 @@ use anyhow::{Context as _, Result};
 
 use super::{
     Args, bulk,
-    tally::{Graded, Tally},
+    tally::{Graded, Suites, Tally},
 };
 use crate::{
-    app::wire::{NewTrial, TaskView},
+    app::wire::{NewTrial, TaskView, TrialView},
     cli::{
         client::Client,
         context::Context,
@@ -25,16 +25,24 @@ use crate::{
             output::{count, note},
         },
     },
-    domain::{submission::FileEdit, text::nearest, verdict::SealState},
-    formats::records::Row,
-    importers::humaneval::{
-        self,
-        evalplus::{Code, Sample},
+    domain::{
+        submission::FileEdit,
+        task::manifest::{Feedback, Verifier},
+        text::nearest,
+        verdict::SealState,
+    },
+    formats::{folder, records::Row},
+    importers::{
+        evalplus::{
+            SUITES,
+            samples::{self, Code, Sample},
+        },
+        humaneval,
     },
 };
 
 pub async fn run(file: &Path, args: &Args, template: &NewTrial, context: &Context) -> Result<Exit> {
-    let rows = input::rows(file)?;
+    let rows = if file.is_dir() { rows_of_folder(file)? } else { input::rows(file)? };
     let client = context.client()?;
     let tasks = client.tasks().await?;
     let samples = checked(file, &rows, &tasks)?;
@@ -42,14 +50,28 @@ pub async fn run(file: &Path, args: &Args, template: &NewTrial, context: &Contex
     note_unsampled(&samples, &tasks);
     note_doubled(&rows);
 
-    let graded = grade_all(&client, &samples, &tasks, template, args.jobs.jobs.into()).await;
+    let run = args.bulk.start_run(&client, &stem(file)).await?;
+    let mut graded = grade_all(&client, &run, &samples, &tasks, template, &args.bulk).await;
+    Graded::settle_suites(&mut graded);
     let each = rows.iter().zip(&samples).zip(&graded);
-    let tally = Tally::of(each.map(|((row, sample), graded)| (row.line, sample.task_id.as_str(), graded)), &args.k);
+    let tally =
+        Tally::of(run, each.map(|((row, sample), graded)| (row.line, sample.task_id.as_str(), graded)), &args.k);
     context.out.result(&tally, || tally.describe())?;
     if let (Some(results), Some(path)) = (results, &args.results) {
         write_results(results, &rows, &graded).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(if tally.errors == 0 { Exit::Success } else { Exit::Error })
+}
+
+fn rows_of_folder(dir: &Path) -> Result<Vec<Row>> {
+    let files = folder::read(dir, input::LIMIT).map_err(refusal)?;
+    samples::rows_of_folder(&files).map_err(|cause| refusal(format!("{}: {cause}", dir.display())))
+}
+
+/// A model's name may have dots of its own, so only known endings go.
+fn stem(file: &Path) -> String {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    [".gz", ".jsonl", ".json"].into_iter().fold(&*name, |name, ending| name.trim_end_matches(ending)).to_owned()
 }
 
 /// Every row as a sample, or a refusal that names the bad ones.
@@ -62,8 +84,9 @@ fn checked(file: &Path, rows: &[Row], tasks: &[TaskView]) -> Result<Vec<Sample>>
             Ok(sample) => {
                 if seen.insert(sample.task_id.clone()) {
                     let fault = unfit(&sample.task_id, &tasks);
-                    faults
-                        .extend(fault.map(|fault| format!("line {}: the task {:?} {fault}", row.line, sample.task_id)));
+                    let path = row.value["file"].as_str().filter(|_| file.is_dir());
+                    let place = path.map_or_else(|| format!("line {}", row.line), str::to_owned);
+                    faults.extend(fault.map(|fault| format!("{place}: the task {:?} {fault}", sample.task_id)));
                 }
                 samples.push(sample);
             }
@@ -100,11 +123,11 @@ fn note_unsampled(samples: &[Sample], tasks: &[TaskView]) {
     }
 }
 
-/// EvalPlus would grade the other field.
+/// human-eval would grade the other field, and its files may carry a right answer as `solution`.
 fn note_doubled(rows: &[Row]) {
     let has_both = |row: &&Row| row.value["solution"].is_string() && row.value["completion"].is_string();
     if let Some(Row { line, .. }) = rows.iter().find(has_both) {
-        note(format!("Where a row has both `solution` and `completion`, as on line {line}, `completion` is graded."));
+        note(format!("Where a row has both `solution` and `completion`, as on line {line}, `solution` is graded."));
     }
 }
 
@@ -120,10 +143,11 @@ fn open_results(path: &Path, samples: &Path) -> Result<File> {
 
 async fn grade_all(
     client: &Client,
+    run: &str,
     samples: &[Sample],
     tasks: &[TaskView],
     template: &NewTrial,
-    jobs: usize,
+    options: &bulk::Options,
 ) -> Vec<Graded> {
     let appended: HashMap<&str, &str> = tasks
         .iter()
@@ -140,7 +164,17 @@ async fn grade_all(
         }
         trial
     };
-    let graded = bulk::grade_all(client, samples.iter().map(trial), jobs, Graded::from).await;
+    let shows_cases = |task: &&TaskView| task.verifier == Verifier::Cases && task.feedback >= Feedback::Tests;
+    let may_have_suites: HashSet<&str> = tasks.iter().filter(shows_cases).map(|task| task.id.as_str()).collect();
+    // Only the whole trial names its tests.
+    let keep = async |trial: TrialView| {
+        let is_pair = trial.verdict.as_ref().is_some_and(|verdict| verdict.required as usize <= SUITES.len());
+        match is_pair && may_have_suites.contains(trial.task.as_str()) {
+            true => client.trial(trial.id).await.map(Graded::with_suites),
+            false => Ok(Graded::from(trial)),
+        }
+    };
+    let graded = bulk::grade_all(client, run, samples.iter().map(trial).collect(), options, keep).await;
     graded.into_iter().map(|graded| graded.unwrap_or_else(|error| Graded::Not(format!("{error:#}")))).collect()
 }
 
@@ -155,7 +189,12 @@ fn write_results(file: File, rows: &[Row], graded: &[Graded]) -> Result<()> {
             Graded::HeldOut => (None, "held out".to_owned()),
             Graded::Not(cause) => (None, format!("error: {cause}")),
         };
-        let line = humaneval::with_result(row.value.as_object().cloned().unwrap_or_default(), passed, &result);
+        let mut fields = row.value.as_object().cloned().unwrap_or_default();
+        if let Graded::Verdict { suites: Suites::Passed(suites), .. } = graded {
+            let status = |has_passed: bool| passed.map(|_| if has_passed { "pass" } else { "fail" }).into();
+            fields.extend(SUITES.iter().zip(suites).map(|(name, it)| (format!("{name}_status"), status(*it))));
+        }
+        let line = humaneval::with_result(fields, passed, &result);
         file.write_all(line.as_bytes())?;
     }
     Ok(file.flush()?)

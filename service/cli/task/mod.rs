@@ -10,4 +10,5 @@ pub mod project;
 pub mod revoke;
 pub mod seal;
 pub(super) mod sealing;
+pub mod seals;
 pub mod show;

@@ -1,5 +1,6 @@
 //! What an agent sends.
 
+pub mod completion;
 mod environments;
 pub mod patch;
 pub mod record;

@@ -4,6 +4,7 @@ use super::{Task, manifest::OutOfScope, scope::Access};
 use crate::domain::{
     submission::{
         Edit, Environments, Rejection, Unpacked,
+        completion::appended,
         patch::{self, PatchError},
     },
     text::some_of,
@@ -108,7 +109,7 @@ fn completed(task: &Task, text: &[u8]) -> Changes {
     let change = target.and_then(|completion| {
         let path = TreePath::new(&completion.file).ok()?;
         let start = task.workspace.get(path.as_str()).filter(|_| completion.append).map(|file| &file.content()[..]);
-        Some((path, Some(File::regular([start.unwrap_or_default(), text].concat()))))
+        Some((path, Some(File::regular(start.map_or_else(|| text.to_vec(), |start| appended(start, text))))))
     });
     change.into_iter().collect()
 }

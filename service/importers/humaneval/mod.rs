@@ -1,7 +1,5 @@
 //! HumanEval's problems, samples and results, as the human-eval package reads and writes them.
 
-pub mod evalplus;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -26,9 +24,7 @@ impl Problem {
     /// The task's folder. A completion is appended to the prompt, as human-eval does.
     pub fn task(&self) -> Result<Tree, InvalidInput> {
         let Self { task_id, prompt, entry_point, canonical_solution, test } = self;
-        if !entry_point.chars().all(is_name_part) || entry_point.chars().next().is_none_or(char::is_numeric) {
-            return Err(invalid!("{task_id}: `entry_point` {:?} is not a Python name", clip(entry_point, 100)));
-        }
+        require_python_name(task_id, entry_point)?;
         if !test.lines().any(|line| defines(line, "check")) {
             return Err(invalid!("{task_id}: `test` does not define check(candidate)"));
         }
@@ -63,6 +59,13 @@ impl Problem {
         let decorators = lines[..entry].iter().rev().take_while(|line| line.starts_with('@')).count();
         lines[..entry - decorators].concat()
     }
+}
+
+pub(super) fn require_python_name(task_id: &str, entry_point: &str) -> Result<(), InvalidInput> {
+    if !entry_point.chars().all(is_name_part) || entry_point.chars().next().is_none_or(char::is_numeric) {
+        return Err(invalid!("{task_id}: `entry_point` {:?} is not a Python name", clip(entry_point, 100)));
+    }
+    Ok(())
 }
 
 fn is_name_part(letter: char) -> bool {

@@ -1,6 +1,8 @@
 //! Requests to seal a task.
 
-use sqlx::types::Json;
+use chrono::{DateTime, Utc};
+use sqlx::{AssertSqlSafe, types::Json};
+use uuid::Uuid;
 
 use crate::{
     domain::{
@@ -27,6 +29,17 @@ pub struct Seal {
     pub notes: Vec<String>,
     pub isolation: Option<Isolation>,
     pub required: Option<i32>,
+}
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct ListedSeal {
+    pub id: SealId,
+    pub author: String,
+    pub task: Option<String>,
+    pub state: SealState,
+    pub progress: Option<String>,
+    pub version: Option<i32>,
+    pub created_at: DateTime<Utc>,
 }
 
 pub enum SealResult {
@@ -90,6 +103,32 @@ impl Store {
         .bind(id)
         .fetch_optional(&self.pool)
         .await
+    }
+
+    /// The newest first.
+    pub async fn seals(&self, state: Option<SealState>, before: Option<SealId>, limit: i64) -> Result<Vec<ListedSeal>> {
+        const LISTED: &str = "id, author, task, state, progress, version, created_at";
+        let sql = match state {
+            Some(_) => format!("SELECT {LISTED} FROM seals WHERE state = $1 AND id < $2 ORDER BY id DESC LIMIT $3"),
+            None => format!("SELECT {LISTED} FROM seals WHERE $1::text IS NULL AND id < $2 ORDER BY id DESC LIMIT $3"),
+        };
+        let query = sqlx::query_as(AssertSqlSafe(sql)).bind(state).bind(before.map_or(Uuid::max(), Uuid::from));
+        query.bind(limit).fetch_all(&self.pool).await
+    }
+
+    /// Ends a seal as refused, which fences out its worker. False if it has already ended.
+    pub async fn cancel_seal(&self, id: SealId, why: String) -> Result<bool> {
+        let result = SealResult::refused(why);
+        loop {
+            let job = sqlx::query_as::<_, Lease>("SELECT * FROM jobs WHERE id = $1 AND kind = $2");
+            let Some(job) = job.bind(id).bind(JobKind::Seal).fetch_optional(&self.pool).await? else {
+                return Ok(false);
+            };
+            // It fails if a worker has claimed the job since.
+            if self.finish_seal(&job, &result).await? {
+                return Ok(true);
+            }
+        }
     }
 
     pub async fn report_progress(&self, seal: SealId, step: &str) -> Result<()> {

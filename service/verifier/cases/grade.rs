@@ -1,5 +1,7 @@
 //! Comparing what came back with what each case expects.
 
+use std::{collections::HashSet, iter::zip};
+
 use super::{
     datum::Datum,
     rows::{self, CASES_FILE, Case, Expected, MAX_OUTPUT_BYTES},
@@ -32,20 +34,28 @@ pub fn read(reading: Reading) -> Results {
     let result = |status, message| TestResult { status, files: vec![CASES_FILE.to_owned()], message };
     let (sent, left_out): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.chosen);
     for case in left_out {
-        results.record(case.id.clone(), result(Status::Skipped, None));
+        results.record(case.test().to_owned(), result(Status::Skipped, None));
     }
+    let mut has_passed = vec![false; sent.len()];
     for observed in outputs::read(reading.output, reading.nonce) {
         let Observed::Step { index, end, status, data } = observed else { continue };
         let Some(case) = sent.get(index) else { continue };
         let Err((fault, message)) = check(case, end, status, &data) else {
-            results.record(case.id.clone(), result(Status::Passed, None));
+            has_passed[index] = true;
             continue;
         };
-        if fault.is_some() && results.fault.is_none() {
+        let named = format!("case {}: {message}", case.id);
+        if fault.is_some() && (results.fault.is_none() || fault == Some(Reason::Infrastructure)) {
             results.fault = fault;
-            results.notes.push(format!("case {}: {message}", case.id));
+            results.notes.push(named.clone());
         }
-        results.record(case.id.clone(), result(Status::Failed, Some(message)));
+        let message = if case.group.is_some() { named } else { message };
+        results.record(case.test().to_owned(), result(Status::Failed, Some(message)));
+    }
+    // A group with a case that never ran has not passed.
+    let unfinished = HashSet::<&str>::from_iter(zip(&sent, has_passed).filter(|(_, it)| !it).map(|(it, _)| it.test()));
+    for case in sent.iter().filter(|case| !unfinished.contains(case.test())) {
+        results.record(case.test().to_owned(), result(Status::Passed, None));
     }
     results
 }
@@ -53,6 +63,9 @@ pub fn read(reading: Reading) -> Results {
 fn check(case: &Case, end: End, status: i32, data: &[u8]) -> Result<(), Miss> {
     match (end, &case.expected) {
         (End::Disturbed, _) => Err((Some(Reason::Infrastructure), "the host was too busy to time it".into())),
+        (End::Timeout, _) if case.group.is_some() => {
+            Err((Some(Reason::Timeout), "its own time or its group's ran out".into()))
+        }
         (End::Timeout, _) => {
             Err((Some(Reason::Timeout), format!("it took over {} s", case.timeout_seconds.unwrap_or_default())))
         }
@@ -86,6 +99,7 @@ fn check_text(case: &Case, expected: &str, data: &[u8]) -> Result<(), Miss> {
 fn check_reply(case: &Case, data: &[u8]) -> Result<(), Miss> {
     let expected = match &case.expected {
         Expected::Returns(value) => value.to_string(),
+        Expected::AnyOf(conditions) => Vec::from_iter(conditions.iter().map(ToString::to_string)).join(" or "),
         Expected::Raises(name) => format!("{name} to be raised"),
         Expected::Prints { .. } => return Err(wrong("a program cannot reply")),
     };
@@ -97,6 +111,7 @@ fn check_reply(case: &Case, data: &[u8]) -> Result<(), Miss> {
     let reply = Datum::parse(&String::from_utf8_lossy(data)).map_err(|cause| miss(&format!("bad data: {cause}")))?;
     match (&case.expected, reply.get("value"), reply.get("raised")) {
         (Expected::Returns(expected), Some(given), _) if case.matching.accepts(expected, given) => Ok(()),
+        (Expected::AnyOf(any), Some(given), _) if any.iter().any(|it| it.holds(given, case.matching)) => Ok(()),
         (Expected::Raises(name), None, Some(Datum::List(kinds))) if kinds.contains(&Datum::Text(name.clone())) => {
             Ok(())
         }

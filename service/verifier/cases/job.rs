@@ -1,5 +1,7 @@
 //! What enters the container: the submission, each case's input, and the hidden files that the task asks for.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
 use super::{
@@ -24,6 +26,7 @@ struct Params<'a> {
     function: Option<(String, String)>,
     cases: Vec<Input<'a>>,
     output_limit: usize,
+    group_seconds: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -31,22 +34,31 @@ struct Input<'a> {
     argv: Option<Vec<String>>,
     input: &'a str,
     seconds: Option<f64>,
+    /// A number, since a group's name may say what is expected.
+    group: Option<usize>,
 }
 
 pub fn job(plan: &Plan) -> Job {
     let task = plan.task;
     // Sealing has read the rows. If they could not be read now, no case would run and none would pass.
     let (section, cases) = &rows::of(task).unwrap_or_default();
+    let mut groups = HashMap::new();
+    let mut number = |name| {
+        let next = groups.len();
+        *groups.entry(name).or_insert(next)
+    };
     let inputs = cases.iter().filter(|case| case.chosen).map(|case| Input {
         argv: section.command.as_ref().map(|command| command.argv(&case.args)),
         input: &case.input,
         seconds: case.timeout_seconds,
+        group: case.group.as_ref().map(&mut number),
     });
     let params = Params {
         build: section.build.as_ref().map(|build| build.argv(&[])),
         function: function(task, section),
         cases: inputs.collect(),
         output_limit: MAX_OUTPUT_BYTES,
+        group_seconds: section.group_timeout_seconds,
     };
     let (mut tree, mut entering, withheld) =
         (task.without_hidden(plan.submitted.clone()), task.hidden.clone(), withheld(task, section));

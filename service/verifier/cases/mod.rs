@@ -1,5 +1,6 @@
 //! The `cases` verifier: inputs go into the container, outputs come back, and the service compares.
 
+mod condition;
 pub(super) mod datum;
 mod grade;
 mod job;

@@ -1,8 +1,8 @@
 //! `hidden/cases.jsonl`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{datum::Datum, section::CasesSection};
+use super::{condition::Condition, datum::Datum, section::CasesSection};
 use crate::domain::{
     error::{InvalidInput, invalid},
     task::Task,
@@ -30,6 +30,7 @@ const FUNCTION_KEYS: &[&[&str]] = &[ARGS, RESULT, &["kwargs", "raises"]];
 #[derive(Debug)]
 pub struct Case {
     pub id: String,
+    pub group: Option<String>,
     /// A program's arguments.
     pub args: Vec<String>,
     /// A program's standard input, or a function's `[args, kwargs]` as a line of JSON.
@@ -41,10 +42,18 @@ pub struct Case {
     pub chosen: bool,
 }
 
+impl Case {
+    /// The test that it is, or is part of.
+    pub fn test(&self) -> &str {
+        self.group.as_ref().unwrap_or(&self.id)
+    }
+}
+
 #[derive(Debug)]
 pub enum Expected {
     Prints { text: Option<String>, status: i32 },
     Returns(Datum),
+    AnyOf(Vec<Condition>),
     Raises(String),
 }
 
@@ -53,12 +62,15 @@ pub fn of(task: &Task) -> Result<(CasesSection, Vec<Case>), InvalidInput> {
     let section = CasesSection::of(manifest)?;
     Matcher::new(section.matching, section.tolerance)
         .and(time_limit(section.timeout_seconds))
+        .and(time_limit(section.group_timeout_seconds))
         .map_err(|cause| invalid!("task.toml: [cases]: {cause}"))?;
     let file = task.hidden.get(CASES_FILE).ok_or("hidden/cases.jsonl is missing: it holds one case a line")?;
     let mut cases = parse(file.content(), &section).map_err(|cause| invalid!("hidden/{CASES_FILE}: {cause}"))?;
     for case in &mut cases {
         let names = |name: &String| {
-            case.id.strip_prefix(name).is_some_and(|rest| matches!(rest.as_bytes(), [] | [b'[', ..] | [b':', b':', ..]))
+            case.test()
+                .strip_prefix(name)
+                .is_some_and(|rest| matches!(rest.as_bytes(), [] | [b'[', ..] | [b':', b':', ..]))
         };
         case.chosen =
             (manifest.require.is_empty() || manifest.require.iter().any(names)) && !manifest.exclude.iter().any(names);
@@ -68,12 +80,12 @@ pub fn of(task: &Task) -> Result<(CasesSection, Vec<Case>), InvalidInput> {
 
 fn parse(bytes: &[u8], section: &CasesSection) -> Result<Vec<Case>, InvalidInput> {
     let text = decode(bytes)?.replace("\r\n", "\n");
-    let (mut cases, mut lines_by_id) = (Vec::new(), BTreeMap::new());
+    let (mut cases, mut lines_by_id, mut seen_keys) = (Vec::new(), BTreeMap::new(), BTreeSet::new());
     // Files that were joined end to end have a byte order mark at each seam.
     let lines = text.split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim());
     for (number, line) in (1..).zip(lines).filter(|(_, line)| !line.is_empty()) {
         let row = Datum::parse(line).map_err(|cause| invalid!("it is not JSON: {cause}"));
-        let case = row.and_then(|row| case(&row, cases.len() + 1, section));
+        let case = row.and_then(|row| case(&row, cases.len() + 1, section, &mut seen_keys));
         let case = case.map_err(|cause| invalid!("line {number}: {cause}"))?;
         if let Some(earlier) = lines_by_id.insert(case.id.clone(), number) {
             return Err(invalid!("line {number}: its id, {:?}, is also that of line {earlier}", case.id));
@@ -83,21 +95,34 @@ fn parse(bytes: &[u8], section: &CasesSection) -> Result<Vec<Case>, InvalidInput
     if cases.is_empty() { Err("it has no cases".into()) } else { Ok(cases) }
 }
 
-fn case(row: &Datum, number: usize, section: &CasesSection) -> Result<Case, InvalidInput> {
+fn case(
+    row: &Datum,
+    number: usize,
+    section: &CasesSection,
+    seen_keys: &mut BTreeSet<String>,
+) -> Result<Case, InvalidInput> {
     let Datum::Map(fields) = row else { return Err("a case must be a JSON object".into()) };
-    check_keys(fields, section.function.is_some())?;
+    // Looking for a misspelling costs more than reading a row, and most rows repeat their keys.
+    if fields.iter().any(|(key, value)| *value != Datum::Null && !seen_keys.contains(key)) {
+        check_keys(fields, section.function.is_some())?;
+        seen_keys.extend(fields.iter().filter(|(_, value)| *value != Datum::Null).map(|(key, _)| key.clone()));
+    }
     let row = Row(fields);
     let (args, input, expected) = if section.function.is_some() { row.call()? } else { row.run()? };
     let id = row.text(&["id"])?.or(row.text(&["name"])?).unwrap_or_else(|| number.to_string());
     if !is_name(&id) {
         return Err("an id must be 1 to 200 characters, with no control characters or outer spaces".into());
     }
+    let group = section.group_by.as_deref().map(|key| {
+        row.text(&[key])?.filter(|name| is_name(name)).ok_or(format!("`{key}` must name its group, as `group_by` says"))
+    });
     let kind = row.text(&["match"])?.map(|kind| serde_json::from_value(kind.into())).transpose();
     let kind = kind.map_err(|_| "`match` must be exact, normalized, numeric or set")?;
     let tolerance = row.number(&["tolerance"])?;
     let inherited = section.matching.filter(|kind| tolerance.is_none() || kind.as_str() != "exact");
     Ok(Case {
         id,
+        group: group.transpose()?,
         args,
         input,
         expected,
@@ -188,12 +213,14 @@ impl Row<'_> {
             Some(kwargs @ Datum::Map(_)) => kwargs.to_string(),
             Some(_) => return Err("`kwargs` must be an object".into()),
         };
+        let accepted = self.given(&["accept"])?;
         let expected = match (self.any(RESULT)?, self.given(&["raises"])?) {
             (Some(result), None | Some(Datum::Bool(false))) => Expected::Returns(result.clone()),
             (None | Some(Datum::Null), Some(Datum::Bool(true))) => Expected::Raises("Exception".into()),
             (None | Some(Datum::Null), Some(Datum::Text(name))) => {
                 Expected::Raises(name.rsplit('.').next().unwrap_or_default().to_owned())
             }
+            (None, None) if accepted.is_some() => Expected::AnyOf(Condition::list(accepted.unwrap_or(&Datum::Null))?),
             _ => return Err("give either `result`, or `raises` with the name of an exception".into()),
         };
         Ok((Vec::new(), format!("[{args},{kwargs}]\n"), expected))

@@ -38,6 +38,8 @@ const ROUTES: &[(&str, &str, u16)] = &[
     ("GET /v1/reads", "admin reviewer", 200),
     ("POST /v1/tasks", "admin author", 200),
     ("GET /v1/seals/{seal}", "admin author", 200),
+    ("GET /v1/seals", "admin author", 200),
+    ("POST /v1/seals/{seal}/cancel", "admin author", 409),
     ("GET /v1/tasks", ALL, 200),
     ("GET /v1/tasks/{id}", ALL, 200),
     ("GET /v1/tasks/{id}/workspace", ALL, 200),
@@ -61,6 +63,11 @@ const ROUTES: &[(&str, &str, u16)] = &[
     ("GET /v1/trials/{id}/attestation", ALL, 200),
     ("POST /v1/trials/{id}/replays", "admin author reviewer", 200),
     ("GET /v1/trials/{id}/replays/{replay}", "admin author reviewer", 200),
+    ("POST /v1/runs", ALL, 201),
+    ("GET /v1/runs", ALL, 200),
+    ("GET /v1/runs/{id}/trials", ALL, 200),
+    ("GET /v1/runs/{id}/comparisons/{other}", ALL, 200),
+    ("POST /v1/runs/{id}/regrades", ALL, 200),
     ("POST /v1/gates", "admin author", 201),
     ("GET /v1/gates", ALL, 200),
     ("GET /v1/gates/{id}", ALL, 200),
@@ -106,6 +113,7 @@ async fn every_route_admits_its_roles_and_no_one_else() {
             Some("experiments") => &json!("author"),
             Some("reports") => &json!("2020-W10"),
             Some("gates") => &json!("author"),
+            Some("runs") => &json!("{key}"),
             Some("tokens") => &spare["id"],
             Some("trials") => &trial["id"],
             Some("seals") => &seal["seal"],
@@ -115,6 +123,7 @@ async fn every_route_admits_its_roles_and_no_one_else() {
             .iter()
             .fold(template.to_owned(), |path, hole| path.replace(hole, id.as_str().unwrap()));
         let path = path.replace("{replay}", replay["id"].as_str().unwrap()).replace("{number}", "1");
+        let path = path.replace("{other}", "{key}");
         let path = path.replace("{audit}", audit["id"].as_str().unwrap());
         for (role, client) in &callers {
             let reply = match *route {
@@ -123,6 +132,7 @@ async fn every_route_admits_its_roles_and_no_one_else() {
                 "POST /v1/trials/{id}/replays" => client.post(&replays, json!({})).await,
                 "POST /v1/tasks/{id}/audits" => client.post(audits, json!({})).await,
                 "POST /v1/deliverables" => client.post(&path, json!({"key": role, "agent": "agent"})).await,
+                "POST /v1/runs" => client.post(&path, json!({"name": role})).await,
                 "POST /v1/gates" => client.post(&path, gates::plan(role, json!({"release_seconds": 60}))).await,
                 "POST /v1/gates/{id}/generations" => client.post(&path, gates::generation(0, 0)).await,
                 "POST /v1/experiments" => {
@@ -153,6 +163,7 @@ fn body_for(route: &str) -> Option<Value> {
         "POST /v1/webhooks" => Some(json!({"url": "http://127.0.0.1:9/", "events": ["report.weekly"]})),
         "POST /v1/trials/batch" => Some(json!([quiz_right().to("quiz")])),
         "POST /v1/trials/wait" => Some(json!({"ids": []})),
+        "POST /v1/runs/{id}/regrades" => Some(json!({"trials": []})),
         "POST /v1/tasks/{id}/tokens" => Some(json!({})),
         "POST /v1/tokens" => Some(json!({"principal": "agent"})),
         "POST /v1/trials/{id}/annotations" => Some(json!({"comment": "noted"})),

@@ -7,6 +7,7 @@ pub mod list_support;
 pub mod lists;
 pub mod records;
 pub mod replay;
+mod runs;
 
 use std::collections::BTreeSet;
 

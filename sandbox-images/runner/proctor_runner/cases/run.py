@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
-from typing import Any, Iterator
+from typing import Any, Dict, Generator
 
 from ..job import Job
 from ..outputs import Outputs
 from ..process import Launcher, Process, Step, close_runner
+from ..supervisor.clock import Clock
 
+Case = Dict[str, Any]
 BUILD_OUTPUT_BYTES = 64 << 20
 # A new interpreter runs this, since a fork of this process would hold every case's input.
 _CALLER: str = __spec__.loader.get_source(f"{__package__}.caller")  # type: ignore[union-attr]
@@ -26,11 +29,19 @@ def run(job: Job) -> int:
         events.tools(python=sys.version.split()[0])
     if params["build"]:
         _build(params["build"], launcher, events)
-    steps = _calls(params, launcher, events) if params["function"] else _runs(params, launcher)
-    for index, step in enumerate(steps):
-        events.step(index, step)
-        if step.end in ("timeout", "disturbed"):
-            break
+    groups: dict[int | None, list[Case]] = {}
+    for index, case in enumerate(params["cases"]):
+        groups.setdefault(case["group"], []).append({**case, "index": index})
+    for cases in groups.values():
+        budget = Budget(launcher, params["group_seconds"])
+        steps = _calls(cases, params, budget, events) if params["function"] else _runs(cases, params, budget)
+        with contextlib.closing(steps):
+            for case, step in zip(cases, steps):
+                events.step(case["index"], step)
+                if step.end == "disturbed":
+                    events.finish()
+                if step.end == "timeout":
+                    break
     events.finish()
 
 
@@ -44,30 +55,61 @@ def _build(argv: list[str], launcher: Launcher, events: Outputs) -> None:
         events.finish()
 
 
-def _runs(params: dict[str, Any], launcher: Launcher) -> Iterator[Step]:
-    for case in params["cases"]:
-        yield launcher.run(case["argv"], case["input"].encode(), params["output_limit"], case["seconds"])
+class Budget:
+    """Times a group's steps. If the group has a limit they share its clock, since a new one costs more than a call."""
+
+    def __init__(self, launcher: Launcher, seconds: float | None) -> None:
+        self.launcher, self._seconds, self._clock = launcher, seconds, launcher.clock(seconds)
+
+    def limit(self, seconds: float | None) -> float | None:
+        """The time for a step that has `seconds` of its own."""
+        if self._clock is None or self._seconds is None:
+            return seconds
+        left = self._seconds - self._clock.elapsed()
+        return left if seconds is None else min(seconds, left)
+
+    def clock(self, seconds: float | None) -> Clock | None:
+        if self._clock is None or self._seconds is None:
+            return self.launcher.clock(seconds)
+        self._clock.limit = self._seconds
+        if seconds is not None:
+            self._clock.limit = min(self._clock.elapsed() + seconds, self._seconds)
+        return self._clock
 
 
-def _calls(params: dict[str, Any], launcher: Launcher, events: Outputs) -> Iterator[Step]:
-    caller, limit = None, params["output_limit"]
-    for case in params["cases"]:
-        caller = caller or _load(params["function"], limit, launcher, events)
-        step = caller.exchange(case["input"].encode(), limit, launcher.clock(case["seconds"]))
-        yield step
-        if step.end != "replied":
+def _runs(cases: list[Case], params: dict[str, Any], budget: Budget) -> Generator[Step, None, None]:
+    for case in cases:
+        yield budget.launcher.run(
+            case["argv"], case["input"].encode(), params["output_limit"], budget.limit(case["seconds"])
+        )
+
+
+def _calls(cases: list[Case], params: dict[str, Any], budget: Budget, events: Outputs) -> Generator[Step, None, None]:
+    caller, limit, function = None, params["output_limit"], params["function"]
+    try:
+        for case in cases:
+            if caller is None:
+                caller = Process([sys.executable, "-c", _CALLER, *function], budget.launcher.wakeup)
+                step = caller.exchange(b"", limit, budget.clock(None))
+                if step.end in ("timeout", "disturbed"):
+                    yield step
+                    return
+                _require_imported(step, function[0], events)
+            step = caller.exchange(case["input"].encode(), limit, budget.clock(case["seconds"]))
+            yield step
+            if step.end != "replied":
+                caller.close()
+                caller = None
+    finally:
+        if caller is not None:
             caller.close()
-            caller = None
 
 
-def _load(function: list[str], limit: int, launcher: Launcher, events: Outputs) -> Process:
-    """Starts a process that imports the function. Its first line is empty, or says why it could not."""
-    caller = Process([sys.executable, "-c", _CALLER, *function], launcher.wakeup)
-    step = caller.exchange(b"", limit, None)
+def _require_imported(step: Step, place: str, events: Outputs) -> None:
+    """A caller's first line is empty, or says why it could not import the function."""
     if step.end != "replied":
-        events.note(f"the process ended with status {step.status} while importing {function[0]}")
+        events.note(f"the process ended with status {step.status} while importing {place}")
         events.abandon()
     if step.data.strip():
         events.build_failed(step.data.decode(errors="replace").replace("\r", "\n"))
         events.finish()
-    return caller
