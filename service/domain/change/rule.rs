@@ -99,7 +99,7 @@ impl Comparison<'_> {
             old.files.first().map(|file| original_file(file)) == test.files.first().map(|file| original_file(file))
         });
         let was_unbuilt = !had_results && !self.base.unbuilt.is_empty() && self.text_at_base(id, test) == text;
-        !was_red && !(was_unbuilt && text.is_some())
+        !(was_red || (was_unbuilt && text.is_some()))
     }
 
     fn changed_expectations(&self) -> Vec<ChangedExpectation> {
