@@ -45,6 +45,7 @@ pub async fn add_base(
     Path((repo, commit)): Path<(String, String)>,
     upload: Body,
 ) -> Result<Json<BaseView>> {
+    caller.require_full_token()?;
     caller.require(&[Role::Ci, Role::Author])?;
     let upload = body::spool(upload, app.settings.task_limit().bytes).await?;
     app.add_base(&caller, &repo, &commit, upload).await.map(Json)

@@ -70,9 +70,16 @@ def populate(server, listener):
     slow = 'id = "slow"\nverifier = "command"\ncommand.run = "sleep 1800"\nsandbox.timeout_seconds = 3600'
     sealing = server.call("author", "POST", "/v1/tasks", content=packed({"task.toml": slow, "reference/a": ""}))["seal"]
 
+    tests, base = {"test_a.py": "def test_a(): pass"}, "1" * 40
+    enrolment = 'id = "repo:tiny"\nverifier = "pytest"\n[repository]'
+    folder = {"task.toml": enrolment, "workspace/test_a.py": tests["test_a.py"]}
+    server.call("author", "POST", "/v1/tasks?wait=600", content=packed(folder))
+    server.call("author", "PUT", f"/v1/repos/tiny/bases/{base}", content=packed(tests))
+
     # The first prefix that fits a route is used.
     paths = {
         "/v1/seals/{seal}/cancel": [{"seal": sealing}, {"seal": seal}],
+        "/v1/repos/": [{"repo": "tiny", "commit": base}],
         "/v1/runs/": [{"id": "run", "other": "run"}],
         "/v1/seals/": [{"seal": seal}],
         "/v1/tasks/{id}/revocations": [{"id": "spare"}],
@@ -93,6 +100,8 @@ def populate(server, listener):
     }
     bodies = {
         "/v1/tasks": packed({**QUIZ, "task.toml": 'id = "new"\nverifier = "answer"'}),
+        "/v1/repos/{repo}/bases/{commit}": packed(tests),
+        "/v1/checks": {"repo": "tiny", "base": base, "agent": "agent", "files": {}},
         "/v1/trials": ANSWER,
         "/v1/trials/batch": {"trials": [ANSWER, {"task": "missing", "patch": ""}]},
         "/v1/trials/wait": {"ids": [trial, *others]},

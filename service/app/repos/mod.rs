@@ -40,6 +40,7 @@ fn check_commit(field: &str, commit: &str) -> Result<()> {
 
 impl App {
     pub async fn repos(&self, caller: &Caller, paging: &Paging) -> Result<Page<RepoView>> {
+        caller.require_full_token()?;
         caller.require(&[Role::Ci, Role::Author, Role::Reviewer])?;
         let after = paging.position::<String>()?.unwrap_or_else(|| task_of(""));
         let mut rows = self.store.tasks(Some(&after), true, paging.rows()?).await?;
@@ -63,8 +64,9 @@ impl App {
     }
 
     pub async fn base(&self, caller: &Caller, repo: &str, commit: &str) -> Result<BaseView> {
+        let task = self.enrolment(caller, repo).await?.sealed.task;
         check_commit("commit", commit)?;
-        let found = self.store.repo_base(&self.enrolment(caller, repo).await?.sealed.task, commit).await?;
+        let found = self.store.repo_base(&task, commit).await?;
         let unknown = || Fault::NotFound.because(format!("nobody has sent {commit} as a base of {repo}")).at("commit");
         found.map(Into::into).ok_or_else(unknown)
     }

@@ -99,7 +99,7 @@ impl Store {
         let query = sqlx::query_scalar(
             "SELECT EXISTS (SELECT FROM trials t LEFT JOIN verdicts v ON v.trial = t.id
              WHERE t.change IS NOT NULL AND t.task = $1 AND t.change ->> 'base' = $2 AND t.change ->> 'agent' = $3
-                 AND v.outcome IS DISTINCT FROM 'error')",
+                 AND v.outcome IS DISTINCT FROM 'error' AND v.reason IS DISTINCT FROM 'empty_submission')",
         );
         query.bind(task).bind(base).bind(agent).fetch_one(&self.pool).await
     }

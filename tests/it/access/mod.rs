@@ -5,11 +5,13 @@ pub mod task_tokens;
 
 use std::{collections::BTreeSet, os::unix::fs::PermissionsExt};
 
+use proctor::domain::role::Role;
 use serde_json::{Value, json};
 
 use crate::{
+    checks::Repo,
     gates,
-    harness::{Server, fixtures::*},
+    harness::{Server, fixtures::*, tar_gz},
 };
 
 const ROLES: [&str; 4] = ["admin", "author", "reviewer", "agent"];
@@ -56,6 +58,11 @@ const ROUTES: &[(&str, &str, u16)] = &[
     ("POST /v1/deliverables", ALL, 201),
     ("GET /v1/deliverables", "admin reviewer", 200),
     ("GET /v1/deliverables/{key}", "admin reviewer", 200),
+    ("GET /v1/deliverables/{key}/change", "admin reviewer", 200),
+    ("GET /v1/repos", "admin author reviewer", 200),
+    ("PUT /v1/repos/{repo}/bases/{commit}", "admin author", 200),
+    ("GET /v1/repos/{repo}/bases/{commit}", ALL, 200),
+    ("POST /v1/checks", "admin author agent", 200),
     ("POST /v1/reviews", "admin reviewer", 201),
     ("POST /v1/deliverables/{key}/exclusions", "admin reviewer", 201),
     ("POST /v1/imports", "admin reviewer", 201),
@@ -102,6 +109,9 @@ async fn every_route_admits_its_roles_and_no_one_else() {
     let audits = "/v1/tasks/quiz/audits?wait=60";
     let audit = server.author().post(audits, json!({})).await.expect(200);
     gates::seal_slices(&server).await;
+    let repo = Repo::new("tiny", &[("test_a.py", "def test_a(): pass\n")]);
+    repo.enrol(&server, &[]).await;
+    let base = repo.git(&["rev-parse", "main"]);
     let spare = server.admin().post("/v1/tokens", json!({"principal": "agent"})).await.expect(201);
     let mut callers = Vec::from(ROLES.map(|role| (role, server.as_role(role))));
     callers.extend([("nobody", server.with_token(None)), ("nobody", server.with_token(Some("made-up")))]);
@@ -123,7 +133,7 @@ async fn every_route_admits_its_roles_and_no_one_else() {
             .iter()
             .fold(template.to_owned(), |path, hole| path.replace(hole, id.as_str().unwrap()));
         let path = path.replace("{replay}", replay["id"].as_str().unwrap()).replace("{number}", "1");
-        let path = path.replace("{other}", "{key}");
+        let path = path.replace("{other}", "{key}").replace("{repo}", "tiny").replace("{commit}", &base);
         let path = path.replace("{audit}", audit["id"].as_str().unwrap());
         for (role, client) in &callers {
             let reply = match *route {
@@ -132,6 +142,13 @@ async fn every_route_admits_its_roles_and_no_one_else() {
                 "POST /v1/trials/{id}/replays" => client.post(&replays, json!({})).await,
                 "POST /v1/tasks/{id}/audits" => client.post(audits, json!({})).await,
                 "POST /v1/deliverables" => client.post(&path, json!({"key": role, "agent": "agent"})).await,
+                "PUT /v1/repos/{repo}/bases/{commit}" => {
+                    client.put(&path, tar_gz([("test_a.py", "def test_a(): pass\n")])).await
+                }
+                "POST /v1/checks" => {
+                    let nothing = json!({"repo": "tiny", "base": base, "agent": "agent", "files": {}});
+                    client.post("/v1/checks?wait=60", nothing).await
+                }
                 "POST /v1/runs" => client.post(&path, json!({"name": role})).await,
                 "POST /v1/gates" => client.post(&path, gates::plan(role, json!({"release_seconds": 60}))).await,
                 "POST /v1/gates/{id}/generations" => client.post(&path, gates::generation(0, 0)).await,
@@ -187,7 +204,7 @@ async fn a_token_is_shown_once_stored_as_a_hash_and_dead_once_revoked() {
 
     let rows: Vec<String> =
         sqlx::query_scalar("SELECT t::text FROM tokens t").fetch_all(&mut server.sql().await).await.unwrap();
-    assert_eq!(rows.len(), ROLES.len() + 1);
+    assert_eq!(rows.len(), Role::ALL.len() + 1);
     for place in [rows.concat(), server.admin().get("/v1/tokens").await.text(), server.log()] {
         assert!(!place.contains(secret) && !place.contains(&hex::encode(secret)), "{place}");
     }

@@ -5,13 +5,14 @@ use serde_json::json;
 use crate::harness::{Client, Server, fixtures::*, outcome, untar};
 
 /// Every other route under `/v1` refuses a task token.
-const OPEN: [&str; 15] = [
+const OPEN: [&str; 16] = [
     "GET /v1/me",
     "GET /v1/keys",
     "GET /v1/tasks",
     "GET /v1/tasks/{id}",
     "GET /v1/tasks/{id}/workspace",
     "GET /v1/trials",
+    "POST /v1/checks",
     "POST /v1/trials",
     "POST /v1/trials/batch",
     "POST /v1/trials/wait",

@@ -33,6 +33,14 @@ async fn only_ci_or_an_author_names_a_base_and_vouches_for_a_change() {
     agent.get("/v1/tasks/repo:shop/workspace").await.expect_problem(403, "repository");
     assert_eq!((agent.list("/v1/tasks").await.len(), ci.list("/v1/repos").await.len()), (0, 1));
 
+    let for_one_task = agent.post("/v1/tasks/repo:shop/tokens", json!({})).await.expect(201);
+    let for_one_task = server.with_token(for_one_task["token"].as_str());
+    let base = repo.git(&["rev-parse", "main"]);
+    for (name, status) in [("shop", 200), ("other", 403)] {
+        let nothing = json!({"repo": name, "base": base, "agent": "agent", "files": {}});
+        assert_eq!(for_one_task.post("/v1/checks?wait=60", nothing).await.status, status, "{name}");
+    }
+
     let head = repo.branch("Reword the total", &[REWORD_TOTAL]);
     let own = repo.check_as(&server, "agent", &["--base", "main", "--head", &head]).await;
     let early = repo.check(&server, &head, &[]).await;

@@ -104,7 +104,7 @@ async fn a_pass_says_which_changed_lines_were_run_and_by_whom() {
         (&json!(1), &json!(1)),
         "{history:#}"
     );
-    assert_eq!(server.reviewer().list("/v1/deliverables").await, [json!(0); 0]);
+    assert!(server.reviewer().list("/v1/deliverables").await.is_empty());
 }
 
 #[tokio::test]

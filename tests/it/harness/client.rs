@@ -58,6 +58,10 @@ impl Client {
         Reply::to(self.request(Method::POST, path).header("content-type", content_type).body(body.into())).await
     }
 
+    pub async fn put(&self, path: &str, body: Vec<u8>) -> Reply {
+        Reply::to(self.request(Method::PUT, path).body(body)).await
+    }
+
     /// Every item of a list, following its cursors.
     pub async fn list(&self, path: &str) -> Vec<Value> {
         let (mut items, mut request) = (Vec::new(), self.request(Method::GET, path));
