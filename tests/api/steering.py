@@ -37,7 +37,7 @@ def aim(case):
     if known and case.path_parameters and (first or chance.random() < 0.75):
         chosen = known[0] if first else chance.choice(known)
         case.path_parameters = {name: chosen[name] for name in case.path_parameters}
-    right = copy.deepcopy(WORLD["bodies"].get(case.path)) if case.method.upper() == "POST" else None
+    right = copy.deepcopy(WORLD["bodies"].get(case.path)) if case.method.upper() in ("POST", "PUT") else None
     if first:
         case.query = {}
         case.headers.pop("Idempotency-Key", None)

@@ -254,11 +254,11 @@ async fn bidirectional_controls_are_printed_as_escapes() {
 #[tokio::test]
 async fn a_token_works_until_it_is_revoked() {
     let desk = Desk::with_server().await;
-    let made = desk.json("admin", "token create ci --role author,reviewer", 0).await;
+    let made = desk.json("admin", "token create nightly --role author,reviewer", 0).await;
     let list = format!("task list --token {}", made["token"].as_str().unwrap());
     desk.text("admin", &list, 0).await;
-    desk.text("admin", "token create ci", 0).await;
-    mentions(&desk.text("admin", "token create ci --role admin", 2).await, &["author, reviewer"]);
+    desk.text("admin", "token create nightly", 0).await;
+    mentions(&desk.text("admin", "token create nightly --role admin", 2).await, &["author, reviewer"]);
     desk.text("admin", &format!("token revoke {}", made["id"].as_str().unwrap()), 0).await;
     mentions(&desk.text("admin", &list, 2).await, &["401"]);
     assert!(!desk.text("admin", "token list", 0).await.contains(made["token"].as_str().unwrap()));

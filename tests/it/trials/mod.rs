@@ -143,7 +143,7 @@ async fn pages_give_every_item_once() {
     for id in ["a", "B", "quiz"] {
         server.author().get(&format!("/v1/tasks/{id}")).await.expect(200);
     }
-    for (list, count) in [("tasks", 5), ("principals", 4), ("tokens", 4), ("reads", 3)] {
+    for (list, count) in [("tasks", 5), ("principals", 5), ("tokens", 5), ("reads", 3)] {
         let path = format!("/v1/{list}?limit=2");
         assert_eq!(server.admin().get(&path).await.expect(200)["items"].as_array().unwrap().len(), 2, "{list}");
         let items = server.admin().list(&path).await;
