@@ -25,6 +25,8 @@ async fn no_list_reads_its_whole_table() {
     let mut server = Server::start().await;
     seed(&server).await;
     grow(&server, 0, ROWS).await;
+    // A server collects as it starts, which reads each version that is new to it.
+    store(&server).await.collect_garbage().await.unwrap();
     stop(&mut server).await;
     server.sql().await.execute("SELECT pg_stat_reset()").await.unwrap();
     server.start_again().await;
