@@ -41,7 +41,7 @@ pub enum Sight {
 }
 
 pub fn sight(caller: &Caller, trial: &Trial) -> Sight {
-    let is_its_work = trial.change.as_ref().map_or(&trial.principal, |change| &change.agent) == caller.name();
+    let is_its_work = trial.agent() == caller.name();
     match () {
         _ if caller.is_staff() => Sight::Full,
         _ if caller.acts_as(Role::Ci) && trial.change.is_some() => agents_sight(trial),

@@ -2,13 +2,14 @@
 
 use std::{
     fs,
-    io::{BufRead, ErrorKind, Read, Seek, Write},
+    io::{ErrorKind, Seek, Write},
     os::unix::{ffi::OsStringExt, fs::PermissionsExt},
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use bytes::Bytes;
 
 use crate::domain::{
     task::without_caches,
@@ -24,6 +25,13 @@ pub struct Commit {
     pub subject: String,
 }
 
+/// A file as `git ls-tree` lists it.
+pub struct Blob<'a> {
+    pub path: &'a str,
+    pub mode: &'a str,
+    pub id: &'a str,
+}
+
 impl Git {
     pub fn open(dir: &Path) -> Result<Self> {
         let git = Self(dir.to_owned());
@@ -37,12 +45,12 @@ impl Git {
         Ok(Self(self.text(&["rev-parse", "--show-toplevel"])?.into()))
     }
 
-    fn run(&self, args: &[&str], input: Stdio) -> Result<Vec<u8>> {
+    fn run(&self, args: &[&str], input: Stdio) -> Result<Bytes> {
         let mut git = Command::new("git");
         git.arg("-C").arg(&self.0).args(["-c", "core.fsmonitor=false", "--no-replace-objects"]).args(args);
         let output = git.stdin(input).output().context("cannot run git; is it installed?")?;
         ensure!(output.status.success(), "git {}: {}", args[0], String::from_utf8_lossy(&output.stderr).trim());
-        Ok(output.stdout)
+        Ok(output.stdout.into())
     }
 
     fn text(&self, args: &[&str]) -> Result<String> {
@@ -91,37 +99,21 @@ impl Git {
     pub fn tree(&self, commit: &str, limit: TreeLimit) -> Result<(Tree, Vec<String>)> {
         let listed = self.run(&["ls-tree", "-r", "-z", "--long", commit], Stdio::null())?;
         let (mut entries, mut submodules, mut bytes) = (Vec::new(), Vec::new(), 0);
-        let mut wanted = tempfile::tempfile()?;
         for entry in names(&listed)? {
             let (about, path) = entry.split_once('\t').context("git lists a file with no name")?;
             let [mode, _, id, size] = Vec::from_iter(about.split_whitespace())[..] else {
                 bail!("git lists {entry:?}")
             };
-            let kind = match mode {
-                "160000" => {
-                    submodules.push(path.to_owned());
-                    continue;
-                }
-                "120000" => FileKind::Link,
-                "100755" => FileKind::Executable,
-                _ => FileKind::Regular,
-            };
+            if mode == "160000" {
+                submodules.push(path.to_owned());
+                continue;
+            }
             let size: u64 = size.parse().with_context(|| format!("the clone lacks the content of {path}"))?;
             bytes += size;
-            entries.push((TreePath::new(path).map_err(|cause| anyhow!("{cause}"))?, kind, size));
-            writeln!(wanted, "{id}")?;
+            entries.push(Blob { path, mode, id });
         }
         ensure!(bytes <= limit.bytes, "the commit's files hold over {} MiB", limit.bytes >> 20);
-        wanted.rewind()?;
-        let contents = self.run(&["cat-file", "--batch"], wanted.into())?;
-        let (mut rest, mut tree) = (contents.as_slice(), Tree::default());
-        for (path, kind, size) in entries {
-            let mut content = vec![0; size as usize];
-            rest.skip_until(b'\n')?;
-            rest.read_exact(&mut content).with_context(|| format!("git does not give the content of {path}"))?;
-            rest.consume(1);
-            tree.insert(path, File::new(kind, content));
-        }
+        let tree = read_blobs(&entries, |args, input| self.run(args, input))?;
         Ok((without_caches(tree), submodules))
     }
 
@@ -150,10 +142,30 @@ impl Git {
             } else {
                 continue;
             };
-            tree.insert(TreePath::new(path).map_err(|cause| anyhow!("{cause}"))?, file);
+            tree.insert(TreePath::new(path)?, file);
         }
         Ok(without_caches(tree))
     }
+}
+
+/// Reads them all with one call of `git`, which takes the arguments and the input.
+pub fn read_blobs(blobs: &[Blob], git: impl FnOnce(&[&str], Stdio) -> Result<Bytes>) -> Result<Tree> {
+    let mut wanted = tempfile::tempfile()?;
+    blobs.iter().try_for_each(|blob| writeln!(wanted, "{}", blob.id))?;
+    wanted.rewind()?;
+    let mut rest = git(&["cat-file", "--batch=%(objectsize)"], wanted.into())?;
+    let file = |&Blob { path, mode, .. }: &Blob| {
+        let kind = match mode {
+            "120000" => FileKind::Link,
+            "100755" => FileKind::Executable,
+            _ => FileKind::Regular,
+        };
+        let header = rest.split_to(rest.iter().position(|&byte| byte == b'\n').map_or(0, |end| end + 1));
+        let size = str::from_utf8(&header)?.trim().parse().ok().filter(|&size: &usize| size < rest.len());
+        let size = size.with_context(|| format!("it lacks the content of {path}; clone it without --filter"))?;
+        Ok((TreePath::new(path)?, File::new(kind, rest.split_to(size + 1).slice(..size))))
+    };
+    blobs.iter().map(file).collect()
 }
 
 fn names(listed: &[u8]) -> Result<Vec<&str>> {

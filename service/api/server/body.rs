@@ -112,22 +112,12 @@ pub fn parse<T: DeserializeOwned>(file: impl Read) -> Result<T> {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
-    use clap::Parser;
-
     use super::*;
-    use crate::app::ops::{settings::Settings, traffic::Traffic};
-
-    #[derive(Parser)]
-    struct Flags {
-        #[command(flatten)]
-        settings: Settings,
-    }
+    use crate::app::ops::traffic::Traffic;
 
     #[tokio::test]
     async fn only_a_small_body_is_kept_in_memory() {
-        let traffic = Arc::new(Traffic::new(&Flags::parse_from([""]).settings.clients));
+        let traffic = Traffic::with_default_settings();
         for (bytes, is_on_disk) in [(1000, false), (100_000, true)] {
             let spooled = Share::new(&traffic).held_during(spool(vec![0; bytes].into(), 1 << 20)).await;
             assert_eq!(spooled.unwrap().is_rolled(), is_on_disk);

@@ -21,10 +21,9 @@ impl App {
         let is_standing_suite = version.as_ref().is_some_and(|version| version.sealed.manifest.noop_passes);
         let (tied_to, hash) =
             (deliverable.as_ref().and_then(|one| one.submission_hash.as_ref()), &trial.submission_hash);
-        let agent = trial.change.as_ref().map_or(&trial.principal, |change| &change.agent);
         let reason = verdict.and_then(|verdict| verdict.reason);
         let causes = [
-            (deliverable.as_ref().is_some_and(|one| one.agent != *agent), "it is another agent's"),
+            (deliverable.as_ref().is_some_and(|one| one.agent != trial.agent()), "it is another agent's"),
             (tied_to.is_some_and(|tied_to| tied_to != hash), "it is tied to another submission"),
             (trial.class != Class::Strict, "whoever did the work can read the hidden tests, or sent its own check"),
             (version.is_some_and(|version| version.revocation.is_some()), "the task's version is revoked"),

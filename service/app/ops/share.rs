@@ -219,21 +219,13 @@ impl Drop for Holdings {
 
 #[cfg(test)]
 mod tests {
-    use clap::Parser;
     use futures_util::FutureExt;
 
     use super::*;
-    use crate::app::ops::settings::Settings;
-
-    #[derive(Parser)]
-    struct Flags {
-        #[command(flatten)]
-        settings: Settings,
-    }
 
     #[tokio::test]
     async fn a_principal_holds_one_large_body_at_a_time_and_others_go_on() {
-        let traffic = Arc::new(Traffic::new(&Flags::parse_from([""]).settings.clients));
+        let traffic = Traffic::with_default_settings();
         let (own, other) = (Arc::<Account>::default(), Arc::<Account>::default());
         let [first, second, anothers] = [&own, &own, &other].map(|account| {
             let share = Share::new(&traffic);

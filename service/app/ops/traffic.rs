@@ -76,7 +76,17 @@ impl Default for Account {
 }
 
 impl Traffic {
-    pub(crate) fn new(settings: &ClientSettings) -> Self {
+    #[cfg(test)]
+    pub(crate) fn with_default_settings() -> Arc<Self> {
+        #[derive(clap::Parser)]
+        struct Flags {
+            #[command(flatten)]
+            clients: ClientSettings,
+        }
+        Arc::new(Self::new(&<Flags as clap::Parser>::parse_from([""]).clients))
+    }
+
+    pub(in crate::app) fn new(settings: &ClientSettings) -> Self {
         let rate = settings.rate_limit;
         let burst = settings.rate_burst.unwrap_or(rate.saturating_mul(10));
         let (page_rate, page_burst) = (rate.min(PAGES_PER_SECOND), burst.min(10 * PAGES_PER_SECOND));

@@ -26,7 +26,9 @@ impl App {
         Share::current().body_is_stored();
         let mut view = self.trial(caller, trial.id, wait).await?;
         // An earlier check that stands for this one does not name the deliverable.
-        view.not_counted = self.why_not_counted(&trial, view.verdict.as_ref()).await?;
+        if view.deliverable != trial.deliverable {
+            view.not_counted = self.why_not_counted(&trial, view.verdict.as_ref()).await?;
+        }
         Ok(view)
     }
 

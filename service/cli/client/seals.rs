@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Client;
 use crate::{
-    app::wire::{PrincipalView, SealFilter, SealSummary, SealView},
+    app::wire::{SealFilter, SealSummary, SealView},
     domain::{id::SealId, verdict::SealState},
 };
 
@@ -15,7 +15,7 @@ impl Client {
 
     /// The caller's seals that have not ended, the newest first.
     pub async fn own_unfinished_seals(&self) -> Result<Vec<SealSummary>> {
-        let me: PrincipalView = self.0.get(&["v1", "me"]).reply().await?;
+        let me = self.me().await?;
         let seals = self.seals(Some(SealState::Sealing), usize::MAX).await?;
         Ok(seals.into_iter().filter(|seal| seal.author == me.name).collect())
     }

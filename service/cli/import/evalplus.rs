@@ -5,10 +5,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio::runtime::Handle;
 
-use super::{destination::Item, rows_with_text};
+use super::destination::Item;
 use crate::{
-    cli::{context::Context, ops::stopping::StopSignals, terminal::exit::Exit},
-    formats::records::Row,
+    cli::{
+        context::Context,
+        ops::stopping::StopSignals,
+        terminal::{exit::Exit, input},
+    },
+    formats::records::{self, Row},
     importers::evalplus::{Problem, ReferenceRunner, SOURCE_LABEL},
     sandbox::{Docker, Sandbox},
 };
@@ -24,7 +28,7 @@ pub struct Args {
 }
 
 pub async fn run(Args { common, image }: Args, context: &Context) -> Result<Exit> {
-    let rows = rows_with_text(&common.file)?;
+    let rows = input::rows_with(&common.file, records::read_with_text)?;
     let docker = Docker::for_command().await?;
     docker.check().await?;
     let runner = Arc::new(ReferenceRunner::new(docker, image.clone()));

@@ -47,16 +47,9 @@ pub async fn run(args: Args, task: fn(&Row) -> Result<Tree, InvalidInput>, conte
     args.destination.deliver(items, context).await
 }
 
-/// There is at least one.
-fn rows_with_text(file: &Path) -> Result<Vec<(Row, String)>> {
-    let rows = records::read_with_text(&input::bytes(file)?);
-    let rows = rows.and_then(|rows| if rows.is_empty() { Err("it holds no rows".into()) } else { Ok(rows) });
-    rows.map_err(|cause| refusal(format!("{}: {cause}", file.display())))
-}
-
 /// Refuses EvalPlus's files, since a score without their extra inputs would be taken for one with them.
 fn original_rows(file: &Path) -> Result<Vec<Row>> {
-    let rows = Vec::from_iter(rows_with_text(file)?.into_iter().map(|(row, _)| row));
+    let rows = Vec::from_iter(input::rows_with(file, records::read_with_text)?.into_iter().map(|(row, _)| row));
     if rows.iter().any(has_plus_inputs) {
         let name = file.to_string_lossy();
         return Err(refusal(format!(

@@ -43,7 +43,12 @@ pub fn text(path: &Path) -> Result<String> {
 
 /// The rows of a JSON Lines file or a JSON array. There is at least one.
 pub fn rows(path: &Path) -> Result<Vec<Row>> {
-    let rows = records::read(&bytes(path)?);
+    rows_with(path, records::read)
+}
+
+/// As `rows`, with another reader.
+pub fn rows_with<T>(path: &Path, read: fn(&[u8]) -> Result<Vec<T>, InvalidInput>) -> Result<Vec<T>> {
+    let rows = read(&bytes(path)?);
     let rows = rows.and_then(|rows| if rows.is_empty() { Err("it holds no rows".into()) } else { Ok(rows) });
     rows.map_err(|cause| refusal(format!("{}: {cause}", path.display())))
 }

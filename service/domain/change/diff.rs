@@ -15,7 +15,7 @@ use crate::domain::{
 
 pub struct Diff<'a> {
     pub head: &'a Tree,
-    base_split: Split,
+    pub base_split: Split,
     head_split: Split,
     /// The base, in the form in which its tests are run.
     pub base_form: Tree,
@@ -76,10 +76,6 @@ impl<'a> Diff<'a> {
             base_form,
             old_form,
         }
-    }
-
-    pub fn base_tests(&self) -> &Tree {
-        &self.base_split.tests
     }
 
     /// The head's tests with the base's sources.

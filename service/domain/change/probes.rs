@@ -123,7 +123,7 @@ pub fn reached(results: &Results, counts: impl Fn(&str, &TestResult) -> bool) ->
                 .filter(|(id, test)| id.starts_with(target) && test.status != Status::Skipped)
                 .collect(),
         };
-        !tests.is_empty() && tests.iter().all(|(id, test)| test.status >= Status::Xpassed && counts(id, test))
+        !tests.is_empty() && tests.iter().all(|(id, test)| test.status.is_pass() && counts(id, test))
     };
     results
         .probes

@@ -38,10 +38,6 @@ pub fn is_doctest(id: &str) -> bool {
     function_of(id).split_once("::").is_some_and(|(_, name)| name.starts_with("doc/") || name.contains('.'))
 }
 
-fn passes(test: &TestResult) -> bool {
-    test.status >= Status::Xpassed
-}
-
 fn short_name(id: &str) -> &str {
     function_of(id).rsplit("::").next().unwrap_or_default()
 }
@@ -87,7 +83,7 @@ impl Comparison<'_> {
     /// Whether a failure at the head is the change's doing.
     fn blames(&self, id: &str, test: &TestResult) -> bool {
         if let Some(old) = self.base.tests.get(id) {
-            return passes(old) || (self.is_own(id, test) && !is_doctest(id));
+            return old.status.is_pass() || (self.is_own(id, test) && !is_doctest(id));
         }
         let text = self.head_source.definition(id, test).map(|new| &*new.text);
         // It only has another id, or its file could not be run at the base.
@@ -109,11 +105,11 @@ impl Comparison<'_> {
             old_form_fault.map(|(_, text)| text.clone()).or(self.old_form.unfinished().map(|why| why.to_string()));
         let (mut successors, mut changed) = (self.successors(), Vec::new());
         let doctests = |tests: &BTreeMap<String, TestResult>| {
-            tests.iter().filter(|(id, test)| is_doctest(id) && passes(test)).count()
+            tests.iter().filter(|(id, test)| is_doctest(id) && test.status.is_pass()).count()
         };
         let has_fewer_doctests = doctests(&self.own.tests) < doctests(&self.base.tests);
         let mut edited = BTreeMap::new();
-        for (id, test) in self.base.tests.iter().filter(|(_, test)| passes(test)) {
+        for (id, test) in self.base.tests.iter().filter(|(_, test)| test.status.is_pass()) {
             let (old_form, head) = (in_old_form.get(id), at_head.get(id));
             let (how, message) = match (old_form.map(|short| short.status), head.map(|short| short.status)) {
                 // They run as the head has them, and are told apart only by their order.
@@ -157,7 +153,7 @@ impl Comparison<'_> {
     /// The passing tests of functions that the base does not have.
     fn successors(&self) -> Vec<(&String, &TestResult)> {
         let known = BTreeSet::from_iter(self.base.tests.keys().map(|id| function_of(id)));
-        self.own.tests.iter().filter(|(id, test)| passes(test) && !known.contains(function_of(id))).collect()
+        self.own.tests.iter().filter(|(id, test)| test.status.is_pass() && !known.contains(function_of(id))).collect()
     }
 
     /// Uses up a new test that is this one renamed or moved. Unless the old form has passed, the text must be the same.

@@ -57,7 +57,7 @@ impl Survey {
 
     /// The tests that passed every time.
     pub fn steady(&self) -> Required {
-        let passing = self.tests.iter().filter(|(_, test)| test.status >= Status::Xpassed);
+        let passing = self.tests.iter().filter(|(_, test)| test.status.is_pass());
         passing.map(|(id, test)| (id.clone(), test.status)).collect()
     }
 
@@ -66,7 +66,7 @@ impl Survey {
     }
 
     pub fn baseline(&self) -> Baseline {
-        let others = self.tests.iter().filter(|(_, test)| test.status < Status::Xpassed);
+        let others = self.tests.iter().filter(|(_, test)| !test.status.is_pass());
         Baseline { uncounted: others.map(|(id, _)| id.clone()).collect(), ..Baseline::default() }
     }
 

@@ -20,6 +20,12 @@ words! {
     }
 }
 
+impl Status {
+    pub fn is_pass(self) -> bool {
+        self >= Self::Xpassed
+    }
+}
+
 /// An id without its parameters.
 pub fn function_of(id: &str) -> &str {
     let name = id.find("::").unwrap_or(0);

@@ -73,8 +73,7 @@ pub async fn alter(executor: &mut Executor<'_>, split: &Split, base: &BaseSurvey
     let (mut made, joined) = (Alterations::default(), split.join(&split.sources));
     for tests in [Tests::Visible, Tests::Hidden] {
         let (suite, survey) = (Suite::new(executor, tests, &joined).alterable(&split.tests), base.suites.of(tests));
-        let mut required = survey.steady();
-        required.retain(|id, _| suite.defines(&survey.tests[id]));
+        let required = suite.required(survey);
         let altering = Altering {
             reference: &joined,
             calibration: &Calibration { baseline: survey.baseline(), ..Calibration::default() },

@@ -75,9 +75,8 @@ impl<'a> Checker<'_, 'a> {
     }
 
     async fn run_altered(&mut self, tests: Tests, suite: Suite<'a>) -> Result<Check, SandboxError> {
-        let (suite, survey) = (suite.alterable(self.diff.base_tests()), self.base.survey.suites.of(tests));
-        let mut required = survey.steady();
-        required.retain(|id, _| suite.defines(&survey.tests[id]));
+        let (suite, survey) = (suite.alterable(&self.diff.base_split.tests), self.base.survey.suites.of(tests));
+        let required = suite.required(survey);
         let functions = BTreeSet::from_iter(required.keys().map(|id| function_of(id)));
         let mut altered = self.base.alterations.of(tests).clone();
         for round in &mut altered.rounds {

@@ -148,7 +148,7 @@ impl<'a> Checker<'_, 'a> {
 
     /// The change's own passing tests that fail against the base's sources.
     async fn evidence(&mut self, mut own_tests: BTreeSet<&str>, own: &Results) -> Result<Vec<String>, SandboxError> {
-        own_tests.retain(|id| own.status(id) >= Status::Xpassed && !is_doctest(id));
+        own_tests.retain(|id| own.status(id).is_pass() && !is_doctest(id));
         if own_tests.is_empty() || !self.diff.changes_behaviour {
             return Ok(Vec::new());
         }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use crate::{
     domain::{
-        change::{original_file, probes::HITS},
+        change::{original_file, probes::HITS, survey::Survey},
         task::{OwnSuite, Task, calibration::Calibration},
         tree::{Tree, TreePath},
-        verdict::{pass_rule, results::TestResult},
+        verdict::pass_rule::{self, Required},
     },
     execution::executor::{Executor, Run},
     sandbox::SandboxError,
@@ -65,8 +65,11 @@ impl<'a> Suite<'a> {
         &self.task.workspace
     }
 
-    pub fn defines(&self, test: &TestResult) -> bool {
-        pass_rule::counts(test, &self.task.trusted)
+    /// The survey's steady tests that this suite runs.
+    pub fn required(&self, survey: &Survey) -> Required {
+        let mut required = survey.steady();
+        required.retain(|id, _| pass_rule::counts(&survey.tests[id], &self.task.trusted));
+        required
     }
 
     /// An executor for this suite, to be given to `Executor::take_back`.

@@ -1,7 +1,6 @@
 //! A commit's files, from a local clone. Only git's objects are read, so no hook or filter runs and nothing is written.
 
 use std::{
-    io::{Seek, Write},
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -9,10 +8,13 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 
-use crate::domain::{
-    error::{InvalidInput, invalid},
-    text::clip,
-    tree::{File, FileKind, Tree, TreePath},
+use crate::{
+    domain::{
+        error::{InvalidInput, invalid},
+        text::clip,
+        tree::{Tree, TreePath},
+    },
+    formats::git::{Blob, read_blobs},
 };
 
 /// The first clone that has `commit`: one of the `places`, or a folder in one that is named after `repo`.
@@ -38,27 +40,13 @@ pub fn files(clone: &Path, commit: &str) -> Result<Tree, InvalidInput> {
 
 fn read(clone: &Path, commit: &str) -> Result<Tree> {
     let listing = git(clone, &["ls-tree", "-r", "-z", "--full-tree", commit], Stdio::null())?;
-    let (mut entries, mut wanted) = (Vec::new(), tempfile::tempfile()?);
+    let mut blobs = Vec::new();
     for entry in str::from_utf8(&listing).context("a file's name is not UTF-8")?.split_terminator('\0') {
         let (facts, path) = entry.split_once('\t').context("git's listing is malformed")?;
-        let [mode, "blob", object] = facts.split(' ').collect::<Vec<_>>()[..] else { continue };
-        let kind = match mode {
-            "120000" => FileKind::Link,
-            "100755" => FileKind::Executable,
-            _ => FileKind::Regular,
-        };
-        entries.push((TreePath::new(path)?, kind));
-        writeln!(wanted, "{object}")?;
+        let [mode, "blob", id] = facts.split(' ').collect::<Vec<_>>()[..] else { continue };
+        blobs.push(Blob { path, mode, id });
     }
-    wanted.rewind()?;
-    let mut rest = git(clone, &["cat-file", "--batch=%(objectsize)"], wanted.into())?;
-    let file = |(path, kind): (TreePath, FileKind)| {
-        let header = rest.split_to(rest.iter().position(|&byte| byte == b'\n').map_or(0, |end| end + 1));
-        let size = str::from_utf8(&header)?.trim().parse().ok().filter(|&size: &usize| size < rest.len());
-        let size = size.with_context(|| format!("it lacks the content of {path}; clone it without --filter"))?;
-        Ok((path, File::new(kind, rest.split_to(size + 1).slice(..size))))
-    };
-    entries.into_iter().map(file).collect()
+    read_blobs(&blobs, |args, input| git(clone, args, input))
 }
 
 fn git(clone: &Path, args: &[&str], input: Stdio) -> Result<Bytes> {

@@ -66,6 +66,13 @@ pub struct Trial {
     pub submitted_at: DateTime<Utc>,
 }
 
+impl Trial {
+    /// Who did the work, which for a check need not be who sent it.
+    pub fn agent(&self) -> &str {
+        self.change.as_ref().map_or(&self.principal, |change| &change.agent)
+    }
+}
+
 /// A trial and how far it has come.
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct TrialStatus {

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use tokio::task::block_in_place;
 
 use super::Enrolment;
 use crate::{
     domain::{
-        change::{layout::Layout, rule::is_doctest},
+        change::{layout::Split, rule::is_doctest},
         digest::Digest,
         tree::Tree,
         verdict::results::function_of,
@@ -21,12 +20,12 @@ use crate::{
 impl Enrolment<'_> {
     pub(super) async fn sealed_base(
         self,
-        layout: &Layout<'_>,
         base: &Tree,
+        split: &Split,
         image_id: &str,
         progress: Progress<'_>,
     ) -> Result<(BaseSurvey, Alterations), JobError> {
-        let (store, split) = (&self.grader.store, block_in_place(|| layout.split(base)));
+        let store = &self.grader.store;
         let settings = json!([self.task.manifest, self.task.hidden.digest(), runner_version()]);
         let key = Digest::of(json!(["survey", settings, base.digest(), image_id]).to_string());
         let survey: BaseSurvey = match store.survey(key).await? {
@@ -34,7 +33,7 @@ impl Enrolment<'_> {
             None => {
                 progress("running the repository's tests");
                 let mut runs = self.grader.runs(self.task, Some(image_id), self.attempt);
-                let found = check::survey(&mut runs.executor, base, &split).await?;
+                let found = check::survey(&mut runs.executor, base, split).await?;
                 store.keep_survey(key, runs.finish(found)?).await?
             }
         };
@@ -50,7 +49,7 @@ impl Enrolment<'_> {
             None => {
                 progress("altering the tests");
                 let mut runs = self.grader.runs(self.task, Some(image_id), self.attempt);
-                let made = check::alter(&mut runs.executor, &split, &survey).await?;
+                let made = check::alter(&mut runs.executor, split, &survey).await?;
                 store.keep_survey(key, runs.finish(made)?).await?
             }
         };

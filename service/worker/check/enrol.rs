@@ -1,5 +1,7 @@
 //! Enrolling a repository: showing that its tests run, and freezing its settings and hidden tests as a version.
 
+use tokio::task::block_in_place;
+
 use super::{Enrolment, image::Build};
 use crate::{
     domain::{
@@ -27,7 +29,8 @@ impl Grader {
             Ok(image) => image,
             Err(why) => return Ok(Err(invalid!("{why}\nGive the right lines with --setup, or another --image."))),
         };
-        let (survey, altered) = enrolment.sealed_base(&Layout::of(task), tree, &image.image_id, progress).await?;
+        let split = block_in_place(|| Layout::of(task).split(tree));
+        let (survey, altered) = enrolment.sealed_base(tree, &split, &image.image_id, progress).await?;
         let mut findings = Findings::default();
         findings
             .notes

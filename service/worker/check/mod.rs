@@ -77,12 +77,11 @@ impl Enrolment<'_> {
             }
         };
         let base_image = at_base.as_ref().map_or(image_id, |image| &image.image_id);
-        let layout = Layout::of(self.task);
-        let (survey, alterations) = self.sealed_base(&layout, base, base_image, &|_| ()).await?;
+        let diff = block_in_place(|| Diff::of(&Layout::of(self.task), base, head));
+        let (survey, alterations) = self.sealed_base(base, &diff.base_split, base_image, &|_| ()).await?;
         let against =
             CheckedAgainst { start_state: base.digest(), image_id: image_id.clone(), tools: survey.tools.clone() };
 
-        let diff = block_in_place(|| Diff::of(&layout, base, head));
         let mut runs = self.grader.runs(self.task, Some(image_id), self.attempt);
         let checked =
             check::check(&mut runs.executor, &diff, Base { image_id: base_image, survey, alterations: &alterations })

@@ -6,15 +6,9 @@ use sqlx::Executor;
 
 use crate::{
     harness::{Server, eventually, fixtures::*, outcome},
+    ops::collection::count,
     trials::batches::{hold_queue, release_queue},
 };
-
-async fn count(server: &Server, rows: &str) -> i64 {
-    sqlx::query_scalar(sqlx::AssertSqlSafe(format!("SELECT count(*) FROM {rows}")))
-        .fetch_one(&mut server.sql().await)
-        .await
-        .unwrap()
-}
 
 #[tokio::test]
 async fn grading_and_signing_go_on_while_requests_hold_all_their_connections() {

@@ -13,7 +13,7 @@ use crate::{
     trials::batches::{hold_queue, release_queue},
 };
 
-async fn count(server: &Server, rows: &str) -> i64 {
+pub async fn count(server: &Server, rows: &str) -> i64 {
     sqlx::query_scalar(AssertSqlSafe(format!("SELECT count(*) FROM {rows}")))
         .fetch_one(&mut server.sql().await)
         .await
