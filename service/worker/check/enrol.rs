@@ -50,7 +50,7 @@ fn describe(what: &str, survey: &Survey, altered: &AlteredTests, findings: &mut 
     let (steady, unsteady) = (survey.steady().len(), some_of(survey.red_or_flaky()));
     if let Some(why) = survey.unfinished {
         findings.problems.push(format!(
-            "the {what} do not finish ({why}): raise --timeout or --memory-mb, or leave some out with --arg"
+            "the {what} do not finish ({why}): raise --timeout or --memory-mb, or leave some out with --test-arg"
         ));
     } else if steady == 0 {
         findings.problems.push(format!("none of the {what} passes, so they could check no change"));
@@ -63,4 +63,18 @@ fn describe(what: &str, survey: &Survey, altered: &AlteredTests, findings: &mut 
     findings
         .notes
         .extend((!unsteady.is_empty()).then(|| format!("these {what} are red or flaky, and blame nobody: {unsteady}")));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::verdict::Reason;
+
+    #[test]
+    fn a_suite_that_does_not_finish_is_refused_with_the_flags_that_help() {
+        let (survey, mut findings) =
+            (Survey { unfinished: Some(Reason::Timeout), ..Survey::default() }, Findings::default());
+        describe("tests", &survey, &AlteredTests::default(), &mut findings);
+        assert!(findings.problems[0].ends_with("--timeout or --memory-mb, or leave some out with --test-arg"));
+    }
 }
