@@ -8,6 +8,7 @@ import gc
 import io
 import marshal
 import os
+import select
 import sys
 
 TYPE_CHECKING = False
@@ -17,13 +18,16 @@ if TYPE_CHECKING:
     from typing import BinaryIO, Iterator
 
 MAX_BYTECODE_BYTES = 14 << 20
+# A pod starts before its worker attaches. If that worker dies first, nothing will ever close this input.
+MAX_SILENCE_SECONDS = 120
 # importlib's own classes, without the cost of importing it.
 machinery = sys.modules["_frozen_importlib_external"]
 
 
 def read(count: int) -> "Iterator[bytes]":
     while count:
-        part = os.read(0, min(count, 1 << 16)) or sys.exit(75)
+        is_readable = select.select([0], [], [], MAX_SILENCE_SECONDS)[0]
+        part = (is_readable and os.read(0, min(count, 1 << 16))) or sys.exit(75)
         count -= len(part)
         yield part
 
