@@ -94,23 +94,21 @@ def _copy_seed(service: wire.Wire, team: users.OneUser) -> float:
 
 def _lay_trees(service: wire.Wire, team: users.OneUser, newest_seed: float, kept: Kept) -> dict[str, Any]:
     """Writes a run's files. Returns the order that follows them, whose `unfit` is why they did not fit."""
-    layers = {
-        wire.SUBJECT: (users.SUBJECT, team.workdir, files.Layer(newest_seed, kept)),
-        wire.JUDGE: (users.JUDGE, users.JUDGE_TREE, files.Layer(0, Kept())),
-    }
+    subject, judge = files.Layer(newest_seed, kept), files.Layer(0, Kept())
+    places = {wire.SUBJECT: (users.SUBJECT, team.workdir, subject), wire.JUDGE: (users.JUDGE, users.JUDGE_TREE, judge)}
     kind = wire.SUBJECT
     while kind != wire.GO:
-        user, folder, layer = layers[kind]
+        user, folder, layer = places[kind]
         team.act_as(user)
         with files.inside(folder):
             kind, payload = service.receive()
-            while kind != wire.GO and kind not in layers:
+            while kind != wire.GO and kind not in places:
                 layer.take(kind, payload)
                 kind, payload = service.receive()
         layer.close()
     team.act_as(0)
     kept.settle()
-    return {**json.loads(payload), "unfit": layers[wire.SUBJECT][-1].unfit or layers[wire.JUDGE][-1].unfit}
+    return {**json.loads(payload), "unfit": subject.unfit or judge.unfit}
 
 
 def _take_run(
