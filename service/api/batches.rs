@@ -21,7 +21,7 @@ use serde_json::value::RawValue;
 use tempfile::{SpooledData, SpooledTempFile};
 
 use super::{
-    extract::{JsonBody, Query, TaskCaller},
+    extract::{JsonBody, Query, TaskCaller, idempotency_key},
     reply::{self, Spooled},
     server::{body, json_size::JsonSize},
 };
@@ -37,7 +37,7 @@ const REPLY_IN_MEMORY_BYTES: usize = 2 << 20;
 #[utoipa::path(post, path = "/v1/trials/batch", request_body = NewBatch,
     params(Wait, ("Idempotency-Key" = Option<String>, Header, nullable = false, description = "Makes a retry safe")),
     responses((status = 200, body = BatchView)))]
-pub async fn submit_batch(
+pub(crate) async fn submit_batch(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
     Query(wait): Query<Wait>,
@@ -50,14 +50,14 @@ pub async fn submit_batch(
     let unread = |item: Box<RawValue>| -> UnreadTrial {
         Arc::new(move || size.check(item.get().as_bytes()).and_then(|_| body::parse(item.get().as_bytes())))
     };
-    let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
+    let key = idempotency_key(&headers);
     let batch = app.submit_batch(&caller, items.into_iter().map(unread).collect(), key.as_deref(), wait).await?;
     view(&app, &caller, batch).await
 }
 
 /// Show many trials, or wait for them
 #[utoipa::path(post, path = "/v1/trials/wait", request_body = Awaited, params(Wait), responses((status = 200, body = BatchView)))]
-pub async fn await_trials(
+pub(crate) async fn await_trials(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
     Query(wait): Query<Wait>,

@@ -7,6 +7,7 @@ use axum::{Json, body::Body, extract::State, http::StatusCode};
 use super::{
     extract::{AnyCaller, JsonBody, Path, Query, Reviewer},
     openapi::Binary,
+    reply::Created,
     server::{body, json_size::JsonSize},
 };
 use crate::{
@@ -29,7 +30,7 @@ fn added(registered: Registered) -> (StatusCode, Json<Registered>) {
 /// Register one deliverable, or a list of them
 #[utoipa::path(post, path = "/v1/deliverables", request_body = NewDeliverables,
     responses((status = 201, body = Registered), (status = 200, description = "All were on record", body = Registered)))]
-pub async fn register(
+pub(crate) async fn register(
     State(app): State<App>,
     AnyCaller(caller): AnyCaller,
     request: Body,
@@ -43,7 +44,7 @@ pub async fn register(
 /// Import work that was closed and judged elsewhere, as CSV or JSON Lines
 #[utoipa::path(post, path = "/v1/imports", params(ImportOptions), request_body(content = Binary, content_type = "application/octet-stream"),
     responses((status = 201, body = Registered), (status = 200, description = "All was on record, or it is a dry run", body = Registered)))]
-pub async fn import_ledger(
+pub(crate) async fn import_ledger(
     State(app): State<App>,
     Reviewer(caller): Reviewer,
     Query(options): Query<ImportOptions>,
@@ -58,7 +59,7 @@ pub async fn import_ledger(
 
 /// List the deliverables behind a count, the last closed first
 #[utoipa::path(get, path = "/v1/deliverables", params(CoverageQuery, WhichCount, Paging), responses((status = 200, body = Page<DeliverableView>)))]
-pub async fn list_deliverables(
+pub(crate) async fn list_deliverables(
     State(app): State<App>,
     Reviewer(caller): Reviewer,
     Query(query): Query<CoverageQuery>,
@@ -70,7 +71,7 @@ pub async fn list_deliverables(
 
 /// Show a deliverable with its trials and reviews
 #[utoipa::path(get, path = "/v1/deliverables/{key}", params(("key" = String, Path)), responses((status = 200, body = DeliverableDetail)))]
-pub async fn show_deliverable(
+pub(crate) async fn show_deliverable(
     State(app): State<App>,
     Reviewer(caller): Reviewer,
     Path(key): Path<String>,
@@ -80,7 +81,7 @@ pub async fn show_deliverable(
 
 /// Get a deliverable's change and what its check found, in order to review it
 #[utoipa::path(get, path = "/v1/deliverables/{key}/change", params(("key" = String, Path)), responses((status = 200, body = ReviewItem)))]
-pub async fn show_change(
+pub(crate) async fn show_change(
     State(app): State<App>,
     Reviewer(caller): Reviewer,
     Path(key): Path<String>,
@@ -91,28 +92,28 @@ pub async fn show_change(
 /// Take a deliverable out of coverage, with a reason
 #[utoipa::path(post, path = "/v1/deliverables/{key}/exclusions", params(("key" = String, Path)), request_body = NewExclusion,
     responses((status = 201, body = ExclusionView)))]
-pub async fn exclude(
+pub(crate) async fn exclude(
     State(app): State<App>,
     Reviewer(caller): Reviewer,
     Path(key): Path<String>,
     JsonBody(new): JsonBody<NewExclusion>,
-) -> Result<(StatusCode, Json<ExclusionView>)> {
-    Ok((StatusCode::CREATED, Json(app.exclude(&caller, &key, new).await?)))
+) -> Result<Created<ExclusionView>> {
+    app.exclude(&caller, &key, new).await.map(Created)
 }
 
 /// Give a deliverable a loose verdict
 #[utoipa::path(post, path = "/v1/reviews", request_body = NewReview, responses((status = 201, body = ReviewView)))]
-pub async fn review(
+pub(crate) async fn review(
     State(app): State<App>,
     Reviewer(caller): Reviewer,
     JsonBody(new): JsonBody<NewReview>,
-) -> Result<(StatusCode, Json<ReviewView>)> {
-    Ok((StatusCode::CREATED, Json(app.review(&caller, new).await?)))
+) -> Result<Created<ReviewView>> {
+    app.review(&caller, new).await.map(Created)
 }
 
 /// How much closed work somebody else checked
 #[utoipa::path(get, path = "/v1/coverage", params(CoverageQuery, GroupBy), responses((status = 200, body = Coverage)))]
-pub async fn coverage(
+pub(crate) async fn coverage(
     State(app): State<App>,
     Reviewer(caller): Reviewer,
     Query(query): Query<CoverageQuery>,

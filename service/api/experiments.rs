@@ -1,14 +1,10 @@
 //! Experiments.
 
-use axum::{
-    Json,
-    extract::State,
-    http::{HeaderMap, StatusCode},
-    response::IntoResponse,
-};
+use axum::{Json, extract::State, http::HeaderMap, response::IntoResponse};
 
 use super::{
     extract::{JsonBody, Path, Query, Staff},
+    reply::Created,
     weekly::{chosen_format, formatted},
 };
 use crate::{
@@ -22,17 +18,17 @@ use crate::{
 
 /// Register an experiment
 #[utoipa::path(post, path = "/v1/experiments", request_body = NewExperiment, responses((status = 201, body = ExperimentView)))]
-pub async fn register_experiment(
+pub(crate) async fn register_experiment(
     State(app): State<App>,
     Staff(caller): Staff,
     JsonBody(new): JsonBody<NewExperiment>,
-) -> Result<(StatusCode, Json<ExperimentView>)> {
-    Ok((StatusCode::CREATED, Json(app.register_experiment(&caller, new).await?)))
+) -> Result<Created<ExperimentView>> {
+    app.register_experiment(&caller, new).await.map(Created)
 }
 
 /// List every experiment, newest first
 #[utoipa::path(get, path = "/v1/experiments", params(Paging), responses((status = 200, body = Page<ExperimentView>)))]
-pub async fn list_experiments(
+pub(crate) async fn list_experiments(
     State(app): State<App>,
     Staff(caller): Staff,
     Query(paging): Query<Paging>,
@@ -42,7 +38,7 @@ pub async fn list_experiments(
 
 /// Show an experiment, with its amendments and decisions
 #[utoipa::path(get, path = "/v1/experiments/{id}", params(("id" = String, Path)), responses((status = 200, body = ExperimentView)))]
-pub async fn show_experiment(
+pub(crate) async fn show_experiment(
     State(app): State<App>,
     Staff(caller): Staff,
     Path(id): Path<String>,
@@ -53,7 +49,7 @@ pub async fn show_experiment(
 /// List an experiment's cells, in the order in which to run them
 #[utoipa::path(get, path = "/v1/experiments/{id}/cells", params(("id" = String, Path), Paging),
     responses((status = 200, body = Page<CellView>)))]
-pub async fn list_cells(
+pub(crate) async fn list_cells(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<String>,
@@ -65,32 +61,32 @@ pub async fn list_cells(
 /// Amend an experiment
 #[utoipa::path(post, path = "/v1/experiments/{id}/amendments", params(("id" = String, Path)), request_body = NewAmendment,
     responses((status = 201, body = Amendment)))]
-pub async fn amend_experiment(
+pub(crate) async fn amend_experiment(
     State(app): State<App>,
     Staff(caller): Staff,
     Path(id): Path<String>,
     JsonBody(new): JsonBody<NewAmendment>,
-) -> Result<(StatusCode, Json<Amendment>)> {
-    Ok((StatusCode::CREATED, Json(app.amend_experiment(&caller, &id, new).await?)))
+) -> Result<Created<Amendment>> {
+    app.amend_experiment(&caller, &id, new).await.map(Created)
 }
 
 /// Record a decision
 #[utoipa::path(post, path = "/v1/experiments/{id}/decisions", params(("id" = String, Path)), request_body = NewDecision,
     responses((status = 201, body = Decision)))]
-pub async fn decide_experiment(
+pub(crate) async fn decide_experiment(
     State(app): State<App>,
     Staff(caller): Staff,
     Path(id): Path<String>,
     JsonBody(new): JsonBody<NewDecision>,
-) -> Result<(StatusCode, Json<Decision>)> {
-    Ok((StatusCode::CREATED, Json(app.decide_experiment(&caller, &id, new).await?)))
+) -> Result<Created<Decision>> {
+    app.decide_experiment(&caller, &id, new).await.map(Created)
 }
 
 /// Get an experiment's report
 #[utoipa::path(get, path = "/v1/experiments/{id}/report", params(("id" = String, Path), WhichFormat),
     responses((status = 200,
         content((ExperimentReport = "application/json"), (String = "text/markdown"), (String = "text/html"), (String = "text/csv")))))]
-pub async fn show_experiment_report(
+pub(crate) async fn show_experiment_report(
     State(app): State<App>,
     Staff(caller): Staff,
     Path(id): Path<String>,

@@ -1,8 +1,10 @@
 //! Extractors that refuse with a problem document.
 
+use std::borrow::Cow;
+
 use axum::{
     extract::{FromRequest, FromRequestParts, Request},
-    http::{header, request::Parts},
+    http::{HeaderMap, header, request::Parts},
 };
 use serde::de::DeserializeOwned;
 
@@ -81,6 +83,7 @@ macro_rules! callers {
 
 callers! {
     Admin: [Role::Admin];
+    Agent: [Role::Agent];
     Author: [Role::Author];
     Reviewer: [Role::Reviewer];
     Staff: [Role::Author, Role::Reviewer];
@@ -95,6 +98,22 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for JsonBody<T> {
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         body::json(request.into_body(), app.settings.body_limit(), JsonSize::ORDINARY).await.map(Self)
     }
+}
+
+/// A JSON body that carries files, and so may be larger.
+pub struct SubmissionBody<T>(pub T);
+
+impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for SubmissionBody<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        let size = JsonSize::of_submission(&app.settings);
+        body::json(request.into_body(), app.settings.trial_body_limit(), size).await.map(Self)
+    }
+}
+
+pub fn idempotency_key(headers: &HeaderMap) -> Option<Cow<'_, str>> {
+    headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()))
 }
 
 pub struct Query<T>(pub T);

@@ -1,37 +1,29 @@
 //! Held-out gates.
 
-use axum::{
-    Json,
-    body::Body,
-    extract::State,
-    http::{HeaderMap, StatusCode},
-};
+use axum::{Json, extract::State, http::HeaderMap, response::Response};
 
 use super::{
-    extract::{Author, JsonBody, Path, Query},
-    server::{body, json_size::JsonSize},
+    extract::{Agent, Author, JsonBody, Path, Query, SubmissionBody, idempotency_key},
+    reply::{Created, done_or_accepted},
 };
-use crate::{
-    app::{
-        App, Caller, Result,
-        wire::{GateView, GenerationView, NewGate, NewGeneration, Page, Paging, Wait},
-    },
-    domain::role::Role,
+use crate::app::{
+    App, Caller, Result,
+    wire::{GateView, GenerationView, NewGate, NewGeneration, Page, Paging, Wait},
 };
 
 /// Set up a gate
 #[utoipa::path(post, path = "/v1/gates", request_body = NewGate, responses((status = 201, body = GateView)))]
-pub async fn create_gate(
+pub(crate) async fn create_gate(
     State(app): State<App>,
     Author(caller): Author,
     JsonBody(new): JsonBody<NewGate>,
-) -> Result<(StatusCode, Json<GateView>)> {
-    Ok((StatusCode::CREATED, Json(app.create_gate(&caller, new).await?)))
+) -> Result<Created<GateView>> {
+    app.create_gate(&caller, new).await.map(Created)
 }
 
 /// List gates, newest first
 #[utoipa::path(get, path = "/v1/gates", params(Paging), responses((status = 200, body = Page<GateView>)))]
-pub async fn list_gates(
+pub(crate) async fn list_gates(
     State(app): State<App>,
     caller: Caller,
     Query(paging): Query<Paging>,
@@ -41,7 +33,11 @@ pub async fn list_gates(
 
 /// Show a gate with its generations
 #[utoipa::path(get, path = "/v1/gates/{id}", params(("id" = String, Path)), responses((status = 200, body = GateView)))]
-pub async fn show_gate(State(app): State<App>, caller: Caller, Path(id): Path<String>) -> Result<Json<GateView>> {
+pub(crate) async fn show_gate(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<String>,
+) -> Result<Json<GateView>> {
     app.gate(&caller, &id).await.map(Json)
 }
 
@@ -49,25 +45,22 @@ pub async fn show_gate(State(app): State<App>, caller: Caller, Path(id): Path<St
 #[utoipa::path(post, path = "/v1/gates/{id}/generations", request_body = NewGeneration,
     params(("id" = String, Path), Wait, ("Idempotency-Key" = Option<String>, Header, nullable = false, description = "Makes a retry free")),
     responses((status = 200, description = "Decided", body = GenerationView), (status = 202, description = "Accepted", body = GenerationView)))]
-pub async fn submit_generation(
+pub(crate) async fn submit_generation(
     State(app): State<App>,
-    caller: Caller,
+    Agent(caller): Agent,
     Path(id): Path<String>,
     Query(wait): Query<Wait>,
     headers: HeaderMap,
-    request: Body,
-) -> Result<(StatusCode, Json<GenerationView>)> {
-    caller.require(&[Role::Agent])?;
-    let request = body::json(request, app.settings.trial_body_limit(), JsonSize::of_submission(&app.settings)).await?;
-    let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
-    let generation = app.submit_generation(&caller, &id, request, key.as_deref(), wait).await?;
-    Ok((if generation.is_settled() { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(generation)))
+    SubmissionBody(request): SubmissionBody<NewGeneration>,
+) -> Result<Response> {
+    let generation = app.submit_generation(&caller, &id, request, idempotency_key(&headers).as_deref(), wait).await?;
+    Ok(done_or_accepted(generation.is_settled(), generation))
 }
 
 /// Show a generation with its seen trials
 #[utoipa::path(get, path = "/v1/gates/{id}/generations/{number}", params(("id" = String, Path), ("number" = i32, Path), Wait),
     responses((status = 200, body = GenerationView)))]
-pub async fn show_generation(
+pub(crate) async fn show_generation(
     State(app): State<App>,
     caller: Caller,
     Path((id, number)): Path<(String, i32)>,

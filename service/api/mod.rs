@@ -24,4 +24,4 @@ mod weekly;
 
 pub use problem::status;
 pub use server::connections::Connection;
-pub use server::serve;
+pub(crate) use server::serve;

@@ -28,7 +28,7 @@ pub fn completed(mut document: OpenApi) -> OpenApi {
         .build();
     for (_, item) in document.paths.paths.iter_mut().filter(|(path, _)| path.starts_with("/v1/") || *path == "/metrics")
     {
-        for operation in [&mut item.get, &mut item.post, &mut item.delete].into_iter().flatten() {
+        for operation in [&mut item.get, &mut item.post, &mut item.put, &mut item.delete].into_iter().flatten() {
             operation.security = Some(vec![SecurityRequirement::new("token", Vec::<String>::new())]);
             operation.responses.responses.insert("default".to_owned(), refusal.clone().into());
         }

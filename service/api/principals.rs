@@ -1,8 +1,11 @@
 //! Principals and tokens.
 
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{Json, extract::State};
 
-use super::extract::{Admin, AnyCaller, JsonBody, Path, Query, Reviewer};
+use super::{
+    extract::{Admin, AnyCaller, JsonBody, Path, Query, Reviewer},
+    reply::Created,
+};
 use crate::{
     app::{
         App, Caller, Result,
@@ -13,23 +16,23 @@ use crate::{
 
 /// Who the token belongs to
 #[utoipa::path(get, path = "/v1/me", responses((status = 200, body = PrincipalView)))]
-pub async fn me(AnyCaller(caller): AnyCaller) -> Json<PrincipalView> {
+pub(crate) async fn me(AnyCaller(caller): AnyCaller) -> Json<PrincipalView> {
     Json(caller.into())
 }
 
 /// Make a principal
 #[utoipa::path(post, path = "/v1/principals", request_body = NewPrincipal, responses((status = 201, body = PrincipalView)))]
-pub async fn add_principal(
+pub(crate) async fn add_principal(
     State(app): State<App>,
     Admin(caller): Admin,
     JsonBody(new): JsonBody<NewPrincipal>,
-) -> Result<(StatusCode, Json<PrincipalView>)> {
-    Ok((StatusCode::CREATED, Json(app.add_principal(&caller, new).await?)))
+) -> Result<Created<PrincipalView>> {
+    app.add_principal(&caller, new).await.map(Created)
 }
 
 /// List principals
 #[utoipa::path(get, path = "/v1/principals", params(Paging), responses((status = 200, body = Page<PrincipalView>)))]
-pub async fn list_principals(
+pub(crate) async fn list_principals(
     State(app): State<App>,
     Admin(caller): Admin,
     Query(paging): Query<Paging>,
@@ -39,29 +42,29 @@ pub async fn list_principals(
 
 /// Make a token
 #[utoipa::path(post, path = "/v1/tokens", request_body = NewToken, responses((status = 201, body = TokenView)))]
-pub async fn add_token(
+pub(crate) async fn add_token(
     State(app): State<App>,
     Admin(caller): Admin,
     JsonBody(new): JsonBody<NewToken>,
-) -> Result<(StatusCode, Json<TokenView>)> {
-    Ok((StatusCode::CREATED, Json(app.add_token(&caller, new).await?)))
+) -> Result<Created<TokenView>> {
+    app.add_token(&caller, new).await.map(Created)
 }
 
 /// Exchange an agent's token for a short-lived one that opens only this task
 #[utoipa::path(post, path = "/v1/tasks/{id}/tokens", params(("id" = String, Path)), request_body = NewTaskToken,
     responses((status = 201, body = TaskTokenView)))]
-pub async fn exchange_token(
+pub(crate) async fn exchange_token(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<String>,
     JsonBody(new): JsonBody<NewTaskToken>,
-) -> Result<(StatusCode, Json<TaskTokenView>)> {
-    Ok((StatusCode::CREATED, Json(app.exchange_token(&caller, &id, new).await?)))
+) -> Result<Created<TaskTokenView>> {
+    app.exchange_token(&caller, &id, new).await.map(Created)
 }
 
 /// List tokens, without their secrets
 #[utoipa::path(get, path = "/v1/tokens", params(Paging), responses((status = 200, body = Page<TokenView>)))]
-pub async fn list_tokens(
+pub(crate) async fn list_tokens(
     State(app): State<App>,
     Admin(caller): Admin,
     Query(paging): Query<Paging>,
@@ -71,7 +74,7 @@ pub async fn list_tokens(
 
 /// Revoke a token
 #[utoipa::path(delete, path = "/v1/tokens/{id}", params(("id" = Uuid, Path)), responses((status = 200, body = TokenView)))]
-pub async fn revoke_token(
+pub(crate) async fn revoke_token(
     State(app): State<App>,
     Admin(caller): Admin,
     Path(id): Path<TokenId>,
@@ -81,7 +84,7 @@ pub async fn revoke_token(
 
 /// List the reads of hidden and held-out material, newest first
 #[utoipa::path(get, path = "/v1/reads", params(Paging), responses((status = 200, body = Page<ReadView>)))]
-pub async fn list_reads(
+pub(crate) async fn list_reads(
     State(app): State<App>,
     Reviewer(caller): Reviewer,
     Query(paging): Query<Paging>,

@@ -1,4 +1,4 @@
-//! Sending a reply piece by piece, so that one that goes unread is counted against its caller until it has gone.
+//! Replies. Each is sent piece by piece, so that one that goes unread is counted against its caller until it has gone.
 
 use std::{
     fs::File,
@@ -10,12 +10,14 @@ use std::{
 };
 
 use axum::{
+    Json,
     body::{Body, Bytes, HttpBody},
-    http::header,
+    http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
 use futures_util::stream;
 use http_body::{Frame, SizeHint};
+use serde::Serialize;
 
 use super::server::connections::InUse;
 use crate::app::Share;
@@ -27,6 +29,20 @@ const STREAM_BYTES: u64 = 4 * PIECE_BYTES as u64;
 /// Marks a reply that is read from a temporary file of its own, of this size.
 #[derive(Clone, Copy)]
 pub struct Spooled(pub u64);
+
+/// 201, with what was made.
+pub struct Created<T>(pub T);
+
+impl<T: Serialize> IntoResponse for Created<T> {
+    fn into_response(self) -> Response {
+        (StatusCode::CREATED, Json(self.0)).into_response()
+    }
+}
+
+/// 200 for work that is done, and 202 for work that is still under way.
+pub fn done_or_accepted(is_done: bool, work: impl Serialize) -> Response {
+    (if is_done { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(work)).into_response()
+}
 
 /// Streams a file, which other replies may be reading too.
 pub fn from_file(content_type: &'static str, file: Arc<File>, bytes: u64) -> Response {

@@ -1,11 +1,12 @@
 //! Repositories and checks.
 
-use axum::{Json, body::Body, extract::State, http::StatusCode};
+use axum::{Json, body::Body, extract::State, response::Response};
 
 use super::{
-    extract::{AnyCaller, Path, Query},
+    extract::{AnyCaller, Path, Query, SubmissionBody},
     openapi::Binary,
-    server::{body, json_size::JsonSize},
+    reply::done_or_accepted,
+    server::body,
 };
 use crate::{
     app::{
@@ -17,7 +18,7 @@ use crate::{
 
 /// List the enrolled repositories
 #[utoipa::path(get, path = "/v1/repos", params(Paging), responses((status = 200, body = Page<RepoView>)))]
-pub async fn list_repos(
+pub(crate) async fn list_repos(
     State(app): State<App>,
     AnyCaller(caller): AnyCaller,
     Query(paging): Query<Paging>,
@@ -28,7 +29,7 @@ pub async fn list_repos(
 /// Ask whether a commit has been sent as a base
 #[utoipa::path(get, path = "/v1/repos/{repo}/bases/{commit}", params(("repo" = String, Path), ("commit" = String, Path)),
     responses((status = 200, body = BaseView)))]
-pub async fn show_base(
+pub(crate) async fn show_base(
     State(app): State<App>,
     AnyCaller(caller): AnyCaller,
     Path((repo, commit)): Path<(String, String)>,
@@ -39,7 +40,7 @@ pub async fn show_base(
 /// Send a base, as a tar.gz of the commit's files
 #[utoipa::path(put, path = "/v1/repos/{repo}/bases/{commit}", params(("repo" = String, Path), ("commit" = String, Path)),
     request_body(content = Binary, content_type = "application/gzip"), responses((status = 200, body = BaseView)))]
-pub async fn add_base(
+pub(crate) async fn add_base(
     State(app): State<App>,
     AnyCaller(caller): AnyCaller,
     Path((repo, commit)): Path<(String, String)>,
@@ -54,13 +55,12 @@ pub async fn add_base(
 /// Check a change
 #[utoipa::path(post, path = "/v1/checks", request_body = NewCheck, params(Wait),
     responses((status = 200, description = "Graded", body = TrialView), (status = 202, description = "Accepted", body = TrialView)))]
-pub async fn check_change(
+pub(crate) async fn check_change(
     State(app): State<App>,
     AnyCaller(caller): AnyCaller,
     Query(wait): Query<Wait>,
-    request: Body,
-) -> Result<(StatusCode, Json<TrialView>)> {
-    let request = body::json(request, app.settings.trial_body_limit(), JsonSize::of_submission(&app.settings)).await?;
+    SubmissionBody(request): SubmissionBody<NewCheck>,
+) -> Result<Response> {
     let trial = app.check(&caller, request, wait).await?;
-    Ok((if trial.verdict.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(trial)))
+    Ok(done_or_accepted(trial.verdict.is_some(), trial))
 }

@@ -1,11 +1,11 @@
 //! Tasks.
 
-use axum::{Json, body::Body, extract::State, http::StatusCode, response::Response};
+use axum::{Json, body::Body, extract::State, response::Response};
 
 use super::{
     extract::{Author, JsonBody, Path, Query, TaskCaller},
     openapi::Binary,
-    reply,
+    reply::{self, Created, done_or_accepted},
     server::body,
 };
 use crate::{
@@ -19,19 +19,19 @@ use crate::{
     domain::{id::SealId, verdict::SealState},
 };
 
-fn sealing(seal: SealView) -> (StatusCode, Json<SealView>) {
-    (if seal.state == SealState::Sealing { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(seal))
+fn sealing(seal: SealView) -> Response {
+    done_or_accepted(seal.state != SealState::Sealing, seal)
 }
 
 /// Seal a task, sent as a tar.gz of its folder
 #[utoipa::path(post, path = "/v1/tasks", params(Wait), request_body(content = Binary, content_type = "application/gzip"),
     responses((status = 200, description = "Sealed or refused", body = SealView), (status = 202, description = "Still sealing", body = SealView)))]
-pub async fn seal_task(
+pub(crate) async fn seal_task(
     State(app): State<App>,
     Author(caller): Author,
     Query(wait): Query<Wait>,
     upload: Body,
-) -> Result<(StatusCode, Json<SealView>)> {
+) -> Result<Response> {
     let upload = body::spool(upload, app.settings.task_limit().bytes).await?;
     app.seal(&caller, upload, wait).await.map(sealing)
 }
@@ -39,18 +39,18 @@ pub async fn seal_task(
 /// Follow a request to seal
 #[utoipa::path(get, path = "/v1/seals/{seal}", params(("seal" = Uuid, Path), Wait),
     responses((status = 200, description = "Sealed or refused", body = SealView), (status = 202, description = "Still sealing", body = SealView)))]
-pub async fn show_seal(
+pub(crate) async fn show_seal(
     State(app): State<App>,
     Author(caller): Author,
     Path(seal): Path<SealId>,
     Query(wait): Query<Wait>,
-) -> Result<(StatusCode, Json<SealView>)> {
+) -> Result<Response> {
     app.seal_status(&caller, seal, wait).await.map(sealing)
 }
 
 /// List requests to seal, newest first
 #[utoipa::path(get, path = "/v1/seals", params(SealFilter, Paging), responses((status = 200, body = Page<SealSummary>)))]
-pub async fn list_seals(
+pub(crate) async fn list_seals(
     State(app): State<App>,
     Author(caller): Author,
     Query(filter): Query<SealFilter>,
@@ -61,7 +61,7 @@ pub async fn list_seals(
 
 /// Cancel a request to seal
 #[utoipa::path(post, path = "/v1/seals/{seal}/cancel", params(("seal" = Uuid, Path)), responses((status = 200, body = SealView)))]
-pub async fn cancel_seal(
+pub(crate) async fn cancel_seal(
     State(app): State<App>,
     Author(caller): Author,
     Path(seal): Path<SealId>,
@@ -71,7 +71,7 @@ pub async fn cancel_seal(
 
 /// List each task's current version
 #[utoipa::path(get, path = "/v1/tasks", params(Paging), responses((status = 200, body = Page<TaskView>)))]
-pub async fn list_tasks(
+pub(crate) async fn list_tasks(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
     Query(paging): Query<Paging>,
@@ -81,7 +81,7 @@ pub async fn list_tasks(
 
 /// Show a task
 #[utoipa::path(get, path = "/v1/tasks/{id}", params(("id" = String, Path), WhichVersion), responses((status = 200, body = TaskView)))]
-pub async fn show_task(
+pub(crate) async fn show_task(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
     Path(id): Path<String>,
@@ -93,7 +93,7 @@ pub async fn show_task(
 /// Get a task's start state as a tar.gz
 #[utoipa::path(get, path = "/v1/tasks/{id}/workspace", params(("id" = String, Path), WhichVersion),
     responses((status = 200, body = Binary, content_type = "application/gzip")))]
-pub async fn get_workspace(
+pub(crate) async fn get_workspace(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
     Path(id): Path<String>,
@@ -106,11 +106,11 @@ pub async fn get_workspace(
 /// Revoke a version
 #[utoipa::path(post, path = "/v1/tasks/{id}/revocations", params(("id" = String, Path)), request_body = NewRevocation,
     responses((status = 201, body = RevocationView)))]
-pub async fn revoke_task(
+pub(crate) async fn revoke_task(
     State(app): State<App>,
     Author(caller): Author,
     Path(id): Path<String>,
     JsonBody(new): JsonBody<NewRevocation>,
-) -> Result<(StatusCode, Json<RevocationView>)> {
-    Ok((StatusCode::CREATED, Json(app.revoke(&caller, &id, new).await?)))
+) -> Result<Created<RevocationView>> {
+    app.revoke(&caller, &id, new).await.map(Created)
 }

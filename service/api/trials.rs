@@ -1,17 +1,12 @@
 //! Trials.
 
-use axum::{
-    Json,
-    body::Body,
-    extract::State,
-    http::{HeaderMap, StatusCode},
-};
+use axum::{Json, extract::State, http::HeaderMap, response::Response};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{
-    extract::{AnyCaller, JsonBody, Path, Query, TaskCaller},
-    server::{body, json_size::JsonSize},
+    extract::{AnyCaller, JsonBody, Path, Query, SubmissionBody, TaskCaller, idempotency_key},
+    reply::{Created, done_or_accepted},
 };
 use crate::{
     app::{
@@ -25,22 +20,20 @@ use crate::{
 #[utoipa::path(post, path = "/v1/trials", request_body = NewTrial,
     params(Wait, ("Idempotency-Key" = Option<String>, Header, nullable = false, description = "Makes a retry safe")),
     responses((status = 200, description = "Graded", body = TrialView), (status = 202, description = "Accepted", body = TrialView)))]
-pub async fn submit_trial(
+pub(crate) async fn submit_trial(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
     Query(wait): Query<Wait>,
     headers: HeaderMap,
-    request: Body,
-) -> Result<(StatusCode, Json<TrialView>)> {
-    let request = body::json(request, app.settings.trial_body_limit(), JsonSize::of_submission(&app.settings)).await?;
-    let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
-    let trial = app.submit(&caller, request, key.as_deref(), wait).await?;
-    Ok((if trial.verdict.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(trial)))
+    SubmissionBody(request): SubmissionBody<NewTrial>,
+) -> Result<Response> {
+    let trial = app.submit(&caller, request, idempotency_key(&headers).as_deref(), wait).await?;
+    Ok(done_or_accepted(trial.verdict.is_some(), trial))
 }
 
 /// List trials, newest first
 #[utoipa::path(get, path = "/v1/trials", params(TrialFilter, Paging), responses((status = 200, body = Page<TrialView>)))]
-pub async fn list_trials(
+pub(crate) async fn list_trials(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
     Query(filter): Query<TrialFilter>,
@@ -51,7 +44,7 @@ pub async fn list_trials(
 
 /// Show a trial
 #[utoipa::path(get, path = "/v1/trials/{id}", params(("id" = Uuid, Path), Wait), responses((status = 200, body = TrialView)))]
-pub async fn show_trial(
+pub(crate) async fn show_trial(
     State(app): State<App>,
     AnyCaller(caller): AnyCaller,
     Path(id): Path<TrialId>,
@@ -62,7 +55,11 @@ pub async fn show_trial(
 
 /// Get a trial's console output
 #[utoipa::path(get, path = "/v1/trials/{id}/log", params(("id" = Uuid, Path)), responses((status = 200, body = String)))]
-pub async fn get_log(State(app): State<App>, AnyCaller(caller): AnyCaller, Path(id): Path<TrialId>) -> Result<String> {
+pub(crate) async fn get_log(
+    State(app): State<App>,
+    AnyCaller(caller): AnyCaller,
+    Path(id): Path<TrialId>,
+) -> Result<String> {
     app.log(&caller, id).await
 }
 
@@ -74,18 +71,18 @@ pub struct Fields(#[serde(deserialize_with = "json_limits::record")] Option<Map<
 /// Add a later word on a trial
 #[utoipa::path(post, path = "/v1/trials/{id}/annotations", params(("id" = Uuid, Path)), request_body = NewAnnotation,
     responses((status = 201, body = AnnotationView)))]
-pub async fn annotate(
+pub(crate) async fn annotate(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
     Path(id): Path<TrialId>,
     JsonBody(Fields(fields)): JsonBody<Fields>,
-) -> Result<(StatusCode, Json<AnnotationView>)> {
-    Ok((StatusCode::CREATED, Json(app.annotate(&caller, id, NewAnnotation(fields.unwrap_or_default())).await?)))
+) -> Result<Created<AnnotationView>> {
+    app.annotate(&caller, id, NewAnnotation(fields.unwrap_or_default())).await.map(Created)
 }
 
 /// List a trial's annotations, oldest first
 #[utoipa::path(get, path = "/v1/trials/{id}/annotations", params(("id" = Uuid, Path), Paging), responses((status = 200, body = Page<AnnotationView>)))]
-pub async fn list_annotations(
+pub(crate) async fn list_annotations(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
     Path(id): Path<TrialId>,
@@ -96,7 +93,7 @@ pub async fn list_annotations(
 
 /// Cancel a trial that has no verdict yet
 #[utoipa::path(post, path = "/v1/trials/{id}/cancel", params(("id" = Uuid, Path)), responses((status = 200, body = TrialView)))]
-pub async fn cancel_trial(
+pub(crate) async fn cancel_trial(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
     Path(id): Path<TrialId>,

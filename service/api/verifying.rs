@@ -4,11 +4,14 @@ use axum::{
     Json,
     body::Body,
     extract::State,
-    http::{StatusCode, header},
-    response::IntoResponse,
+    http::header,
+    response::{IntoResponse, Response},
 };
 
-use super::extract::{Path, Query, TaskCaller};
+use super::{
+    extract::{Path, Query, TaskCaller},
+    reply::done_or_accepted,
+};
 use crate::{
     app::{
         App, Caller, Result,
@@ -20,7 +23,7 @@ use crate::{
 
 /// List the public keys that have signed
 #[utoipa::path(get, path = "/v1/keys", params(Paging), responses((status = 200, body = Page<KeyView>)))]
-pub async fn list_keys(
+pub(crate) async fn list_keys(
     State(app): State<App>,
     _: TaskCaller,
     Query(paging): Query<Paging>,
@@ -30,7 +33,7 @@ pub async fn list_keys(
 
 /// Get a trial's verdict, signed
 #[utoipa::path(get, path = "/v1/trials/{id}/attestation", params(("id" = Uuid, Path)), responses((status = 200, body = Envelope)))]
-pub async fn get_attestation(
+pub(crate) async fn get_attestation(
     State(app): State<App>,
     TaskCaller(caller): TaskCaller,
     Path(id): Path<TrialId>,
@@ -40,27 +43,27 @@ pub async fn get_attestation(
 
 /// Export the ledger as signed JSON Lines
 #[utoipa::path(get, path = "/v1/ledger", responses((status = 200, body = String, content_type = "application/x-ndjson")))]
-pub async fn export_ledger(State(app): State<App>, caller: Caller) -> Result<impl IntoResponse> {
+pub(crate) async fn export_ledger(State(app): State<App>, caller: Caller) -> Result<impl IntoResponse> {
     Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(app.export(&caller).await?)))
 }
 
 /// Grade a trial's submission again
 #[utoipa::path(post, path = "/v1/trials/{id}/replays", params(("id" = Uuid, Path), Wait),
     responses((status = 200, description = "Replayed", body = ReplayView), (status = 202, description = "Queued", body = ReplayView)))]
-pub async fn replay_trial(
+pub(crate) async fn replay_trial(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<TrialId>,
     Query(wait): Query<Wait>,
-) -> Result<(StatusCode, Json<ReplayView>)> {
+) -> Result<Response> {
     let replay = app.request_replay(&caller, id, wait).await?;
-    Ok((if replay.result.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(replay)))
+    Ok(done_or_accepted(replay.result.is_some(), replay))
 }
 
 /// Show a replay
 #[utoipa::path(get, path = "/v1/trials/{id}/replays/{replay}", params(("id" = Uuid, Path), ("replay" = Uuid, Path), Wait),
     responses((status = 200, body = ReplayView)))]
-pub async fn show_replay(
+pub(crate) async fn show_replay(
     State(app): State<App>,
     caller: Caller,
     Path((id, replay)): Path<(TrialId, ReplayId)>,

@@ -1,8 +1,11 @@
 //! Webhooks.
 
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{Json, extract::State};
 
-use super::extract::{Admin, JsonBody, Path, Query};
+use super::{
+    extract::{Admin, JsonBody, Path, Query},
+    reply::Created,
+};
 use crate::{
     app::{
         App, Result,
@@ -13,17 +16,17 @@ use crate::{
 
 /// Make a webhook
 #[utoipa::path(post, path = "/v1/webhooks", request_body = NewWebhook, responses((status = 201, body = WebhookView)))]
-pub async fn add_webhook(
+pub(crate) async fn add_webhook(
     State(app): State<App>,
     Admin(caller): Admin,
     JsonBody(new): JsonBody<NewWebhook>,
-) -> Result<(StatusCode, Json<WebhookView>)> {
-    Ok((StatusCode::CREATED, Json(app.add_webhook(&caller, new).await?)))
+) -> Result<Created<WebhookView>> {
+    app.add_webhook(&caller, new).await.map(Created)
 }
 
 /// List webhooks, without their secrets
 #[utoipa::path(get, path = "/v1/webhooks", params(Paging), responses((status = 200, body = Page<WebhookView>)))]
-pub async fn list_webhooks(
+pub(crate) async fn list_webhooks(
     State(app): State<App>,
     Admin(caller): Admin,
     Query(paging): Query<Paging>,
@@ -33,7 +36,7 @@ pub async fn list_webhooks(
 
 /// Delete a webhook and its deliveries
 #[utoipa::path(delete, path = "/v1/webhooks/{id}", params(("id" = Uuid, Path)), responses((status = 200, body = WebhookView)))]
-pub async fn delete_webhook(
+pub(crate) async fn delete_webhook(
     State(app): State<App>,
     Admin(caller): Admin,
     Path(id): Path<WebhookId>,
@@ -44,7 +47,7 @@ pub async fn delete_webhook(
 /// List a webhook's deliveries, newest first
 #[utoipa::path(get, path = "/v1/webhooks/{id}/deliveries", params(("id" = Uuid, Path), Paging),
     responses((status = 200, body = Page<DeliveryView>)))]
-pub async fn list_deliveries(
+pub(crate) async fn list_deliveries(
     State(app): State<App>,
     Admin(caller): Admin,
     Path(id): Path<WebhookId>,

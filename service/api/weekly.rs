@@ -18,7 +18,7 @@ use crate::{
 
 /// List the issued weeks, newest first
 #[utoipa::path(get, path = "/v1/reports/weekly", params(Paging), responses((status = 200, body = Page<IssuedWeek>)))]
-pub async fn list_weekly_reports(
+pub(crate) async fn list_weekly_reports(
     State(app): State<App>,
     Reviewer(caller): Reviewer,
     Query(paging): Query<Paging>,
@@ -31,7 +31,7 @@ pub async fn list_weekly_reports(
     params(("week" = String, Path, description = "An ISO week such as `2026-W40`, or `last`"), WhichFormat, WhichRepo),
     responses((status = 200,
         content((WeeklyReport = "application/json"), (String = "text/markdown"), (String = "text/html"), (String = "text/csv")))))]
-pub async fn show_weekly_report(
+pub(crate) async fn show_weekly_report(
     State(app): State<App>,
     Reviewer(caller): Reviewer,
     Path(week): Path<String>,
@@ -46,7 +46,7 @@ pub async fn show_weekly_report(
 /// Compare an issued report with the ledger as it is now
 #[utoipa::path(get, path = "/v1/reports/weekly/{week}/corrections", params(("week" = String, Path)),
     responses((status = 200, body = Corrections)))]
-pub async fn show_corrections(
+pub(crate) async fn show_corrections(
     State(app): State<App>,
     Reviewer(caller): Reviewer,
     Path(week): Path<String>,

@@ -56,7 +56,7 @@ struct CoveragePage<'a> {
     chart: Chart<'a>,
 }
 
-pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
+pub(crate) async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     let asked: CoverageQuery = query.parse()?;
     let coverage = app.coverage(&viewer.caller, &asked, Some("agent")).await?;
     // All breakdowns count the same facts, whatever is recorded between the questions.

@@ -14,7 +14,7 @@ use crate::{app::Fault, domain::digest::Digest};
 /// Room for the longest comment with every byte percent-encoded, and for one that is too long to be handed back.
 const MAX_FORM_BYTES: usize = 1 << 20;
 
-pub async fn refuse_other_sites(request: Request, next: Next) -> Result<Response> {
+pub(crate) async fn refuse_other_sites(request: Request, next: Next) -> Result<Response> {
     if !request.method().is_safe() && !is_same_origin(request.headers()) {
         return Err(Fault::Forbidden.because("this form was sent from another site, so nothing was done").into());
     }
@@ -48,7 +48,7 @@ pub fn check(cookie: Option<&str>, sent: &str) -> crate::app::Result<()> {
 }
 
 /// Gives the request back once its form has shown the token.
-pub async fn checked(request: Request, cookie: &str) -> crate::app::Result<Request> {
+pub(crate) async fn checked(request: Request, cookie: &str) -> crate::app::Result<Request> {
     if request.method().is_safe() {
         return Ok(request);
     }

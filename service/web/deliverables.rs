@@ -45,11 +45,11 @@ impl ListPage<'_> {
     }
 }
 
-pub async fn queue(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
+pub(crate) async fn queue(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     listing(&app, &viewer, &query, QUEUE, Count::NeedsReview).await
 }
 
-pub async fn list(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
+pub(crate) async fn list(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     let count = query.parse::<WhichCount>()?.count.unwrap_or(Count::Closed);
     listing(&app, &viewer, &query, "/ui/deliverables", count).await
 }
@@ -103,7 +103,7 @@ impl DeliverablePage<'_> {
     }
 }
 
-pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
+pub(crate) async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     drawn(&app, &viewer, &query, &Typed::default(), None).await
 }
 
@@ -115,7 +115,7 @@ async fn drawn(app: &App, viewer: &Viewer, query: &Query, typed: &Typed, error: 
     Ok((code, viewer.page("queue", &detail.standing.key, &page)?).into_response())
 }
 
-pub async fn review(
+pub(crate) async fn review(
     State(app): State<App>,
     Extension(viewer): Extension<Viewer>,
     query: Query,
@@ -134,7 +134,7 @@ pub async fn review(
     }
 }
 
-pub async fn exclude(
+pub(crate) async fn exclude(
     State(app): State<App>,
     Extension(viewer): Extension<Viewer>,
     query: Query,

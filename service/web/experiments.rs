@@ -4,14 +4,12 @@ use askama::Template;
 use axum::{
     Extension,
     extract::{Path, State},
-    http::header,
-    response::IntoResponse,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{
     forms::Query,
-    layout::{Result, Viewer},
+    layout::{Result, Viewer, attachment},
     plots::Figures,
     show,
 };
@@ -41,7 +39,7 @@ struct ExperimentsPage<'a> {
     next: Option<String>,
 }
 
-pub async fn list(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
+pub(crate) async fn list(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     let page = app.experiments(&viewer.caller, &query.paging()).await?;
     let next = query.next_page("/ui/experiments", page.next_cursor.as_deref());
     viewer.page("experiments", "Experiments", &ExperimentsPage { viewer: &viewer, experiments: page.items, next })
@@ -54,14 +52,18 @@ struct ExperimentPage {
     report: String,
 }
 
-pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, Path(id): Path<String>) -> Result {
+pub(crate) async fn page(
+    State(app): State<App>,
+    Extension(viewer): Extension<Viewer>,
+    Path(id): Path<String>,
+) -> Result {
     let report = app.experiment_report(&viewer.caller, &id).await?;
     let figures = Figures::of(&report).render().map_err(Error::internal)?;
     let page = ExperimentPage { address: address_of(&id), report: document(&report).html_body_with(&figures) };
     viewer.page("experiments", &id, &page)
 }
 
-pub async fn download(
+pub(crate) async fn download(
     State(app): State<App>,
     Extension(viewer): Extension<Viewer>,
     Path(id): Path<String>,
@@ -69,8 +71,6 @@ pub async fn download(
 ) -> Result {
     let format = query.parse::<WhichFormat>()?.format.unwrap_or(ReportFormat::Json);
     let text = app.experiment_report_as(&viewer.caller, &id, format).await?;
-    let ending = if format == ReportFormat::Markdown { "md" } else { format.as_str() };
     let name = id.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    let saved = format!("attachment; filename=\"proctor-{name}.{ending}\"");
-    Ok(([(header::CONTENT_DISPOSITION, saved)], text.into_bytes()).into_response())
+    Ok(attachment(&name, format, text))
 }

@@ -21,7 +21,7 @@ struct GatesPage<'a> {
     next: Option<String>,
 }
 
-pub async fn list(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
+pub(crate) async fn list(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     let page = app.gates(&viewer.caller, &query.paging()).await?;
     let next = query.next_page("/ui/gates", page.next_cursor.as_deref());
     viewer.page("gates", "Gates", &GatesPage { viewer: &viewer, gates: page.items, next })
@@ -35,7 +35,11 @@ struct GatePage<'a> {
     rows: Vec<(i32, [String; 5])>,
 }
 
-pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, Path(id): Path<String>) -> Result {
+pub(crate) async fn page(
+    State(app): State<App>,
+    Extension(viewer): Extension<Viewer>,
+    Path(id): Path<String>,
+) -> Result {
     let gate = app.gate(&viewer.caller, &id).await?;
     let rows = gate.generations.iter().flatten().map(|one| (one.number, one.cells())).collect();
     viewer.page("gates", &format!("Gate {id}"), &GatePage { viewer: &viewer, gate: &gate, rows })

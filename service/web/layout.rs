@@ -13,7 +13,7 @@ use crate::{
     api::status,
     app::{Caller, Error, Fault},
     domain::role::Role,
-    report::bidi,
+    report::{bidi, weekly::ReportFormat},
 };
 
 pub type Result<T = Response> = std::result::Result<T, Failure>;
@@ -60,6 +60,13 @@ struct Layout<'a> {
 pub fn render(viewer: Option<&Viewer>, section: &str, title: &str, body: &impl Template) -> Result {
     let page = body.render().and_then(|body| Layout { viewer, section, title, body }.render());
     Ok(Html(bidi::escaped(page.map_err(Error::internal)?)).into_response())
+}
+
+/// A report that the browser saves as a file.
+pub fn attachment(name: &str, format: ReportFormat, text: String) -> Response {
+    let ending = if format == ReportFormat::Markdown { "md" } else { format.as_str() };
+    let saved = format!("attachment; filename=\"proctor-{name}.{ending}\"");
+    ([(header::CONTENT_DISPOSITION, saved)], text.into_bytes()).into_response()
 }
 
 #[derive(Clone, Template)]

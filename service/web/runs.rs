@@ -24,7 +24,7 @@ struct RunsPage<'a> {
     next: Option<String>,
 }
 
-pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
+pub(crate) async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     let (runs, comparison, next) = match (query.get("first"), query.get("second")) {
         ("", _) | (_, "") => {
             let page = app.runs(&viewer.caller, &query.paging()).await?;

@@ -41,7 +41,7 @@ fn set_cookie(request: &HeaderMap, name: &str, value: &str) -> [(header::HeaderN
 }
 
 /// Lets through only a signed-in browser, and only forms that carry its token.
-pub async fn require(
+pub(crate) async fn require(
     State(app): State<App>,
     Extension(connection): Extension<Connection>,
     mut request: Request,
@@ -70,7 +70,7 @@ pub async fn require(
 }
 
 /// The rate limit of the pages that need no session.
-pub async fn limit_anonymous(
+pub(crate) async fn limit_anonymous(
     State(app): State<App>,
     Extension(connection): Extension<Connection>,
     request: Request,
@@ -80,7 +80,7 @@ pub async fn limit_anonymous(
     Ok(next.run(request).await)
 }
 
-pub async fn home(Extension(viewer): Extension<Viewer>) -> Redirect {
+pub(crate) async fn home(Extension(viewer): Extension<Viewer>) -> Redirect {
     Redirect::to(if viewer.reviews() { "/ui/coverage" } else { "/ui/tasks" })
 }
 
@@ -99,7 +99,7 @@ fn sign_in_page(headers: &HeaderMap, next: &str, error: Option<&Error>) -> Resul
     Ok((code, set_cookie(headers, VISITOR, &visitor), layout::render(None, "", "Sign in", &page)?).into_response())
 }
 
-pub async fn form(headers: HeaderMap, query: Query) -> Result {
+pub(crate) async fn form(headers: HeaderMap, query: Query) -> Result {
     sign_in_page(&headers, query.get("next"), None)
 }
 
@@ -111,7 +111,7 @@ struct SignIn {
     next: String,
 }
 
-pub async fn sign_in(State(app): State<App>, headers: HeaderMap, body: String) -> Result {
+pub(crate) async fn sign_in(State(app): State<App>, headers: HeaderMap, body: String) -> Result {
     let form: SignIn = forms::parse(&body)?;
     let attempt = async {
         csrf::check(cookie(&headers, VISITOR), &form.csrf)?;
@@ -130,7 +130,7 @@ pub async fn sign_in(State(app): State<App>, headers: HeaderMap, body: String) -
     }
 }
 
-pub async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result {
+pub(crate) async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result {
     app.sign_out(cookie(&headers, SESSION).unwrap_or_default()).await?;
     Ok((set_cookie(&headers, SESSION, ""), Redirect::to("/ui/sign-in")).into_response())
 }

@@ -22,7 +22,7 @@ struct TasksPage<'a> {
     next: Option<String>,
 }
 
-pub async fn list(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
+pub(crate) async fn list(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     let page = app.tasks(&viewer.caller, &query.paging()).await?;
     let next = query.next_page("/ui/tasks", page.next_cursor.as_deref());
     viewer.page("tasks", "Tasks", &TasksPage { viewer: &viewer, tasks: page.items, next })
@@ -35,7 +35,7 @@ struct TaskPage<'a> {
     task: &'a TaskView,
 }
 
-pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
+pub(crate) async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     let task = app.task(&viewer.caller, query.get("id"), query.parse::<WhichVersion>()?.version).await?;
     viewer.page("tasks", &task.id, &TaskPage { viewer: &viewer, task: &task })
 }

@@ -31,7 +31,7 @@ struct TrialsPage<'a> {
     next: Option<String>,
 }
 
-pub async fn list(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
+pub(crate) async fn list(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     let page = app.trial_summaries(&viewer.caller, query.parse()?, &query.paging()).await?;
     let next = query.next_page("/ui/trials", page.next_cursor.as_deref());
     viewer.page("trials", "Trials", &TrialsPage { viewer: &viewer, query: &query, trials: page.items, next })
@@ -47,7 +47,11 @@ struct TrialPage<'a> {
     log: String,
 }
 
-pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, Path(id): Path<String>) -> Result {
+pub(crate) async fn page(
+    State(app): State<App>,
+    Extension(viewer): Extension<Viewer>,
+    Path(id): Path<String>,
+) -> Result {
     let id = id.parse().map_err(|_| Fault::NotFound.because(format!("no trial has the id {id}")))?;
     let mut trial = app.trial(&viewer.caller, id, Wait::default()).await?;
     let mut tests = trial.verdict.as_mut().and_then(|verdict| verdict.tests.take()).unwrap_or_default();

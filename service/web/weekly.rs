@@ -1,12 +1,12 @@
 //! The weekly report.
 
 use askama::Template;
-use axum::{Extension, extract::State, http::header, response::IntoResponse};
+use axum::{Extension, extract::State};
 use chrono::Utc;
 
 use super::{
     forms::Query,
-    layout::{Result, Viewer},
+    layout::{Result, Viewer, attachment},
     show,
 };
 use crate::{
@@ -32,7 +32,7 @@ async fn week(app: &App, query: &Query) -> app::Result<Week> {
     app.week_named(Some(query.get("week")).filter(|week| !week.is_empty()).unwrap_or("last")).await
 }
 
-pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
+pub(crate) async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     let week = week(&app, &query).await?;
     // The report links to the API's lists, which a session cannot open. Its text is escaped, so only links match.
     let report = html_body(&app.weekly_report(&viewer.caller, week, Some(query.get("repo"))).await?)
@@ -49,11 +49,9 @@ pub async fn page(State(app): State<App>, Extension(viewer): Extension<Viewer>, 
     viewer.page("weekly", &format!("Week {week}"), &page)
 }
 
-pub async fn download(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
+pub(crate) async fn download(State(app): State<App>, Extension(viewer): Extension<Viewer>, query: Query) -> Result {
     let week = week(&app, &query).await?;
     let format = query.parse::<WhichFormat>()?.format.unwrap_or(ReportFormat::Json);
     let text = app.weekly_report_as(&viewer.caller, week, Some(query.get("repo")), format).await?;
-    let ending = if format == ReportFormat::Markdown { "md" } else { format.as_str() };
-    let saved = format!("attachment; filename=\"proctor-{week}.{ending}\"");
-    Ok(([(header::CONTENT_DISPOSITION, saved)], text.into_bytes()).into_response())
+    Ok(attachment(&week.to_string(), format, text))
 }

@@ -19,7 +19,7 @@ const IN_MEMORY_BYTES: usize = 32 << 10;
 const LARGE_BYTES: u64 = 1 << 20;
 
 /// The whole body, in memory while it is small and in an unnamed temporary file beyond that.
-pub async fn spool(body: Body, limit: u64) -> Result<SpooledTempFile> {
+pub(crate) async fn spool(body: Body, limit: u64) -> Result<SpooledTempFile> {
     let too_large = || Fault::TooLarge.because(format!("the body is over this route's limit of {} MiB", limit >> 20));
     let (share, declared) = (Share::current(), body.size_hint().lower());
     if declared > limit {
@@ -48,12 +48,12 @@ pub async fn spool(body: Body, limit: u64) -> Result<SpooledTempFile> {
     share.outside_turn(receive).await
 }
 
-pub async fn json<T: DeserializeOwned + Send + 'static>(body: Body, limit: u64, size: JsonSize) -> Result<T> {
+pub(crate) async fn json<T: DeserializeOwned + Send + 'static>(body: Body, limit: u64, size: JsonSize) -> Result<T> {
     reading(spool_json(body, limit, size).await?, parse).await
 }
 
 /// A JSON array, or a lone value as a list of one.
-pub async fn one_or_many<T: DeserializeOwned + Send + 'static>(
+pub(crate) async fn one_or_many<T: DeserializeOwned + Send + 'static>(
     body: Body,
     limit: u64,
     size: JsonSize,

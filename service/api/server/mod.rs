@@ -38,7 +38,7 @@ const OTHER_FILES: u64 = 256;
 const BUFFER_BYTES: usize = 32 << 10;
 
 /// Serves the API and `pages` until `stop`, then lets the requests in hand finish.
-pub async fn serve(listener: TcpListener, app: App, pages: Router, stop: CancellationToken) {
+pub(crate) async fn serve(listener: TcpListener, app: App, pages: Router, stop: CancellationToken) {
     let routes = router(app.clone())
         .merge(pages)
         .layer(from_fn_with_state(app.clone(), pressure::relieve))

@@ -39,7 +39,7 @@ const PROBES: [&str; 2] = ["/healthz", "/readyz"];
 /// How soon a wait that ends on a frozen database is noticed.
 const FROZEN_POLL: Duration = Duration::from_millis(500);
 
-pub async fn relieve(
+pub(crate) async fn relieve(
     State(app): State<App>,
     Extension(connection): Extension<Connection>,
     request: Request,

@@ -26,6 +26,12 @@ async fn the_document_spells_words_as_replies_do_and_its_references_resolve() {
     for word in under("enum", &document).into_iter().filter_map(Value::as_array).flatten() {
         assert!(!word.as_str().unwrap().starts_with(char::is_uppercase), "{word} is the name of a Rust variant");
     }
+    for (path, methods) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| path.starts_with("/v1/")) {
+        for (method, operation) in methods.as_object().unwrap() {
+            assert_eq!(operation["security"], json!([{"token": []}]), "{method} {path}");
+            assert!(operation["responses"]["default"].is_object(), "{method} {path} documents no refusal");
+        }
+    }
     for reference in under("$ref", &document) {
         assert!(document.pointer(&reference.as_str().unwrap()[1..]).is_some(), "{reference} is not in the document");
     }

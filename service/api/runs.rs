@@ -1,10 +1,11 @@
 //! Named runs.
 
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{Json, extract::State};
 
 use super::{
     batches,
     extract::{JsonBody, Path, Query},
+    reply::Created,
 };
 use crate::app::{
     App, Caller, Result,
@@ -13,17 +14,17 @@ use crate::app::{
 
 /// Name a run
 #[utoipa::path(post, path = "/v1/runs", request_body = NewRun, responses((status = 201, body = RunView)))]
-pub async fn create_run(
+pub(crate) async fn create_run(
     State(app): State<App>,
     caller: Caller,
     JsonBody(new): JsonBody<NewRun>,
-) -> Result<(StatusCode, Json<RunView>)> {
-    Ok((StatusCode::CREATED, Json(app.create_run(&caller, new).await?)))
+) -> Result<Created<RunView>> {
+    app.create_run(&caller, new).await.map(Created)
 }
 
 /// List runs with their scores, newest first
 #[utoipa::path(get, path = "/v1/runs", params(Paging), responses((status = 200, body = Page<RunView>)))]
-pub async fn list_runs(
+pub(crate) async fn list_runs(
     State(app): State<App>,
     caller: Caller,
     Query(paging): Query<Paging>,
@@ -34,7 +35,7 @@ pub async fn list_runs(
 /// List a run's trials, oldest first
 #[utoipa::path(get, path = "/v1/runs/{id}/trials", params(("id" = String, Path), Paging),
     responses((status = 200, body = Page<RunTrialView>)))]
-pub async fn list_run_trials(
+pub(crate) async fn list_run_trials(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<String>,
@@ -46,7 +47,7 @@ pub async fn list_run_trials(
 /// Compare another run with this one
 #[utoipa::path(get, path = "/v1/runs/{id}/comparisons/{other}", params(("id" = String, Path), ("other" = String, Path)),
     responses((status = 200, body = RunComparison)))]
-pub async fn compare_runs(
+pub(crate) async fn compare_runs(
     State(app): State<App>,
     caller: Caller,
     Path((id, other)): Path<(String, String)>,
@@ -57,7 +58,7 @@ pub async fn compare_runs(
 /// Grade earlier trials' submissions on their tasks' newest versions, as trials of this run
 #[utoipa::path(post, path = "/v1/runs/{id}/regrades", params(("id" = String, Path)), request_body = NewRegrades,
     responses((status = 200, body = BatchView)))]
-pub async fn regrade(
+pub(crate) async fn regrade(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<String>,
