@@ -80,7 +80,7 @@ enum Command {
     Deliverable(Box<deliverable::Command>),
     /// Bring in a benchmark's problems, or an older ledger
     #[command(subcommand)]
-    Import(ImportCommand),
+    Import(import::Command),
     /// Write the whole ledger as signed JSON Lines
     Export(export::Args),
     /// Check a signed verdict, an exported ledger or the server's ledger against a public key
@@ -101,13 +101,13 @@ enum Command {
     Power(power::Args),
     /// Make and revoke tokens
     #[command(subcommand)]
-    Token(TokenCommand),
+    Token(token::Command),
     /// Read reports
     #[command(subcommand)]
     Report(ReportCommand),
     /// Have events posted to an address
     #[command(subcommand)]
-    Webhook(WebhookCommand),
+    Webhook(webhook::Command),
     /// Check this machine, and whether a local agent could get around the grader
     Doctor(doctor::Args),
     /// Print a shell's completion script
@@ -151,53 +151,9 @@ enum TrialCommand {
 }
 
 #[derive(Subcommand)]
-enum ImportCommand {
-    /// Problems in HumanEval's format
-    Humaneval(import::Args),
-    /// Problems in MBPP's format, original or sanitized
-    Mbpp(import::Args),
-    /// HumanEval+ or MBPP+, from EvalPlus's release files
-    Evalplus(import::evalplus::Args),
-    /// Rows of inputs and outputs, as APPS, TACO, CodeContests and LiveCodeBench publish them
-    Cases(import::cases::Args),
-    /// Exercises of Exercism's Python or Rust track
-    Exercism(import::exercism::Args),
-    /// Instances in SWE-bench's format
-    Swebench(Box<import::swebench::Args>),
-    /// Work that was closed and judged before Proctor
-    Ledger(import::ledger::Args),
-    /// Seal Harbor's single-container tasks
-    Harbor(import::harbor::Args),
-}
-
-#[derive(Subcommand)]
 enum ReportCommand {
     /// Print how much of a week's closed work somebody else checked
     Weekly(report::Args),
-}
-
-#[derive(Subcommand)]
-enum WebhookCommand {
-    /// Make a webhook, and print its signing secret
-    Create(webhook::create::Args),
-    /// List webhooks, without their secrets
-    List,
-    /// Delete a webhook
-    Delete(webhook::delete::Args),
-}
-
-#[derive(Subcommand)]
-enum TokenCommand {
-    /// Make a token, and its principal if that is new
-    Create(token::create::Args),
-    /// Exchange an agent's token for a short-lived one that opens one task, to hand to a model
-    Exchange(token::exchange::Args),
-    /// List tokens, without their secrets
-    List,
-    /// Revoke a token
-    Revoke(token::revoke::Args),
-    /// Make an admin's token with no token, from the server's data folder or database
-    Recover(backup::Installation),
 }
 
 async fn run(command: Command, context: &Context) -> Result<Exit> {
@@ -234,26 +190,13 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Backup(args) => backup::backup(args, context).await,
         Command::Restore(args) => backup::restore(args, context).await,
         Command::Key(command) => key::run(command, context),
-        Command::Import(ImportCommand::Humaneval(args)) => import::run(args, import::humaneval::task, context).await,
-        Command::Import(ImportCommand::Mbpp(args)) => import::mbpp::run(args, context).await,
-        Command::Import(ImportCommand::Evalplus(args)) => import::evalplus::run(args, context).await,
-        Command::Import(ImportCommand::Cases(args)) => import::cases::run(args, context).await,
-        Command::Import(ImportCommand::Exercism(args)) => import::exercism::run(args, context).await,
         Command::Report(ReportCommand::Weekly(args)) => report::run(args, context).await,
-        Command::Webhook(WebhookCommand::Create(args)) => webhook::create::run(args, context).await,
-        Command::Webhook(WebhookCommand::List) => webhook::list::run(context).await,
-        Command::Webhook(WebhookCommand::Delete(args)) => webhook::delete::run(args, context).await,
-        Command::Import(ImportCommand::Harbor(args)) => import::harbor::run(args, context).await,
-        Command::Import(ImportCommand::Swebench(args)) => import::swebench::run(*args, context).await,
-        Command::Import(ImportCommand::Ledger(args)) => import::ledger::run(args, context).await,
+        Command::Webhook(command) => webhook::run(command, context).await,
+        Command::Import(command) => import::run(command, context).await,
         Command::Experiment(command) => experiment::run(command, context).await,
         Command::Coverage(args) => coverage::run(*args, context).await,
         Command::Deliverable(command) => deliverable::run(*command, context).await,
-        Command::Token(TokenCommand::Create(args)) => token::create::run(args, context).await,
-        Command::Token(TokenCommand::Exchange(args)) => token::exchange::run(args, context).await,
-        Command::Token(TokenCommand::List) => token::list::run(context).await,
-        Command::Token(TokenCommand::Revoke(args)) => token::revoke::run(args, context).await,
-        Command::Token(TokenCommand::Recover(args)) => backup::recover_token(args, context).await,
+        Command::Token(command) => token::run(command, context).await,
         Command::Gate(command) => gate::run(command, context).await,
         Command::Doctor(args) => doctor::run(args, context).await,
         Command::Completions(args) => completions::run(args, Cli::command(), context),

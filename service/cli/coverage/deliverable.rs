@@ -82,7 +82,7 @@ pub struct List {
     limit: Limit,
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(command: Command, context: &Context) -> Result<Exit> {
     let (client, out) = (context.client()?, context.out);
     match command {
         Command::Add(Add { key, agent, kind, closed_at, claim, submission_hash, labels }) => {

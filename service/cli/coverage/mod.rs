@@ -65,7 +65,7 @@ pub struct Args {
     group_by: Option<String>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let coverage = context.client()?.coverage(&args.filter.query()?, &GroupBy { group_by: args.group_by }).await?;
     context.out.result(&coverage, || describe(&coverage))?;
     Ok(Exit::Success)

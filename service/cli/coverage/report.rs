@@ -32,7 +32,7 @@ pub struct Args {
     out: Option<PathBuf>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let client = context.client()?;
     let json = client.weekly_report(args.week, args.repo.clone()).await?;
     let report: WeeklyReport = serde_json::from_str(json.get())?;

@@ -53,7 +53,7 @@ struct Graded {
     trial: TrialView,
 }
 
-pub async fn run(context: &Context, args: DemoArgs) -> Result<Exit> {
+pub(crate) async fn run(context: &Context, args: DemoArgs) -> Result<Exit> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let dir = tempfile::Builder::new().prefix("proctor-demo-").tempdir().context("cannot make a temporary folder")?;
     note("Starting a temporary server. The first run builds its images, which takes a few minutes.");

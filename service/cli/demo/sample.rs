@@ -26,7 +26,7 @@ const HOURS_APART: i64 = 7;
 /// Each of these costs a container.
 const MAX_CODE_TRIALS: usize = 3;
 
-pub async fn fill(url: &str, tokens: &Path) -> Result<()> {
+pub(crate) async fn fill(url: &str, tokens: &Path) -> Result<()> {
     note("Adding sample data.");
     let (admin, reviewer) = (client(url, tokens, "admin")?, client(url, tokens, "reviewer")?);
     let mut agents = Vec::new();

@@ -43,7 +43,7 @@ pub struct Args {
     add_agent: Vec<String>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<()> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
     let client = context.client()?;
     let plan = client.experiment(&args.experiment).await?.plan;
     let changes = Changes {

@@ -81,7 +81,7 @@ fn finite(given: &str) -> Result<f64, InvalidInput> {
     given.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("write a number".into())
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(command: Command, context: &Context) -> Result<Exit> {
     let client = context.client()?;
     let gate = match command {
         Command::Submit(args) => return submit(args, context).await,

@@ -76,7 +76,7 @@ pub struct DecideArgs {
     reason: String,
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(command: Command, context: &Context) -> Result<Exit> {
     let out = context.out;
     match command {
         Command::Create { file } => {

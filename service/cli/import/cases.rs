@@ -42,7 +42,7 @@ pub struct Args {
     prove: bool,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let Args { common, prefix, languages, timeout, image, prove } = args;
     let rows = input::rows_with(&common.file, records::read_with_text)?;
     let settings = Arc::new(Settings { languages, seconds: timeout, image, proves: prove });

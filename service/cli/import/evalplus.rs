@@ -27,18 +27,13 @@ pub struct Args {
     image: String,
 }
 
-pub async fn run(Args { common, image }: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(Args { common, image }: Args, context: &Context) -> Result<Exit> {
     let rows = input::rows_with(&common.file, records::read_with_text)?;
     let docker = Docker::for_command().await?;
     docker.check().await?;
     let runner = Arc::new(ReferenceRunner::new(docker, image.clone()));
-    let (mut signals, to_stop) = (StopSignals::catch()?, runner.clone());
-    // Making a task blocks its thread, so the signal is awaited apart from it.
-    tokio::spawn(async move {
-        signals.next().await;
-        to_stop.shutdown().await;
-        std::process::exit(Exit::Error as i32);
-    });
+    let to_stop = runner.clone();
+    StopSignals::catch()?.exit_after(async move { to_stop.shutdown().await });
     let item = |(row, json): (Row, String)| {
         let (id, problem) = (row.value["task_id"].as_str().map(str::to_owned), Problem::new(&row, json));
         let digest = problem.as_ref().ok().map(|problem| problem.source_digest(&image));

@@ -31,7 +31,7 @@ pub struct Args {
     destination: Destination,
 }
 
-pub async fn run(Args { dir, show_tests, destination }: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(Args { dir, show_tests, destination }: Args, context: &Context) -> Result<Exit> {
     let found =
         exercises(&dir).map_err(|error| refusal(format!("cannot read the folder {}: {error}", dir.display())))?;
     if !found.iter().any(|exercise| exercise.join(CONFIG).is_file()) {

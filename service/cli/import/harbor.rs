@@ -47,7 +47,7 @@ struct Found {
     files: Arc<dyn Fn() -> Result<Tree, InvalidInput> + Send + Sync>,
 }
 
-pub async fn run(Args { paths, build, destination }: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(Args { paths, build, destination }: Args, context: &Context) -> Result<Exit> {
     let mut found = Vec::new();
     for path in &paths {
         let path =
@@ -60,13 +60,8 @@ pub async fn run(Args { paths, build, destination }: Args, context: &Context) ->
     }
     let docker = Docker::for_command().await?;
     docker.check().await?;
-    let (mut signals, to_stop) = (StopSignals::catch()?, docker.clone());
-    // Making a task blocks its thread, so the signal is awaited apart from it.
-    tokio::spawn(async move {
-        signals.next().await;
-        to_stop.shutdown().await;
-        std::process::exit(Exit::Error as i32);
-    });
+    let to_stop = docker.clone();
+    StopSignals::catch()?.exit_after(async move { to_stop.shutdown().await });
     let item = |Found { id, source, files }| {
         let (docker, runtime) = (docker.clone(), Handle::current());
         Item::new(Some(id.clone()), source, move || {

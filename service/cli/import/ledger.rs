@@ -38,7 +38,7 @@ pub struct Args {
     date_order: Option<DateOrder>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let Args { file, dry_run, column, class, time_zone, date_order } = args;
     let columns = Some(input::labels(&column)?).filter(|columns| !columns.is_empty());
     let columns = columns.as_ref().map(serde_json::to_string).transpose()?;

@@ -1,14 +1,12 @@
 //! `proctor import`. An importer only turns a file's rows into task folders; sealing and reporting are shared.
 
-pub mod cases;
+mod cases;
 mod destination;
-pub mod evalplus;
-pub mod exercism;
-pub mod harbor;
-pub mod humaneval;
-pub mod ledger;
-pub mod mbpp;
-pub mod swebench;
+mod evalplus;
+mod exercism;
+mod harbor;
+mod ledger;
+mod swebench;
 
 use std::path::{Path, PathBuf};
 
@@ -24,10 +22,30 @@ use super::{
     },
 };
 use crate::{
-    domain::{error::InvalidInput, task::manifest::Manifest, tree::Tree},
+    domain::task::manifest::Manifest,
     formats::records::{self, Row},
-    importers::evalplus::has_plus_inputs,
+    importers::{evalplus::has_plus_inputs, humaneval, mbpp},
 };
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Problems in HumanEval's format
+    Humaneval(Args),
+    /// Problems in MBPP's format, original or sanitized
+    Mbpp(Args),
+    /// HumanEval+ or MBPP+, from EvalPlus's release files
+    Evalplus(evalplus::Args),
+    /// Rows of inputs and outputs, as APPS, TACO, CodeContests and LiveCodeBench publish them
+    Cases(cases::Args),
+    /// Exercises of Exercism's Python or Rust track
+    Exercism(exercism::Args),
+    /// Instances in SWE-bench's format
+    Swebench(Box<swebench::Args>),
+    /// Work that was closed and judged before Proctor
+    Ledger(ledger::Args),
+    /// Seal Harbor's single-container tasks
+    Harbor(harbor::Args),
+}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,15 +55,33 @@ pub struct Args {
     destination: Destination,
 }
 
-pub async fn run(args: Args, task: fn(&Row) -> Result<Tree, InvalidInput>, context: &Context) -> Result<Exit> {
-    let item = |row: Row| {
-        let folder = task(&row);
-        let made = folder.as_ref().ok().and_then(|folder| Manifest::in_folder(folder).ok()).map(|manifest| manifest.id);
-        let id = made.or_else(|| Some(row.value["task_id"].as_str()?.to_owned()));
-        Item::of_row(id, row.line, move || folder.clone())
-    };
+pub(crate) async fn run(command: Command, context: &Context) -> Result<Exit> {
+    match command {
+        Command::Humaneval(args) => deliver_rows(args, humaneval_item, context).await,
+        Command::Mbpp(args) => deliver_rows(args, mbpp_item, context).await,
+        Command::Evalplus(args) => evalplus::run(args, context).await,
+        Command::Cases(args) => cases::run(args, context).await,
+        Command::Exercism(args) => exercism::run(args, context).await,
+        Command::Swebench(args) => swebench::run(*args, context).await,
+        Command::Ledger(args) => ledger::run(args, context).await,
+        Command::Harbor(args) => harbor::run(args, context).await,
+    }
+}
+
+async fn deliver_rows(args: Args, item: fn(Row) -> Item, context: &Context) -> Result<Exit> {
     let items = original_rows(&args.file)?.into_iter().map(item).collect();
     args.destination.deliver(items, context).await
+}
+
+fn humaneval_item(row: Row) -> Item {
+    let folder = row.parse::<humaneval::Problem>().and_then(|problem| problem.task());
+    let made = folder.as_ref().ok().and_then(|folder| Manifest::in_folder(folder).ok()).map(|manifest| manifest.id);
+    let id = made.or_else(|| Some(row.value["task_id"].as_str()?.to_owned()));
+    Item::of_row(id, row.line, move || folder.clone())
+}
+
+fn mbpp_item(row: Row) -> Item {
+    Item::of_row(mbpp::id(&row.value["task_id"]), row.line, move || row.parse::<mbpp::Problem>()?.task())
 }
 
 /// Refuses EvalPlus's files, since a score without their extra inputs would be taken for one with them.

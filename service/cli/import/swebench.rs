@@ -65,7 +65,7 @@ pub struct Args {
     destination: Destination,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let Args { file, repo, image, namespace, setup, env, exclude, isolation, feedback, destination, .. } = args;
     let Args { timeout_seconds, memory_mb, cpus, .. } = args;
     let env = env.into_iter().collect();

@@ -24,7 +24,7 @@ pub struct Args {
     file: Option<PathBuf>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let client = context.client()?;
     let Some(path) = args.file.filter(|path| path != "-") else {
         // The export is signed byte for byte, so it is escaped only where it is read and not kept.

@@ -64,7 +64,7 @@ struct Report<'a> {
     subject: &'a Subject,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let read_key = |path: &PathBuf| {
         PublicKey::all_in(&input::text(path)?).map_err(|cause| refusal(format!("{}: {cause}", path.display())))
     };

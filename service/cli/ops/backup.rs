@@ -55,7 +55,7 @@ pub struct RestoreArgs {
     installation: Installation,
 }
 
-pub async fn backup(BackupArgs { file, images, installation }: BackupArgs, context: &Context) -> Result<Exit> {
+pub(crate) async fn backup(BackupArgs { file, images, installation }: BackupArgs, context: &Context) -> Result<Exit> {
     if file == Path::new("-") {
         return Err(refusal("a backup is written to a file, and not to standard output"));
     }
@@ -66,7 +66,10 @@ pub async fn backup(BackupArgs { file, images, installation }: BackupArgs, conte
     report(&summary, "Wrote", &file, context)
 }
 
-pub async fn restore(RestoreArgs { file, no_images, installation }: RestoreArgs, context: &Context) -> Result<Exit> {
+pub(crate) async fn restore(
+    RestoreArgs { file, no_images, installation }: RestoreArgs,
+    context: &Context,
+) -> Result<Exit> {
     let (place, mut signals) = (Place::from(installation), StopSignals::catch()?);
     let restored = backup::restore(&place, &file, !no_images, signals.next(), &|step: &str| note(step)).await;
     let summary = restored.map_err(|error| explained(error, format!("cannot restore {}", file.display())))?;
@@ -76,7 +79,7 @@ pub async fn restore(RestoreArgs { file, no_images, installation }: RestoreArgs,
     report(&summary, "Restored", &file, context)
 }
 
-pub async fn recover_token(installation: Installation, context: &Context) -> Result<Exit> {
+pub(crate) async fn recover_token(installation: Installation, context: &Context) -> Result<Exit> {
     let made = backup::admin_token(&installation.into(), &|step: &str| note(step)).await;
     let token = made.map_err(|error| explained(error, "cannot make a token".to_owned()))?;
     note(format!("Made token {} for {}. It is shown only once.", token.id, token.principal));

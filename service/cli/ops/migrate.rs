@@ -24,7 +24,7 @@ pub struct Args {
     grant: Option<String>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let url = args.database_url.filter(|url| !url.is_empty()).ok_or_else(|| {
         refusal("name the database with DATABASE_URL or --database-url; `proctor serve` migrates a private one itself")
     })?;

@@ -39,7 +39,7 @@ pub struct Args {
     project: ProjectArgs,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let (client, git) = (context.client()?, Git::open(&args.dir).map_err(refusal)?);
     let commit = git.commit(&args.rev).map_err(refusal)?;
     let (files, submodules) = git.tree(&commit.id, input::LIMIT).map_err(refusal)?;

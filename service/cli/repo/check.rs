@@ -60,7 +60,7 @@ pub struct Args {
     labels: Vec<(String, String)>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let git = Git::open(&args.dir).map_err(refusal)?;
     let head = git.commit(args.head.as_deref().unwrap_or("HEAD")).map_err(refusal)?;
     let sender = Sender::new(context.client()?, git, &args.repo).await?;

@@ -72,7 +72,7 @@ impl Standing {
 }
 
 /// Failures in the past are findings and not faults, so only an error changes the exit code.
-pub async fn run(
+pub(crate) async fn run(
     sender: &Sender,
     head: &Commit,
     most: usize,

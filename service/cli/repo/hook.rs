@@ -61,7 +61,7 @@ struct Event {
 }
 
 /// Both hosts take the exit code 2 for a block, and any fault here would repeat for ever. So a fault lets the agent stop.
-pub async fn run(Command::Stop(args): Command, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(Command::Stop(args): Command, context: &Context) -> Result<Exit> {
     let reply =
         answer(&args, context).await.unwrap_or_else(|error| allow(format!("the work was not checked: {error:#}")));
     Output { json: true }.result(&reply, String::new).map(|()| Exit::Success)

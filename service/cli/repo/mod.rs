@@ -24,7 +24,7 @@ pub enum Command {
     List,
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(command: Command, context: &Context) -> Result<Exit> {
     if let Command::Add(args) = command {
         return add::run(*args, context).await;
     }

@@ -32,7 +32,7 @@ pub enum Command {
     Regrade(regrade::Args),
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(command: Command, context: &Context) -> Result<Exit> {
     match command {
         Command::List(limit) => {
             let runs = context.client()?.runs(limit.to_fetch()).await?;

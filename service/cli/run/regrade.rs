@@ -50,7 +50,7 @@ struct NotGraded {
     cause: String,
 }
 
-pub async fn run(Args { original, options }: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(Args { original, options }: Args, context: &Context) -> Result<Exit> {
     let client = context.client()?;
     let trials = client.run_trials(&original).await?;
     if trials.is_empty() {

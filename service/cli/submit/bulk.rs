@@ -63,7 +63,7 @@ pub fn refuse_file(file: &Path, mut faults: Vec<String>) -> anyhow::Error {
 }
 
 /// What `keep` takes of each trial, or why there is none, in order.
-pub async fn grade_all<T>(
+pub(crate) async fn grade_all<T>(
     client: &Client,
     run: &str,
     mut trials: Vec<NewTrial>,
@@ -93,7 +93,7 @@ pub async fn grade_all<T>(
 
 /// Keeps the queue filled until each of `total` items has its result. `send` queues one or more from the start of a
 /// range, and must make no second trial for an item that it is given again.
-pub async fn follow<T>(
+pub(crate) async fn follow<T>(
     client: &Client,
     total: usize,
     options: &Options,

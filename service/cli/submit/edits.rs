@@ -26,7 +26,7 @@ use crate::{
     formats::{archive, folder, gitignore::IgnoreRules},
 };
 
-pub async fn from_folder(client: &Client, trial: &mut NewTrial, args: &Args) -> Result<()> {
+pub(crate) async fn from_folder(client: &Client, trial: &mut NewTrial, args: &Args) -> Result<()> {
     let given = args.folder.as_deref();
     let (checkout, dir) = match (Checkout::at(given.unwrap_or(".".as_ref()))?, given) {
         (Some((checkout, workspace)), _) => (Some(checkout), workspace),
@@ -81,7 +81,7 @@ pub async fn from_folder(client: &Client, trial: &mut NewTrial, args: &Args) -> 
 }
 
 /// JSON cannot carry a patch that is not UTF-8, so the files that it gives are sent in its place.
-pub async fn from_raw_patch(client: &Client, trial: &mut NewTrial, patch: &[u8]) -> Result<()> {
+pub(crate) async fn from_raw_patch(client: &Client, trial: &mut NewTrial, patch: &[u8]) -> Result<()> {
     let start = start_state(client, trial).await?;
     let applied = patch::apply(&start, patch, &|_| true).map_err(|error| {
         refusal(format!("the patch is not UTF-8, so it has to be applied before it is sent, and that failed: {error}"))

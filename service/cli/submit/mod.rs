@@ -109,7 +109,7 @@ pub struct Args {
     swebench: predictions::Args,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let mut trial = NewTrial {
         task: args.task.clone().unwrap_or_default(),
         version: args.version,

@@ -45,7 +45,13 @@ pub struct Args {
     report_dir: Option<PathBuf>,
 }
 
-pub async fn run(file: &Path, args: &Args, bulk: &Options, template: &NewTrial, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(
+    file: &Path,
+    args: &Args,
+    bulk: &Options,
+    template: &NewTrial,
+    context: &Context,
+) -> Result<Exit> {
     let predictions = Prediction::all(&rows(file)?).map_err(|faults| refuse_file(file, faults))?;
     let dataset = args.dataset.as_deref().map(|dataset| instances(dataset, &predictions)).transpose()?;
     let (client, dataset) = (context.client()?, dataset.unwrap_or_default());

@@ -41,7 +41,7 @@ use crate::{
     },
 };
 
-pub async fn run(file: &Path, args: &Args, template: &NewTrial, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(file: &Path, args: &Args, template: &NewTrial, context: &Context) -> Result<Exit> {
     let rows = if file.is_dir() { rows_of_folder(file)? } else { input::rows(file)? };
     let client = context.client()?;
     let tasks = client.tasks().await?;

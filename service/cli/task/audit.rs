@@ -42,7 +42,7 @@ pub struct Args {
     everywhere: bool,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let Args { mut task, mut version, mutants, repeats, seed, everywhere } = args;
     let (client, folder) = (context.client()?, PathBuf::from(&task));
     // A folder often has its task's name. The sealed task wins, so that an audit never publishes edits unasked.

@@ -68,7 +68,7 @@ pub fn beside(workspace: &Path) -> Vec<String> {
     names
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let dir = args.dir.unwrap_or_else(|| args.task.replace('/', "-").into());
     input::require_empty(&dir)?;
     let client = context.client()?;

@@ -10,7 +10,7 @@ use crate::cli::{
     },
 };
 
-pub async fn run(context: &Context) -> Result<Exit> {
+pub(crate) async fn run(context: &Context) -> Result<Exit> {
     let tasks = context.client()?.tasks().await?;
     context.out.result(&tasks, || {
         if tasks.is_empty() {

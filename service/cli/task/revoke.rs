@@ -19,7 +19,7 @@ pub struct Args {
     version: Option<i32>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let revocation = NewRevocation { version: args.version, reason: args.reason };
     let revoked = context.client()?.revoke_task(&args.task, &revocation).await?;
     context.out.result(&revoked, || format!("Revoked {}@{}: {}", revoked.task, revoked.version, revoked.reason))?;

@@ -26,7 +26,7 @@ pub struct Args {
     jobs: Jobs,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let (mut tasks, mut seen) = (Vec::new(), HashSet::new());
     for dir in &args.dirs {
         let dir = dir.parent().filter(|_| dir.ends_with(MANIFEST)).map_or(dir.clone(), |dir| Path::new(".").join(dir));

@@ -153,7 +153,7 @@ impl Sealed {
 }
 
 /// Gives a result for each candidate, in order. One that is refused does not stop the others.
-pub async fn seal_all(client: &Client, mut candidates: Vec<Candidate>, jobs: Jobs) -> Result<Vec<Sealed>> {
+pub(crate) async fn seal_all(client: &Client, mut candidates: Vec<Candidate>, jobs: Jobs) -> Result<Vec<Sealed>> {
     refuse_repeated_ids(&mut candidates);
     let progress = Progress::new("Sealing", candidates.len());
     let mut results: Vec<Option<Sealed>> = candidates.iter().map(|_| None).collect();

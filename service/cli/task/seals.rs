@@ -39,7 +39,7 @@ pub enum Command {
     },
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(command: Command, context: &Context) -> Result<Exit> {
     let client = context.client()?;
     match command {
         Command::List { state, limit } => {

@@ -23,7 +23,7 @@ pub struct Args {
     version: Option<i32>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let task = context.client()?.task(&args.task, args.version).await?;
     context.out.result(&task, || format!("{}\n\n{}", settings(&task), task.prompt.as_deref().unwrap_or_default()))?;
     Ok(Exit::Success)

@@ -34,7 +34,7 @@ pub struct Args {
     field: Vec<(String, String)>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let typed =
         args.field.into_iter().map(|(name, text)| (name, serde_json::from_str(&text).unwrap_or(Value::String(text))));
     let named = [

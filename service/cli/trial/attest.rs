@@ -16,7 +16,7 @@ pub struct Args {
     trial: TrialId,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let envelope = context.client()?.attestation(args.trial).await?;
     Output { json: true }.result(&envelope, String::new).map(|()| Exit::Success)
 }

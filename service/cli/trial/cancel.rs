@@ -13,7 +13,7 @@ pub struct Args {
     trial: TrialId,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let trial = context.client()?.cancel(args.trial).await?;
     context.out.result(&trial, || format!("Cancelled trial {}.", trial.id))?;
     Ok(Exit::Success)

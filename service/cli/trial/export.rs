@@ -51,7 +51,7 @@ enum Export {
     Cases(Vec<Case>),
 }
 
-pub async fn run(Args { file, format, filter }: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(Args { file, format, filter }: Args, context: &Context) -> Result<Exit> {
     let client = context.client()?;
     let mut trials = filter.trials(&client, usize::MAX).await?;
     trials.reverse();

@@ -23,7 +23,7 @@ pub struct Args {
     limit: Limit,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let Args { filter, limit } = args;
     let trials = filter.trials(&context.client()?, limit.to_fetch()).await?;
     limit.print(context.out, &trials, "newest", |trials| match trials.is_empty() {

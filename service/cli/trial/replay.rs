@@ -17,7 +17,7 @@ pub struct Args {
     trial: TrialId,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let (client, progress) = (context.client()?, Progress::new("Replaying", 1));
     let replay = client.replay(args.trial, |replay| progress.step(&format!("the replay is {}", replay.state))).await?;
     drop(progress);

@@ -26,7 +26,7 @@ pub struct Args {
     wait: bool,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let client = context.client()?;
     let trial = client.trial(args.trial).await?;
     let (trial, exit) = if args.wait { wait(&client, trial).await? } else { (trial, Exit::Success) };
@@ -40,7 +40,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit> {
 }
 
 /// Waits for the verdict in sight of the user, and gives the exit code that goes with it.
-pub async fn wait(client: &Client, trial: TrialView) -> Result<(TrialView, Exit)> {
+pub(crate) async fn wait(client: &Client, trial: TrialView) -> Result<(TrialView, Exit)> {
     let (progress, id) = (Progress::new("Grading", 1), trial.id);
     let trial = client.settled(trial, |state| progress.step(&format!("trial {id} is {state}"))).await?;
     let exit = trial.verdict.as_ref().map_or(Exit::Success, |verdict| verdict.outcome.into());

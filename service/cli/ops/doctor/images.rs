@@ -19,7 +19,7 @@ use crate::{
 const NAME: &str = "images";
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-pub async fn check(data_dir: &Path, registry: Option<&Registry>) -> Check {
+pub(crate) async fn check(data_dir: &Path, registry: Option<&Registry>) -> Check {
     let checked = tokio::time::timeout(TIMEOUT, inspect(data_dir, registry)).await.context("no answer in 60 s");
     checked.and_then(|checked| checked).unwrap_or_else(|error| {
         let cure = "run this as the account that runs the server, once the engine and the database answer";

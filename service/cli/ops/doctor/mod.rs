@@ -60,7 +60,7 @@ impl Check {
     }
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let data_dir = args.data_dir.unwrap_or_else(default_data_dir);
     let machine = exposure::Machine::read(args.agent_user.as_deref())?;
     let registry = engine::registry(&args.registry)?;

@@ -18,7 +18,7 @@ use crate::{
     store,
 };
 
-pub async fn engine(runtime: Option<String>) -> Check {
+pub(crate) async fn engine(runtime: Option<String>) -> Check {
     match async { Docker::connect("doctor").await?.with_runtime(runtime).check().await }.await {
         Ok(engine) => Check::ok(
             "engine",
@@ -37,7 +37,7 @@ pub async fn engine(runtime: Option<String>) -> Check {
     }
 }
 
-pub async fn database(data_dir: &Path) -> Check {
+pub(crate) async fn database(data_dir: &Path) -> Check {
     let Some(url) = std::env::var("DATABASE_URL").ok().filter(|url| !url.is_empty()) else {
         return private_database(data_dir);
     };
@@ -68,7 +68,7 @@ fn private_database(data_dir: &Path) -> Check {
     Check::ok("database", format!("the private one in {} is {state}", data_dir.display()))
 }
 
-pub async fn server(url: &str) -> Result<Check> {
+pub(crate) async fn server(url: &str) -> Result<Check> {
     Ok(match Client::new(url, None)?.readiness().await {
         Ok(state) if state.ready => {
             Check::ok("server", format!("Proctor {} at {url} is ready to grade", state.version))

@@ -114,7 +114,7 @@ pub(in crate::cli) async fn run(Command { args, engine }: Command, json: bool) -
     Ok(())
 }
 
-pub async fn start(args: ServeArgs) -> anyhow::Result<Running> {
+pub(crate) async fn start(args: ServeArgs) -> anyhow::Result<Running> {
     start_on(args, &EngineArgs::default()).await
 }
 

@@ -33,7 +33,7 @@ pub struct Args {
     engine: EngineArgs,
 }
 
-pub async fn run(args: Args, json: bool) -> Result<()> {
+pub(crate) async fn run(args: Args, json: bool) -> Result<()> {
     let url = args.database_url.filter(|url| !url.is_empty());
     let url = url.ok_or_else(|| refusal("a worker needs the servers' database: set DATABASE_URL or --database-url"))?;
     logging::start(json);

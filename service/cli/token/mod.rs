@@ -1,6 +1,0 @@
-//! `proctor token`.
-
-pub mod create;
-pub mod exchange;
-pub mod list;
-pub mod revoke;

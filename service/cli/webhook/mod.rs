@@ -1,5 +1,0 @@
-//! `proctor webhook`.
-
-pub mod create;
-pub mod delete;
-pub mod list;
