@@ -52,7 +52,7 @@ impl Check {
 }
 
 /// With `only`, just the alterations of those tests are run.
-pub async fn check(
+pub(crate) async fn check(
     executor: &mut Executor<'_>,
     standard: Standard<'_>,
     tree: &Tree,

@@ -54,7 +54,7 @@ fn plan<'a>(task: &'a Task, calibration: &'a Calibration, nonce: &'a str) -> Pla
 }
 
 /// Keeps the built checker in `calibration`. A task with no checker has no findings.
-pub async fn prove(
+pub(crate) async fn prove(
     executor: &mut Executor<'_>,
     calibration: &mut Calibration,
     progress: Progress<'_>,

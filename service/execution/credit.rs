@@ -36,7 +36,7 @@ pub fn unforged(required: &Required, apart: &Judgement, weak: &BTreeSet<String>)
 }
 
 /// Credits the tests that a failed plain run satisfied, as far as they can be confirmed.
-pub async fn confirm(
+pub(crate) async fn confirm(
     executor: &mut Executor<'_>,
     standard: Standard<'_>,
     tree: &Tree,

@@ -11,7 +11,7 @@ use crate::{
         tree::Tree,
         verdict::{Reason, pass_rule::fault_of, results::Results},
     },
-    sandbox::{Ready, Sandbox, SandboxError, run_on},
+    sandbox::{Container, Sandbox, SandboxError},
     verifier::{self, Plan, Purpose, Reading, Verifier},
 };
 
@@ -42,7 +42,7 @@ pub struct RunContext<'a> {
 pub struct Executor<'a> {
     context: RunContext<'a>,
     /// With the id of its image.
-    container: Option<(String, Box<dyn Ready>)>,
+    container: Option<(String, Container)>,
     reused_by: Option<&'a str>,
     container_trial: Option<u32>,
     was_cut_short: bool,
@@ -138,7 +138,7 @@ impl<'a> Executor<'a> {
         }
         let workspace = large_workspace(task);
         let (output, container) = match reusable {
-            Some(container) => run_on(container, workspace.as_ref(), job, attempt).await?,
+            Some(container) => container.lay_and_run(workspace.as_ref(), job, attempt).await?,
             None => {
                 let (image_id, sandbox) = (image_id.to_owned(), &task.manifest.sandbox);
                 let workdir = sandbox.workdir().to_owned();

@@ -21,7 +21,7 @@ use crate::{
     verifier::Purpose,
 };
 
-pub async fn find(
+pub(crate) async fn find(
     executor: &mut Executor<'_>,
     calibration: &Calibration,
     reference: &Tree,

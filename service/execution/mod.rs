@@ -11,5 +11,5 @@ mod proof;
 mod trial;
 
 pub use executor::{Executor, Run, RunContext};
-pub use proof::{Proof, prove, recalibrate};
-pub use trial::{Graded, Standard, grade};
+pub(crate) use proof::{Proof, prove, recalibrate};
+pub(crate) use trial::{Standard, grade};

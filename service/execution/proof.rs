@@ -65,7 +65,7 @@ struct Prover<'p, 'a> {
     proof: Proof,
 }
 
-pub async fn prove(
+pub(crate) async fn prove(
     executor: &mut Executor<'_>,
     limit: TreeLimit,
     progress: Progress<'_>,
@@ -79,7 +79,7 @@ pub async fn prove(
 }
 
 /// Makes the altered tests of a version that was sealed with none. The executor's task must have its reference.
-pub async fn recalibrate(
+pub(crate) async fn recalibrate(
     executor: &mut Executor<'_>,
     required: &Required,
     limit: TreeLimit,

@@ -83,7 +83,11 @@ impl Graded {
     }
 }
 
-pub async fn grade(executor: &mut Executor<'_>, standard: Standard<'_>, tree: &Tree) -> Result<Graded, SandboxError> {
+pub(crate) async fn grade(
+    executor: &mut Executor<'_>,
+    standard: Standard<'_>,
+    tree: &Tree,
+) -> Result<Graded, SandboxError> {
     let calibration = standard.calibration;
     // The weak tests of a separate run that passed.
     let mut weak = None;

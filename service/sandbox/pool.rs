@@ -1,4 +1,4 @@
-//! Started, single-use containers, kept ready for the kinds of run that are being asked for.
+//! Started containers, kept ready for the kinds of run that are being asked for.
 
 use std::{
     collections::VecDeque,
@@ -13,10 +13,10 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Engine, Ready, Sandbox, SandboxError, backend::RunResult, run_on};
+use super::{Container, Engine, Sandbox, SandboxError, container::RunResult, reuse::Reuse};
 use crate::domain::{
     digest::Digest,
-    run::{ContainerSpec, Job, Output},
+    run::{ContainerSpec, Job},
     tree::Tree,
 };
 
@@ -35,6 +35,8 @@ pub struct PoolConfig {
     pub size: usize,
     /// How long one waits for a job before it is removed.
     pub idle: Duration,
+    /// The most trials that one container takes, if their spec allows more than one.
+    pub trials_per_container: u32,
 }
 
 /// A sandbox that runs jobs in containers which it started ahead of time.
@@ -44,6 +46,7 @@ pub struct Pool {
     config: PoolConfig,
     /// From the least recently used.
     shelves: Arc<Mutex<Vec<Shelf>>>,
+    reuse: Reuse,
 }
 
 /// What a waiting container is good for.
@@ -63,7 +66,7 @@ struct Shelf {
 
 /// A container that is ready or starting. Dropping this removes it.
 struct Slot {
-    container: AbortOnDropHandle<Result<Box<dyn Ready>, SandboxError>>,
+    container: AbortOnDropHandle<Result<Container, SandboxError>>,
     expires: Instant,
 }
 
@@ -75,7 +78,7 @@ impl Slot {
 
 impl Pool {
     pub fn new(engine: Arc<dyn Sandbox>, config: PoolConfig) -> Self {
-        Self { engine, config, shelves: Arc::default() }
+        Self { reuse: Reuse::new(engine.clone(), config), engine, config, shelves: Arc::default() }
     }
 
     fn shelves(&self) -> MutexGuard<'_, Vec<Shelf>> {
@@ -167,6 +170,34 @@ impl Pool {
         self.shelves().retain(|shelf| shelf.kind.spec != *spec);
     }
 
+    fn clear(&self) {
+        self.shelves().clear();
+        self.reuse.waiting().clear();
+    }
+
+    async fn run_and_restock(
+        &self,
+        spec: &ContainerSpec,
+        workspace: Option<&Arc<Tree>>,
+        job: &Job,
+        attempt: &str,
+    ) -> RunResult {
+        let (slot, kind) = self.claim_for(spec, workspace);
+        let patience = if slot.as_ref().is_some_and(Slot::is_ready) { PATIENCE } else { PATIENCE_IF_SHORT };
+        let (pool, files, (in_use, over)) = (self.clone(), workspace.cloned(), oneshot::channel::<()>());
+        tokio::spawn(async move {
+            tokio::time::timeout(patience, over).await.ok();
+            sleep(RECORDING).await;
+            pool.restock(&kind, files);
+        });
+        let (output, container) = self.run_in(slot, spec, workspace, job, attempt).await?;
+        let release = |container: Container| {
+            drop(in_use);
+            container.release();
+        };
+        Ok((output, container.on_release(release)))
+    }
+
     async fn run_in(
         &self,
         slot: Option<Slot>,
@@ -177,7 +208,7 @@ impl Pool {
     ) -> RunResult {
         if let Some(slot) = slot {
             let started = slot.container.await.unwrap_or_else(|error| Err(SandboxError::Failed(error.to_string())));
-            match async { run_on(started?, workspace, job, attempt).await }.await {
+            match async { started?.lay_and_run(workspace, job, attempt).await }.await {
                 Ok(done) => return Ok(done),
                 // Whatever ended this one while it waited, such as a restart of the engine, has ended the others too.
                 Err(error) => tracing::debug!(%error, "a pooled container failed, so a new one takes its job"),
@@ -188,46 +219,13 @@ impl Pool {
     }
 }
 
-/// A container in use. The pool replaces it once this is gone.
-struct Claimed {
-    container: Box<dyn Ready>,
-    _in_use: oneshot::Sender<()>,
-}
-
-#[async_trait]
-impl Ready for Claimed {
-    async fn lay(&mut self, workspace: &Tree) {
-        self.container.lay(workspace).await;
-    }
-
-    async fn run(&mut self, job: &Job, attempt: &str) -> Result<Output, SandboxError> {
-        self.container.run(job, attempt).await
-    }
-
-    async fn reset(&mut self) -> bool {
-        self.container.reset().await
-    }
-
-    async fn next_trial(&mut self) -> bool {
-        self.container.next_trial().await
-    }
-
-    fn trial_number(&self) -> u32 {
-        self.container.trial_number()
-    }
-
-    fn release(self: Box<Self>) {
-        self.container.release();
-    }
-}
-
 #[async_trait]
 impl Sandbox for Pool {
     async fn check(&self) -> Result<Engine, SandboxError> {
         self.engine.check().await
     }
 
-    async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Box<dyn Ready>, SandboxError> {
+    async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Container, SandboxError> {
         self.engine.start(spec, attempt, idle).await
     }
 
@@ -238,30 +236,25 @@ impl Sandbox for Pool {
         job: &Job,
         attempt: &str,
     ) -> RunResult {
-        let (slot, kind) = self.claim_for(spec, workspace);
-        let patience = if slot.as_ref().is_some_and(Slot::is_ready) { PATIENCE } else { PATIENCE_IF_SHORT };
-        let (pool, files, (_in_use, over)) = (self.clone(), workspace.cloned(), oneshot::channel::<()>());
-        tokio::spawn(async move {
-            tokio::time::timeout(patience, over).await.ok();
-            sleep(RECORDING).await;
-            pool.restock(&kind, files);
-        });
-        let (output, container) =
-            self.run_in(slot, spec, workspace, job, attempt).await.inspect_err(|error| match error {
-                // The containers that wait, of any kind, may hold the very room that this job lacks.
-                SandboxError::Unavailable(_) => self.shelves().clear(),
-                _ => self.forget(spec),
-            })?;
-        Ok((output, Box::new(Claimed { container, _in_use })))
+        let ran = match spec.reused_by {
+            Some(_) => self.reuse.run(spec, workspace, job, attempt).await,
+            None => self.run_and_restock(spec, workspace, job, attempt).await,
+        };
+        ran.inspect_err(|error| match error {
+            // The containers that wait, of any kind, may hold the very room that this job lacks.
+            SandboxError::Unavailable(_) => self.clear(),
+            _ => self.forget(spec),
+        })
     }
 
     async fn sweep(&self) -> Result<usize, SandboxError> {
         drop(self.shelves());
+        drop(self.reuse.waiting());
         self.engine.sweep().await
     }
 
     async fn shutdown(&self) {
-        self.shelves().clear();
+        self.clear();
         self.engine.shutdown().await;
     }
 }

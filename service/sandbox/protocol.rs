@@ -5,6 +5,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     io,
+    pin::Pin,
     time::Duration,
 };
 
@@ -114,12 +115,12 @@ fn duration(seconds: f64) -> Duration {
 }
 
 /// A supervisor that is ready for its first job, and has seen no task material.
-pub struct Supervisor<R, W> {
-    reader: BufReader<R>,
-    writer: BufWriter<W>,
+pub struct Supervisor {
+    reader: BufReader<Pin<Box<dyn AsyncRead + Send>>>,
+    writer: BufWriter<Pin<Box<dyn AsyncWrite + Send>>>,
     limits: Limits,
     first_began: Option<Instant>,
-    trial_number: u32,
+    pub trial_number: u32,
     /// An exchange was cut short, so the stream may be in the middle of it.
     is_spent: bool,
     has_two_users: bool,
@@ -129,14 +130,14 @@ pub struct Supervisor<R, W> {
     has_placeholders: bool,
 }
 
-impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
+impl Supervisor {
     /// Sends the runner package to a container running [`package::BOOTSTRAP`], and waits until it is ready.
     ///
     /// The first container of an image fills `bytecode`, before it has seen any task material. Later ones are sent it.
     /// `pod` is what the supervisor must itself enforce or prove, where the engine cannot.
     pub async fn greet(
-        reader: R,
-        writer: W,
+        reader: Pin<Box<dyn AsyncRead + Send>>,
+        writer: Pin<Box<dyn AsyncWrite + Send>>,
         spec: &ContainerSpec,
         idle: Duration,
         bytecode: &Bytecode,
@@ -228,10 +229,6 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Supervisor<R, W> {
         self.first_began = None;
         self.trial_number += 1;
         self.get_ready(kind::NEXT_TRIAL).await
-    }
-
-    pub fn trial_number(&self) -> u32 {
-        self.trial_number
     }
 
     async fn get_ready(&mut self, order: u8) -> bool {

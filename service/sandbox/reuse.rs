@@ -5,13 +5,12 @@ use std::{
     time::Duration,
 };
 
-use async_trait::async_trait;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Engine, PoolConfig, Ready, Sandbox, SandboxError, backend::RunResult, pool::UNCLAIMED, run_on};
+use super::{Container, PoolConfig, Sandbox, container::RunResult, pool::UNCLAIMED};
 use crate::domain::{
-    run::{ContainerSpec, Job, Output},
+    run::{ContainerSpec, Job},
     tree::Tree,
 };
 
@@ -20,39 +19,30 @@ const MIN_LIFE: Duration = Duration::from_secs(600);
 /// However small the pool, a few kinds of trial can take turns without removing each other's containers.
 const MIN_WAITING: usize = 4;
 
-/// A sandbox that keeps a container for its principal's next trial, if its spec allows that.
+/// The part of a pool that keeps a container for its principal's next trial.
 #[derive(Clone)]
 pub struct Reuse {
     engine: Arc<dyn Sandbox>,
     config: PoolConfig,
-    trials_per_container: u32,
     /// From the least recently used.
     waiting: Arc<Mutex<Vec<Waiting>>>,
 }
 
 /// A container between two trials. Dropping this removes it.
-struct Waiting {
+pub struct Waiting {
     spec: ContainerSpec,
     /// `None` if the last trial left something behind.
-    emptied: AbortOnDropHandle<Option<Box<dyn Ready>>>,
+    emptied: AbortOnDropHandle<Option<Container>>,
     retires: Instant,
     expires: Instant,
 }
 
-/// A container during a trial. It is kept only if it is released, which it never is after a time-out or out-of-memory.
-struct Taken {
-    container: Box<dyn Ready>,
-    spec: ContainerSpec,
-    retires: Instant,
-    keeper: Reuse,
-}
-
 impl Reuse {
-    pub fn new(engine: impl Sandbox + 'static, config: PoolConfig, trials_per_container: u32) -> Self {
-        Self { engine: Arc::new(engine), config, trials_per_container, waiting: Arc::default() }
+    pub fn new(engine: Arc<dyn Sandbox>, config: PoolConfig) -> Self {
+        Self { engine, config, waiting: Arc::default() }
     }
 
-    fn waiting(&self) -> MutexGuard<'_, Vec<Waiting>> {
+    pub fn waiting(&self) -> MutexGuard<'_, Vec<Waiting>> {
         let (mut waiting, now) = (self.waiting.lock().expect("no holder panics"), Instant::now());
         waiting.retain(|one| one.expires > now);
         waiting
@@ -66,9 +56,9 @@ impl Reuse {
         Some(waiting.remove(at))
     }
 
-    fn keep(&self, mut container: Box<dyn Ready>, spec: ContainerSpec, retires: Instant) {
+    fn keep(&self, mut container: Container, spec: ContainerSpec, retires: Instant) {
         let now = Instant::now();
-        if container.trial_number() >= self.trials_per_container || retires <= now {
+        if container.trial_number() >= self.config.trials_per_container || retires <= now {
             return container.release();
         }
         let emptied = tokio::spawn(async move { container.next_trial().await.then_some(container) });
@@ -80,19 +70,22 @@ impl Reuse {
         waiting.push(Waiting { spec, emptied: AbortOnDropHandle::new(emptied), retires, expires });
     }
 
-    async fn run_reusing(
+    /// The container is kept only if it is released, which it never is after a time-out or out-of-memory.
+    pub async fn run(
         &self,
         spec: &ContainerSpec,
         workspace: Option<&Arc<Tree>>,
         job: &Job,
         attempt: &str,
     ) -> RunResult {
-        let taken =
-            |container, retires| Box::new(Taken { container, spec: spec.clone(), retires, keeper: self.clone() });
+        let to_keep = |(output, container): (_, Container), retires| {
+            let (this, spec) = (self.clone(), spec.clone());
+            (output, container.on_release(move |container| this.keep(container, spec, retires)))
+        };
         while let Some(Waiting { emptied, retires, .. }) = self.claim(spec) {
             let Ok(Some(container)) = emptied.await else { continue };
-            match run_on(container, workspace, job, attempt).await {
-                Ok((output, container)) => return Ok((output, taken(container, retires))),
+            match container.lay_and_run(workspace, job, attempt).await {
+                Ok(ran) => return Ok(to_keep(ran, retires)),
                 Err(error) => tracing::debug!(%error, "a reused container failed, so a new one takes its job"),
             }
             // Whatever ended this one while it waited, such as a restart of the engine, has ended the others too.
@@ -100,74 +93,7 @@ impl Reuse {
         }
         let life = self.config.idle.max(MIN_LIFE);
         let retires = Instant::now() + life;
-        let (output, container) =
-            run_on(self.engine.start(spec, UNCLAIMED, life).await?, workspace, job, attempt).await?;
-        Ok((output, taken(container, retires)))
-    }
-}
-
-#[async_trait]
-impl Ready for Taken {
-    async fn lay(&mut self, workspace: &Tree) {
-        self.container.lay(workspace).await;
-    }
-
-    async fn run(&mut self, job: &Job, attempt: &str) -> Result<Output, SandboxError> {
-        self.container.run(job, attempt).await
-    }
-
-    async fn reset(&mut self) -> bool {
-        self.container.reset().await
-    }
-
-    async fn next_trial(&mut self) -> bool {
-        self.container.next_trial().await
-    }
-
-    fn trial_number(&self) -> u32 {
-        self.container.trial_number()
-    }
-
-    fn release(self: Box<Self>) {
-        self.keeper.keep(self.container, self.spec, self.retires);
-    }
-}
-
-#[async_trait]
-impl Sandbox for Reuse {
-    async fn check(&self) -> Result<Engine, SandboxError> {
-        self.engine.check().await
-    }
-
-    async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Box<dyn Ready>, SandboxError> {
-        self.engine.start(spec, attempt, idle).await
-    }
-
-    async fn run_first(
-        &self,
-        spec: &ContainerSpec,
-        workspace: Option<&Arc<Tree>>,
-        job: &Job,
-        attempt: &str,
-    ) -> RunResult {
-        let ran = match spec.reused_by {
-            Some(_) => self.run_reusing(spec, workspace, job, attempt).await,
-            None => self.engine.run_first(spec, workspace, job, attempt).await,
-        };
-        // The containers that wait may hold the very room that this job lacks.
-        if let Err(SandboxError::Unavailable(_)) = ran {
-            self.waiting().clear();
-        }
-        ran
-    }
-
-    async fn sweep(&self) -> Result<usize, SandboxError> {
-        drop(self.waiting());
-        self.engine.sweep().await
-    }
-
-    async fn shutdown(&self) {
-        self.waiting().clear();
-        self.engine.shutdown().await;
+        let container = self.engine.start(spec, UNCLAIMED, life).await?;
+        Ok(to_keep(container.lay_and_run(workspace, job, attempt).await?, retires))
     }
 }

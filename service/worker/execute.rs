@@ -27,7 +27,7 @@ impl Grader {
 impl<'a> Runs<'a> {
     /// Makes these the runs of a principal, who may share containers among them if the worker reuses any.
     pub fn by(mut self, principal: Option<&'a str>) -> Self {
-        if let Some(principal) = principal.filter(|_| self.grader.config.trials_per_container > 1) {
+        if let Some(principal) = principal.filter(|_| self.grader.config.pool.trials_per_container > 1) {
             self.executor.reuse_containers_of(principal);
         }
         self

@@ -6,7 +6,7 @@ use super::{stall_detector::StallDetector, task_cache::TaskCache};
 use crate::{
     domain::{error::InvalidInput, tree::TreeLimit},
     images::ImageBuilder,
-    sandbox::{Pool, PoolConfig, Reuse, Sandbox, SandboxError},
+    sandbox::{Pool, PoolConfig, Sandbox, SandboxError},
     store::{self, Store},
 };
 
@@ -21,7 +21,6 @@ pub struct WorkerConfig {
     pub submission_limit: TreeLimit,
     pub log_limit: usize,
     pub pool: PoolConfig,
-    pub trials_per_container: u32,
 }
 
 pub struct Grader {
@@ -38,7 +37,7 @@ impl Grader {
     pub fn new(store: Store, sandbox: Arc<dyn Sandbox>, builder: ImageBuilder, config: WorkerConfig) -> Arc<Self> {
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let name = format!("{host}-{:08x}", rand::random::<u32>());
-        let sandbox = Arc::new(Reuse::new(Pool::new(sandbox, config.pool), config.pool, config.trials_per_container));
+        let sandbox = Arc::new(Pool::new(sandbox, config.pool));
         Arc::new(Self {
             name,
             tasks: TaskCache::new(store.clone()),

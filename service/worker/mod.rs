@@ -14,5 +14,5 @@ mod stall_detector;
 mod task_cache;
 
 pub use grader::{Grader, WorkerConfig};
-pub use run_loop::work;
+pub(crate) use run_loop::work;
 pub use task_cache::read_edit;

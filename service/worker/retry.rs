@@ -13,7 +13,7 @@ pub const TRANSFER_TIMEOUT: Duration = Duration::from_secs(600);
 const WRITE: Duration = Duration::from_secs(60);
 
 /// Waits out a database outage, so that finished work is not thrown away.
-pub async fn retrying<T, F: Future<Output = store::Result<T>>>(write: impl Fn() -> F) -> store::Result<T> {
+pub(crate) async fn retrying<T, F: Future<Output = store::Result<T>>>(write: impl Fn() -> F) -> store::Result<T> {
     loop {
         match within(WRITE, write()).await {
             Err(error) if is_outage(&error) => {

@@ -32,7 +32,7 @@ struct Worker {
 }
 
 /// Works until `stop`, then lets running jobs finish for a while or until `abandon`, and returns the rest to the queue.
-pub async fn work(grader: Arc<Grader>, signals: Signals, stop: CancellationToken, abandon: CancellationToken) {
+pub(crate) async fn work(grader: Arc<Grader>, signals: Signals, stop: CancellationToken, abandon: CancellationToken) {
     let room = watch::Sender::new(Demand::default());
     let mut worker = Worker {
         grader: grader.clone(),

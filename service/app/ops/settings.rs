@@ -169,10 +169,10 @@ impl Settings {
             submission_limit: self.submission_limit(),
             log_limit: self.max_log_kb as usize * 1024,
             pool: PoolConfig {
+                trials_per_container: self.trials_per_container,
                 size: self.pool_size.map_or(cpus.ceil() as usize, usize::from),
                 idle: Duration::from_secs(self.pool_idle_seconds.into()),
             },
-            trials_per_container: self.trials_per_container,
         }
     }
 }

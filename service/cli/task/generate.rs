@@ -82,7 +82,7 @@ struct Compared<'a> {
     overlap: Overlap,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let earlier: Vec<_> =
         args.compare.iter().map(|dir| PoolRecord::read(dir)).collect::<Result<_, _>>().map_err(refusal)?;
     let pool = generate(&args).await?;
@@ -101,7 +101,8 @@ async fn generate(args: &Args) -> Result<PoolRecord> {
     let room = (engine.memory_mb / u64::from(args.project.memory_mb.max(1))) as usize;
     let jobs = args.jobs.map_or((engine.cpus as usize).min(room).max(1), usize::from);
     let builder = ImageBuilder::new(docker.clone());
-    let sandbox = Pool::new(Arc::new(docker), PoolConfig { size: jobs, idle: Duration::from_secs(60) });
+    let sandbox =
+        Pool::new(Arc::new(docker), PoolConfig { size: jobs, idle: Duration::from_secs(60), trials_per_container: 1 });
     let (bar, shown) = (Progress::new("Generating", args.count as usize), AtomicUsize::new(0));
     let progress = |step: Step| match step {
         Step::Preparing(text) => bar.step(text),

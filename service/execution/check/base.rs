@@ -51,7 +51,11 @@ pub struct BaseSurvey {
 pub type Alterations = Both<AlteredTests>;
 
 /// The executor's task is the enrolment, and its image is the base's.
-pub async fn survey(executor: &mut Executor<'_>, base: &Tree, split: &Split) -> Result<BaseSurvey, SandboxError> {
+pub(crate) async fn survey(
+    executor: &mut Executor<'_>,
+    base: &Tree,
+    split: &Split,
+) -> Result<BaseSurvey, SandboxError> {
     let (mut found, joined) = (BaseSurvey::default(), split.join(&split.sources));
     let has_hidden = !executor.task().hidden.is_empty();
     for tests in [Tests::Visible].into_iter().chain(has_hidden.then_some(Tests::Hidden)) {
@@ -69,7 +73,11 @@ pub async fn survey(executor: &mut Executor<'_>, base: &Tree, split: &Split) -> 
     Ok(found)
 }
 
-pub async fn alter(executor: &mut Executor<'_>, split: &Split, base: &BaseSurvey) -> Result<Alterations, SandboxError> {
+pub(crate) async fn alter(
+    executor: &mut Executor<'_>,
+    split: &Split,
+    base: &BaseSurvey,
+) -> Result<Alterations, SandboxError> {
     let (mut made, joined) = (Alterations::default(), split.join(&split.sources));
     for tests in [Tests::Visible, Tests::Hidden] {
         let (suite, survey) = (Suite::new(executor, tests, &joined).alterable(&split.tests), base.suites.of(tests));

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 use tokio::task::block_in_place;
 
-pub use self::base::{Alterations, BaseSurvey, alter, survey};
+pub(crate) use self::base::{Alterations, BaseSurvey, alter, survey};
 use self::suite::{Suite, Tests};
 use super::executor::{Executor, Run};
 use crate::{
@@ -75,7 +75,7 @@ struct Probed {
 }
 
 /// The executor's task is the enrolment, and its image is the head's.
-pub async fn check<'a>(
+pub(crate) async fn check<'a>(
     executor: &mut Executor<'a>,
     diff: &'a Diff<'a>,
     base: Base<'a>,

@@ -13,7 +13,7 @@ use crate::{
         tree::Tree,
     },
     images::{BaseImage, ImageBuilder, Recipe},
-    sandbox::{Docker, Ready, Sandbox, SandboxError},
+    sandbox::{Container, Docker, Sandbox, SandboxError},
 };
 
 const WORKDIR: &str = "/workspace";
@@ -35,7 +35,7 @@ pub struct ReferenceRunner {
     image: String,
     image_id: OnceCell<String>,
     /// Starting a container costs more than most problems do.
-    idle: Mutex<Vec<Box<dyn Ready>>>,
+    idle: Mutex<Vec<Container>>,
 }
 
 impl ReferenceRunner {
@@ -74,7 +74,7 @@ impl ReferenceRunner {
         self.docker.shutdown().await;
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Box<dyn Ready>>> {
+    fn idle(&self) -> MutexGuard<'_, Vec<Container>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

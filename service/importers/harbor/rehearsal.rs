@@ -20,7 +20,7 @@ const PACK: &str = "tar -cf - --exclude=node_modules --exclude=.venv . >&3";
 /// Entry points of official images that only run a command such as Harbor's.
 const IDLE_ENTRYPOINTS: [&str; 3] = ["docker-entrypoint.sh", "docker-php-entrypoint", "/__cacert_entrypoint.sh"];
 
-pub async fn observe(docker: &Docker, source: &Source) -> Result<Observed, InvalidInput> {
+pub(crate) async fn observe(docker: &Docker, source: &Source) -> Result<Observed, InvalidInput> {
     let base = match &source.image {
         Some(name) => BaseImage::Named(name.clone()),
         None => BaseImage::Dockerfile { text: source.dockerfile.clone(), context: source.environment.clone() },

@@ -71,7 +71,7 @@ impl Client {
     }
 }
 
-pub async fn promptly<T>(request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+pub(crate) async fn promptly<T>(request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     timeout(ANSWER_TIMEOUT, request).await.unwrap_or(Err(Error::RequestTimeoutError))
 }
 

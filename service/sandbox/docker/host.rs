@@ -74,7 +74,7 @@ pub fn proxy_variables() -> HashMap<String, String> {
 /// Waits for the turn to build `tag` among this user's tasks and processes, which lasts until the file is dropped.
 ///
 /// Two builds at once would give two image ids for one recipe. Both would work, so having no lock is no error.
-pub async fn build_turn(tag: &str, progress: Progress<'_>) -> Option<File> {
+pub(crate) async fn build_turn(tag: &str, progress: Progress<'_>) -> Option<File> {
     let folder = env::temp_dir().join(format!("proctor-builds-{}", rustix::process::getuid().as_raw()));
     std::fs::create_dir_all(&folder).ok()?;
     let file = File::options().append(true).create(true).open(folder.join(format!("{:.16}", Digest::of(tag)))).ok()?;

@@ -24,7 +24,7 @@ fn alias_tag(id: &str) -> String {
 }
 
 /// The image that was sealed as `id`, and the name that leads to it in this engine.
-pub async fn find(client: &Client, id: &str) -> Result<Option<(String, Image)>, SandboxError> {
+pub(crate) async fn find(client: &Client, id: &str) -> Result<Option<(String, Image)>, SandboxError> {
     for name in [id.to_owned(), format!("{ALIASES}:{}", alias_tag(id))] {
         if let Some(image) = Image::find(client, &name).await? {
             return Ok(Some((name, image)));
@@ -34,7 +34,7 @@ pub async fn find(client: &Client, id: &str) -> Result<Option<(String, Image)>, 
 }
 
 /// Marks `image` as the one that was sealed as `id`. A tag also keeps it from being pruned as dangling.
-pub async fn alias(client: &Client, image: &Image, id: &str) -> Result<(), SandboxError> {
+pub(crate) async fn alias(client: &Client, image: &Image, id: &str) -> Result<(), SandboxError> {
     let options = TagImageOptions { repo: Some(ALIASES.to_owned()), tag: Some(alias_tag(id)) };
     Ok(client.api().await?.tag_image(&image.id, Some(options)).await?)
 }

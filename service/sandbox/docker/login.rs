@@ -9,14 +9,14 @@ use docker_credential::DockerCredential;
 const DEFAULT_REGISTRY: &str = "https://index.docker.io/v1/";
 
 /// The login for the registry that holds `image`, if there is one.
-pub async fn for_image(image: &str) -> Option<DockerCredentials> {
+pub(crate) async fn for_image(image: &str) -> Option<DockerCredentials> {
     let registry = registry_of(image).to_owned();
     // A credential helper is another program, and may take its time.
     tokio::task::spawn_blocking(|| for_registry(registry)).await.ok()?
 }
 
 /// The logins for these images, by registry.
-pub async fn for_images(images: impl Iterator<Item = &str>) -> HashMap<String, DockerCredentials> {
+pub(crate) async fn for_images(images: impl Iterator<Item = &str>) -> HashMap<String, DockerCredentials> {
     let mut logins = HashMap::new();
     for image in images {
         logins.extend(for_image(image).await.map(|login| (registry_of(image).to_owned(), login)));

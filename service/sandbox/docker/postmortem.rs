@@ -27,7 +27,12 @@ const MIN_CPU_SHARE: f64 = 0.2;
 const FULL_MEMORY: f64 = 0.9;
 
 /// `said` is what the supervisor wrote to its standard error.
-pub async fn ending(api: &bollard::Docker, name: &str, run: &Unfinished, said: &str) -> Result<Ending, SandboxError> {
+pub(crate) async fn ending(
+    api: &bollard::Docker,
+    name: &str,
+    run: &Unfinished,
+    said: &str,
+) -> Result<Ending, SandboxError> {
     let failed = |what: &str| Err(SandboxError::Failed(format!("the container {what}: {}", run.cause)));
     let silent = matches!(run.cause, Break::Silent);
     let state = match settled_state(api, name, if silent { Duration::ZERO } else { SETTLING }).await {

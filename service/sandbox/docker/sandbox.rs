@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 
 use super::{
     client::{Client, promptly},
-    container::Started,
+    container,
     dialect::Dialect,
     host,
     removal::Containers,
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     domain::run::ContainerSpec,
-    sandbox::{Engine, Ready, Registry, Sandbox, SandboxError, bytecode::Bytecode, runtime::Runtime},
+    sandbox::{Container, Engine, Registry, Sandbox, SandboxError, bytecode::Bytecode, runtime::Runtime},
 };
 
 /// A Docker engine. Clones share their containers.
@@ -88,8 +88,8 @@ impl Sandbox for Docker {
         Ok(self.inspect().await?.engine)
     }
 
-    async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Box<dyn Ready>, SandboxError> {
-        Ok(Box::new(Started::new(self, spec, attempt, idle).await?))
+    async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Container, SandboxError> {
+        container::start(self, spec, attempt, idle).await
     }
 
     async fn sweep(&self) -> Result<usize, SandboxError> {

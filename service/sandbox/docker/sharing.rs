@@ -10,7 +10,7 @@ use super::{Docker, identity, image::Image};
 use crate::sandbox::{Progress, Registry, SandboxError};
 
 /// The image that was sealed as `id`, pulled if only the registry has it.
-pub async fn obtain(docker: &Docker, id: &str) -> Result<Image, SandboxError> {
+pub(crate) async fn obtain(docker: &Docker, id: &str) -> Result<Image, SandboxError> {
     let client = &docker.client;
     if let Some((_, image)) = identity::find(client, id).await? {
         return Ok(image);
@@ -28,7 +28,7 @@ pub async fn obtain(docker: &Docker, id: &str) -> Result<Image, SandboxError> {
 }
 
 /// Pushes the image, unless there is no registry or it has the image already.
-pub async fn publish(docker: &Docker, id: &str, progress: Progress<'_>) -> Result<(), SandboxError> {
+pub(crate) async fn publish(docker: &Docker, id: &str, progress: Progress<'_>) -> Result<(), SandboxError> {
     let Some(registry) = &docker.registry else { return Ok(()) };
     if registry.locate(id).await.is_ok() {
         return Ok(());

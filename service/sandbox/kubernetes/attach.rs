@@ -40,7 +40,7 @@ impl Attached {
 }
 
 /// Gives the pod's input and output as one stream, which ends when the connection does.
-pub async fn attach(api: &Api<Pod>, name: &str) -> Result<(Attached, DuplexStream), Error> {
+pub(crate) async fn attach(api: &Api<Pod>, name: &str) -> Result<(Attached, DuplexStream), Error> {
     let streams = AttachParams::default().container(CONTAINER).stdin(true).stdout(true).stderr(true);
     let request = Request::new(api.resource_url()).attach(name, &streams).map_err(Error::BuildRequest)?;
     let client = api.clone().into_client();

@@ -16,12 +16,12 @@ use crate::sandbox::SandboxError;
 const PROMPT: Duration = Duration::from_secs(20);
 const BETWEEN_WATCHES: Duration = Duration::from_millis(250);
 
-pub async fn promptly<T>(request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+pub(crate) async fn promptly<T>(request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     timeout(PROMPT, request).await.unwrap_or_else(|_| Err(Error::Service("it did not answer in time".into())))
 }
 
 /// The pod once it is `settled` or patience has run out, or none if it is gone.
-pub async fn follow(
+pub(crate) async fn follow(
     api: &Api<Pod>,
     name: &str,
     patience: Duration,

@@ -23,7 +23,7 @@ const OVER_ITS_LIMIT: [&str; 3] =
     ["Usage of EmptyDir volume", "ephemeral local storage usage exceeds", "exceeded its local ephemeral storage limit"];
 
 /// `said` is what the supervisor wrote to its standard error.
-pub async fn ending(api: &Api<Pod>, name: &str, run: &Unfinished, said: &str) -> Result<Ending, SandboxError> {
+pub(crate) async fn ending(api: &Api<Pod>, name: &str, run: &Unfinished, said: &str) -> Result<Ending, SandboxError> {
     let pod = follow(api, name, SETTLING, |pod| has_ended(pod) || pod.metadata.deletion_timestamp.is_some()).await?;
     blame(pod.as_ref(), run.started, matches!(run.cause, Break::Silent))
         .map_err(|what| SandboxError::Failed(format!("the pod {what}: {}\n{said}", run.cause).trim().to_owned()))

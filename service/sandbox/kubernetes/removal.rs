@@ -122,7 +122,7 @@ async fn create(api: &Api<Pod>, pod: &Pod) -> Result<(), Error> {
 }
 
 /// Gives a pod from the pool the attempt that claimed it.
-pub async fn assign(api: &Api<Pod>, name: &str, attempt: &str) -> Result<(), Error> {
+pub(crate) async fn assign(api: &Api<Pod>, name: &str, attempt: &str) -> Result<(), Error> {
     let patch = Patch::Merge(json!({"metadata": {"labels": {ATTEMPT: label(attempt)}}}));
     api.patch(name, &PatchParams::default(), &patch).await.map(drop)
 }

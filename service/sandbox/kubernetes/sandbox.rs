@@ -14,13 +14,13 @@ use tokio::{sync::OnceCell, time::Instant};
 use super::{
     client::promptly,
     hardening::{self, Plan},
-    pod::Started,
+    pod,
     probe::Probe,
     removal::Pods,
 };
 use crate::{
     domain::run::{ContainerSpec, Limits, Runner},
-    sandbox::{Engine, Ready, Registry, Sandbox, SandboxError, bytecode::Bytecode, registry::Located},
+    sandbox::{Container, Engine, Registry, Sandbox, SandboxError, bytecode::Bytecode, registry::Located},
 };
 
 /// A cluster has no size that one worker could use, so these stand in until the worker is given its own.
@@ -119,7 +119,7 @@ impl Kubernetes {
         }
         self.distrust(&breach.spec, breach.why);
         // Every pod gives its own proof, so an error that says nothing of confinement need not stop other work.
-        if let Err(SandboxError::Unavailable(why)) = Started::new(self, &breach.spec, "check", Duration::ZERO).await {
+        if let Err(SandboxError::Unavailable(why)) = pod::start(self, &breach.spec, "check", Duration::ZERO).await {
             return Err(SandboxError::Refused(why));
         }
         *self.breach() = None;
@@ -147,8 +147,8 @@ impl Sandbox for Kubernetes {
         Ok(Engine { description, cpus: CPUS, memory_mb: MEMORY_MB })
     }
 
-    async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Box<dyn Ready>, SandboxError> {
-        Ok(Box::new(Started::new(self, spec, attempt, idle).await?))
+    async fn start(&self, spec: &ContainerSpec, attempt: &str, idle: Duration) -> Result<Container, SandboxError> {
+        pod::start(self, spec, attempt, idle).await
     }
 
     async fn sweep(&self) -> Result<usize, SandboxError> {

@@ -13,7 +13,7 @@ const SCHEDULING: Duration = Duration::from_secs(30);
 const STARTING: Duration = Duration::from_secs(600);
 pub const LONGEST: Duration = SCHEDULING.saturating_add(STARTING);
 
-pub async fn running(api: &Api<Pod>, name: &str, image_id: &str) -> Result<(), SandboxError> {
+pub(crate) async fn running(api: &Api<Pod>, name: &str, image_id: &str) -> Result<(), SandboxError> {
     let deleted = || SandboxError::Failed("the pod was deleted while it started".to_owned());
     let has_node = |pod: &Pod| pod.spec.as_ref().is_some_and(|spec| spec.node_name.is_some());
     let pod = follow(api, name, SCHEDULING, has_node).await?.ok_or_else(deleted)?;

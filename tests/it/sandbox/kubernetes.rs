@@ -139,7 +139,8 @@ async fn a_full_quota_or_cluster_is_unavailable() {
 #[ignore = "needs a cluster"]
 async fn a_pooled_pod_serves_one_run_and_takes_its_attempt() {
     let rig = Rig::new().await;
-    let pool = Pool::new(rig.sandbox.clone(), PoolConfig { size: 1, idle: Duration::from_secs(600) });
+    let pool =
+        Pool::new(rig.sandbox.clone(), PoolConfig { size: 1, idle: Duration::from_secs(600), trials_per_container: 1 });
     for _ in 0..2 {
         assert_eq!(log(&pool.run(&rig.spec, job("ls /tmp; touch /tmp/used", &[]), "t.1").await.unwrap()), "home");
     }

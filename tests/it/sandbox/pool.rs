@@ -9,7 +9,10 @@ use super::support::{Rig, eventually, job, log};
 use crate::harness::{Server, docker, fixtures::*};
 
 fn pool(rig: &Rig, size: usize, idle_seconds: u64) -> Pool {
-    Pool::new(Arc::new(rig.docker.clone()), PoolConfig { size, idle: Duration::from_secs(idle_seconds) })
+    Pool::new(
+        Arc::new(rig.docker.clone()),
+        PoolConfig { size, idle: Duration::from_secs(idle_seconds), trials_per_container: 1 },
+    )
 }
 
 async fn says(pool: &Pool, rig: &Rig, command: &str) -> String {
