@@ -12,12 +12,18 @@ use tokio::runtime::Builder;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const COLLECT_EVERY: Duration = Duration::from_millis(200);
+/// As large as the main thread's. An unoptimised build copies futures on the stack, and can overflow the usual 2 MiB.
+const STACK_BYTES: usize = 8 << 20;
 
 /// Runs the program on a runtime whose threads return freed memory to the system.
 pub fn run<T>(program: impl Future<Output = T>) -> io::Result<T> {
     // With mimalloc's usual delay, a stream of large requests doubles the peak.
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
-    let runtime = Builder::new_multi_thread().enable_all().on_thread_park(collect_if_due).build()?;
+    let runtime = Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(STACK_BYTES)
+        .on_thread_park(collect_if_due)
+        .build()?;
     Ok(runtime.block_on(async {
         let mut program = Box::pin(program);
         loop {

@@ -8,7 +8,7 @@ use bollard::{
     query_parameters::{BuildImageOptions, CreateImageOptions},
 };
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt, TryStreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt, future::BoxFuture};
 
 use super::network::BuildNetwork;
 use crate::{
@@ -22,19 +22,22 @@ use crate::{
 /// The time allowed for one Dockerfile, or for all of a task's setup lines.
 pub const TIME_LIMIT: Duration = Duration::from_secs(3600);
 
+/// Boxed, since every caller up to the worker's loop would otherwise hold this large future.
+pub type Making<'a> = BoxFuture<'a, Result<(), SandboxError>>;
+
 /// The image tagged `tag`. `make` runs only if there is none and nobody else is making it.
-pub async fn once(
+pub(crate) async fn once(
     client: &Client,
     tag: &str,
     progress: Progress<'_>,
-    make: impl Future<Output = Result<(), SandboxError>>,
+    make: Making<'_>,
 ) -> Result<Image, SandboxError> {
     if let Some(image) = Image::find(client, tag).await? {
         return Ok(image);
     }
     let _turn = host::build_turn(tag, progress).await;
     if Image::find(client, tag).await?.is_none() {
-        Box::pin(make).await?;
+        make.await?;
     }
     Image::get(client, tag).await
 }
@@ -49,7 +52,7 @@ pub struct Source<'a> {
     pub logins: HashMap<String, DockerCredentials>,
 }
 
-pub async fn dockerfile(
+pub(crate) async fn dockerfile(
     client: &Client,
     tag: &str,
     Source { context, file, arguments, logins }: Source<'_>,
@@ -91,7 +94,7 @@ pub async fn dockerfile(
 }
 
 /// The image of that name, pulled if the engine lacks it.
-pub async fn pulled(client: &Client, name: &str, progress: Progress<'_>) -> Result<Image, SandboxError> {
+pub(crate) async fn pulled(client: &Client, name: &str, progress: Progress<'_>) -> Result<Image, SandboxError> {
     let make = async {
         progress(&format!("pulling {name}"));
         let result = match pull(client, name, "").await {
@@ -107,7 +110,7 @@ pub async fn pulled(client: &Client, name: &str, progress: Progress<'_>) -> Resu
             other => other,
         })
     };
-    once(client, name, progress, make).await
+    once(client, name, progress, Box::pin(make)).await
 }
 
 /// An empty `platform` is the engine's own.
@@ -135,7 +138,7 @@ fn lacks_platform(message: &str) -> bool {
 }
 
 /// Makes an image of one layer from a tar archive of a file system. `changes` are Dockerfile instructions.
-pub async fn import(
+pub(crate) async fn import(
     client: &Client,
     tag: &str,
     changes: Vec<String>,

@@ -55,8 +55,7 @@ impl ImageBuilder {
     /// Builds the recipe's image unless it exists, and gives its id.
     pub async fn prepare(&self, recipe: &Recipe, progress: Progress<'_>) -> Result<String, SandboxError> {
         let prepared = async {
-            // Boxed, since every caller would otherwise hold this large future on its stack.
-            let id = Box::pin(derive::prepare(self, recipe, progress)).await?.id;
+            let id = derive::prepare(self, recipe, progress).await?.id;
             sharing::publish(&self.docker, &id, progress).await.map(|()| id)
         };
         prepared.await.map_err(|error| match error {

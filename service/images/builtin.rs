@@ -28,7 +28,7 @@ const SUITE: &str = "bookworm";
 const OFFICIAL_BASE: &str = "debian:bookworm-slim";
 const OWN_BASE: &str = "proctor-base:bookworm";
 
-pub async fn image(client: &Client, name: &str, progress: Progress<'_>) -> Result<Image, SandboxError> {
+pub(crate) async fn image(client: &Client, name: &str, progress: Progress<'_>) -> Result<Image, SandboxError> {
     let mut context = package::folder(name);
     let tag = format!("proctor-{name}:{:.12}", context.digest());
     let make = async {
@@ -45,14 +45,14 @@ pub async fn image(client: &Client, name: &str, progress: Progress<'_>) -> Resul
             other => other,
         })
     };
-    build::once(client, &tag, progress, make).await
+    build::once(client, &tag, progress, Box::pin(make)).await
 }
 
 async fn base(client: &Client, progress: Progress<'_>) -> Result<&'static str, SandboxError> {
     if Image::find(client, OWN_BASE).await?.is_none() {
         match build::pulled(client, OFFICIAL_BASE, progress).await {
             Err(SandboxError::Refused(why) | SandboxError::Unavailable(why)) => {
-                build::once(client, OWN_BASE, progress, bootstrap(client, &why, progress)).await?;
+                build::once(client, OWN_BASE, progress, Box::pin(bootstrap(client, &why, progress))).await?;
             }
             pulled => return pulled.map(|_| OFFICIAL_BASE),
         }

@@ -7,7 +7,10 @@ use bollard::query_parameters::{ListImagesOptions, RemoveImageOptions};
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 
-use super::{ImageBuilder, build};
+use super::{
+    ImageBuilder,
+    build::{self, Making},
+};
 use crate::sandbox::docker::pins::{MAKER_LABEL, is_command};
 use crate::{
     domain::digest::Digest,
@@ -88,7 +91,7 @@ impl ImageBuilder {
         &self,
         tag: &str,
         progress: Progress<'_>,
-        make: impl Future<Output = Result<(), SandboxError>>,
+        make: Making<'_>,
     ) -> Result<Image, SandboxError> {
         let image = build::once(&self.docker.client, tag, progress, make).await?;
         self.docker.pin_if_anothers(image).await

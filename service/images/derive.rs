@@ -48,7 +48,11 @@ struct Finished {
     holds_project: bool,
 }
 
-pub async fn prepare(builder: &ImageBuilder, recipe: &Recipe, progress: Progress<'_>) -> Result<Image, SandboxError> {
+pub(crate) async fn prepare(
+    builder: &ImageBuilder,
+    recipe: &Recipe,
+    progress: Progress<'_>,
+) -> Result<Image, SandboxError> {
     let client = &builder.docker.client;
     let (base, prepared) = match &recipe.base {
         BaseImage::Named(name) if builtin::FOR_TASKS.contains(&name.as_str()) => {
@@ -157,7 +161,7 @@ async fn derived(
         labels.extend([builder.maker_label(), (SOURCES_LABEL.to_owned(), base.sources.join(" "))]);
         container.commit(&tag, assignments(&env), labels).await
     };
-    builder.cached(&tag, progress, make).await
+    builder.cached(&tag, progress, Box::pin(make)).await
 }
 
 fn assignments<K: AsRef<str>, V: AsRef<str>>(env: impl IntoIterator<Item = (K, V)>) -> Vec<String> {

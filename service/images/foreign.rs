@@ -38,12 +38,12 @@ impl ImageBuilder {
     }
 }
 
-pub async fn named(builder: &ImageBuilder, name: &str, progress: Progress<'_>) -> Result<Image, SandboxError> {
+pub(crate) async fn named(builder: &ImageBuilder, name: &str, progress: Progress<'_>) -> Result<Image, SandboxError> {
     let image = build::pulled(&builder.docker.client, name, progress).await?;
     if image.has_volumes { flattened(builder, image, progress).await } else { Ok(image) }
 }
 
-pub async fn built(
+pub(crate) async fn built(
     builder: &ImageBuilder,
     text: &str,
     context: &Tree,
@@ -59,13 +59,8 @@ pub async fn built(
         if let Some(bundle) = host::ca_bundle() {
             // In an image and not in the context, where `COPY .` would pick it up.
             let (source, files) = (format!("proctor-trust:{:.12}", Digest::of(&bundle)), one_file(BUNDLE, bundle));
-            build::once(
-                client,
-                &source,
-                progress,
-                build::import(client, &source, Vec::new(), archive::tar(&files, "")),
-            )
-            .await?;
+            let import = build::import(client, &source, Vec::new(), archive::tar(&files, ""));
+            build::once(client, &source, progress, Box::pin(import)).await?;
             preamble += &trusting(&source);
         }
         let platform = platform_arguments(client).await?;
@@ -81,7 +76,7 @@ pub async fn built(
         let source = build::Source { context: &context, file: DOCKERFILE, arguments, logins };
         build::dockerfile(client, &tag, source, &builder.network, progress).await
     };
-    flattened(builder, builder.cached(&tag, progress, make).await?, progress).await
+    flattened(builder, builder.cached(&tag, progress, Box::pin(make)).await?, progress).await
 }
 
 /// The arguments that BuildKit defines by itself. The classic builder would leave them empty, and say nothing.
@@ -103,7 +98,7 @@ async fn flattened(builder: &ImageBuilder, image: Image, progress: Progress<'_>)
         container.upload("/", archive::tar(&one_file(BUNDLE, Vec::new()), "")).await?;
         build::import(&builder.docker.client, &tag, vec![builder.maker_instruction()], container.export()).await
     };
-    let flat = builder.cached(&tag, progress, make).await?;
+    let flat = builder.cached(&tag, progress, Box::pin(make)).await?;
     let sources = vec![image.id, flat.id.clone()];
     Ok(Image { env: image.env, startup: image.startup, sources, ..flat })
 }
