@@ -14,6 +14,8 @@ need = command -v $(1) >/dev/null || $(call install,$(2))
 # $(call pip,BIN,ARGUMENTS) installs with uv, which is many times quicker, or with pip where only it is set up for the network.
 pip = $(VENV)/uv pip install --quiet --python $(1)/python $(2) \
   || $(VENV)/pip --python $(1)/python install --quiet --disable-pip-version-check $(2)
+# The tests are compiled by clippy, with every feature. A separate lint would go through all the code once more.
+CARGO_TEST := RUSTC_WORKSPACE_WRAPPER="$(CURDIR)/tests/clippy.sh" cargo test --locked --all-features
 
 .PHONY: demo test test-client test-api test-tricks test-install test-kubernetes test-engines lint bench soak compiler engine
 .PHONY: test-build test-tools test-images test-runner test-rust lint-rust lint-python
@@ -23,12 +25,13 @@ demo: compiler engine
 
 # Most steps wait for the network or use one core, so the steps of each stage run side by side.
 test:
-	$(MAKE) --no-print-directory --jobs --output-sync test-build test-tools test-runner lint-python engine
-	$(MAKE) --no-print-directory --jobs --output-sync test-images lint-rust
+	$(MAKE) --no-print-directory --jobs --output-sync lint-rust test-tools .venv-client/installed engine
+	$(MAKE) --no-print-directory --jobs --output-sync test-images test-runner lint-python
 	$(MAKE) --no-print-directory --jobs --keep-going test-rust test-client
 
 test-build: compiler
-	cargo test --locked --no-run
+	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
+	$(CARGO_TEST) --no-run --tests --benches
 
 test-tools: $(TOOLS)/usr/sbin/pgbouncer
 	@$(call need,git,git)
@@ -38,15 +41,15 @@ test-tools: $(TOOLS)/usr/sbin/pgbouncer
 	@$(call need,chromedriver,--no-install-recommends chromium chromium-driver)
 
 # Made first, so that no test has to wait for one.
-test-images: compiler engine
-	cargo test --locked --test it the_built_in_images_are_made
+test-images: test-build engine
+	$(CARGO_TEST) --test it the_built_in_images_are_made
 
 test-runner: compiler .venv/installed
 	$(VENV)/pytest -q
 
 # Tests spend much of their time waiting for containers, so more of them run at once than there are cores.
 test-rust: test-build engine test-tools
-	RUST_TEST_THREADS=$${RUST_TEST_THREADS:-$$(($$(nproc) + 3))} cargo test --locked --no-fail-fast
+	RUST_TEST_THREADS=$${RUST_TEST_THREADS:-$$(($$(nproc) + 3))} $(CARGO_TEST) --no-fail-fast
 
 test-client: test-build engine .venv-client/installed
 	$(CLIENT)/pytest -q tests/client
@@ -57,15 +60,13 @@ test-api: compiler engine .venv-api/installed
 	TEST_SEED=$(SEED) TEST_EXAMPLES=$(EXAMPLES) .venv-api/bin/pytest -q tests/api
 
 # Each planted wrong answer must fool the plain tool. Run it after adding one.
-test-tricks: compiler engine
-	cargo test --locked --test it forgeries:: -- --ignored
+test-tricks: test-build engine
+	$(CARGO_TEST) --test it forgeries:: -- --ignored
 
 lint: lint-rust lint-python
 
-lint-rust: compiler
-	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
+lint-rust: test-build
 	cargo fmt --check
-	cargo clippy --locked --all-targets --all-features -- -D warnings
 
 lint-python: .venv/installed .venv-client/installed
 	$(VENV)/ruff check
@@ -78,8 +79,8 @@ bench: compiler engine
 	cargo bench --locked --bench bench -- $(ONLY)
 
 # The fault test of `make test`, at full length.
-soak: compiler engine
-	PROCTOR_SOAK_TRIALS=$${PROCTOR_SOAK_TRIALS:-1000} cargo test --locked --test it faults::soak:: -- --nocapture
+soak: test-build engine
+	PROCTOR_SOAK_TRIALS=$${PROCTOR_SOAK_TRIALS:-1000} $(CARGO_TEST) --test it faults::soak:: -- --nocapture
 
 # Installs the last commit as a user would, from a package and from git, and runs the demo with each.
 test-install: compiler engine

@@ -4,15 +4,15 @@
 
 pub mod cli;
 
-pub mod web;
+mod web;
 
-pub mod api;
+mod api;
 
-pub mod app;
+mod app;
 
 pub mod worker;
 
-pub mod generate;
+mod generate;
 
 pub mod importers;
 

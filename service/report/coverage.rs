@@ -86,7 +86,7 @@ pub struct Coverage {
     pub definitions: BTreeMap<String, String>,
 }
 
-pub async fn coverage(
+pub(crate) async fn coverage(
     store: &Store,
     selection: &Selection,
     grouping: Option<&Grouping>,

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::Path,
+    sync::LazyLock,
 };
 
 use proctor::{
@@ -20,7 +21,7 @@ pub fn sources(top: &str) -> Tree {
 }
 
 /// The modules of the service that each file names, as paths from the crate's root.
-fn imports() -> Vec<(Vec<String>, Vec<String>)> {
+static IMPORTS: LazyLock<Vec<(Vec<String>, Vec<String>)>> = LazyLock::new(|| {
     let mut found = Vec::new();
     for (path, file) in sources("service").iter() {
         let module = path.as_str().trim_end_matches(".rs").trim_end_matches("/mod").split('/').map(str::to_owned);
@@ -50,25 +51,26 @@ fn imports() -> Vec<(Vec<String>, Vec<String>)> {
         }
     }
     found
-}
+});
 
 #[test]
 fn each_layer_imports_only_from_those_below_it() {
-    let declared = include_str!("../../service/lib.rs").lines().filter_map(|line| line.strip_prefix("pub mod "));
+    let declared = include_str!("../../service/lib.rs")
+        .lines()
+        .filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod "));
     let layers = Vec::from_iter(declared.map(|line| line.trim_end_matches(';')));
     let depth = |module: &[String]| layers.iter().position(|layer| *layer == module[0]);
-    let imports = imports();
-    assert!(imports.len() > 1000);
-    let upward = Vec::from_iter(imports.iter().filter(|(from, to)| depth(to).is_some_and(|to| Some(to) < depth(from))));
+    assert!(IMPORTS.len() > 1000);
+    let upward = Vec::from_iter(IMPORTS.iter().filter(|(from, to)| depth(to).is_some_and(|to| Some(to) < depth(from))));
     assert!(upward.is_empty(), "{upward:?}");
 }
 
 #[test]
 fn no_modules_of_the_domain_or_the_command_line_form_a_cycle() {
     let mut uses = BTreeMap::<String, BTreeSet<String>>::new();
-    for (from, to) in imports().into_iter().filter(|(from, _)| ["domain", "cli"].contains(&from[0].as_str())) {
+    for (from, to) in IMPORTS.iter().filter(|(from, _)| ["domain", "cli"].contains(&from[0].as_str())) {
         // An import counts between the two modules that stand side by side where the paths part.
-        if let Some(depth) = from.iter().zip(&to).position(|(from, to)| from != to) {
+        if let Some(depth) = from.iter().zip(to).position(|(from, to)| from != to) {
             uses.entry(from[..=depth].join("::")).or_default().insert(to[..=depth].join("::"));
         }
     }
@@ -95,6 +97,26 @@ fn errors_have_types_and_only_the_store_names_the_drivers() {
         }
     }
     assert!(faults.is_empty(), "use `InvalidInput`, an enum, or the store's own names: {faults:#?}");
+}
+
+/// The compiler builds all that a `pub async fn` reaches into the unit tests' binary, whether or not a test calls it.
+#[test]
+fn only_the_async_functions_that_these_tests_call_are_public() {
+    let mut public = Vec::new();
+    for (_, file) in sources("service").iter() {
+        let lines = str::from_utf8(file.content()).unwrap().lines();
+        public.extend(lines.filter_map(|line| Some(line.strip_prefix("pub async fn ")?.split_once('(')?.0.to_owned())));
+    }
+    assert_eq!(public, ["issue_due", "migrate"], "make the others `pub(crate)`");
+}
+
+/// `make test` builds with every feature, so no compiler sees whether the default build needs an optional crate.
+#[test]
+fn only_the_kubernetes_backend_uses_its_crates() {
+    for (path, file) in sources("service").iter().filter(|(path, _)| path.inside("sandbox/kubernetes").is_none()) {
+        let text = str::from_utf8(file.content()).unwrap();
+        assert!(!text.contains("kube::") && !text.contains("k8s_openapi"), "{path}");
+    }
 }
 
 #[test]

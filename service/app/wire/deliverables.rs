@@ -67,6 +67,7 @@ pub struct NewDeliverable {
 /// One deliverable or a list of them.
 #[derive(ToSchema, Serialize)]
 #[serde(untagged)]
+#[expect(dead_code, reason = "only its schema is used")]
 pub enum NewDeliverables {
     One(Box<NewDeliverable>),
     Many(Vec<NewDeliverable>),

@@ -60,7 +60,7 @@ pub struct NewTrial {
 
 /// A file's new content, or `null` to delete it.
 #[derive(ToSchema)]
-pub struct FileChange(pub Option<FileEdit>);
+pub struct FileChange(#[expect(dead_code, reason = "only its schema is used")] Option<FileEdit>);
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct TrialView {

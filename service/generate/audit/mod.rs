@@ -13,7 +13,7 @@ mod solution;
 mod tests;
 
 pub use assertions::tests_without_assertions;
-pub use candidates::{Candidate, candidates};
+pub use candidates::candidates;
 pub use difficulty::{MIN_TRIALS, difficulty};
 pub use key_leaks::key_leaks;
 pub use leaks::leaks;

@@ -11,7 +11,7 @@ const HITS: &str = "/tmp/proctor-hits";
 pub type Lines = BTreeMap<String, BTreeSet<u32>>;
 
 /// Empty if it cannot be measured, as when the tests run the project in another process.
-pub async fn measure(lab: &Lab<'_>, suite: &str) -> Result<Lines, PoolError> {
+pub(crate) async fn measure(lab: &Lab<'_>, suite: &str) -> Result<Lines, PoolError> {
     if lab.project.verifier == Verifier::Cargo { by_function(lab, suite).await } else { by_line(lab, suite).await }
 }
 

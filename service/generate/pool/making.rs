@@ -47,7 +47,11 @@ pub struct Order<'a> {
 }
 
 /// The pool has fewer tasks than were ordered only if the project gives no more.
-pub async fn make(sandbox: &dyn Sandbox, builder: &ImageBuilder, order: Order<'_>) -> Result<PoolRecord, PoolError> {
+pub(crate) async fn make(
+    sandbox: &dyn Sandbox,
+    builder: &ImageBuilder,
+    order: Order<'_>,
+) -> Result<PoolRecord, PoolError> {
     let Order { options, out, .. } = order;
     let project = Project::read(order.files.clone(), order.folder_name, options)?;
     let folders = Folders::new(&project, options);

@@ -14,7 +14,6 @@ mod selection;
 mod survey;
 mod vetting;
 
-pub use making::{Order, Step, make};
+pub(crate) use making::{Order, Step, make};
 pub use options::{Options, PoolError, Stratum};
 pub use record::{Overlap, PoolRecord};
-pub use vetting::Flaw;

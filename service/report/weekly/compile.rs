@@ -27,7 +27,7 @@ const TREND_WEEKS: usize = 8;
 pub(super) type Span = (DateTime<Utc>, DateTime<Utc>);
 
 /// The report of a week that is not issued, or of one repository's part in any week, as things stand.
-pub async fn provisional(store: &Store, week: Week, zone: Tz, repo: Option<&str>) -> Result<WeeklyReport> {
+pub(crate) async fn provisional(store: &Store, week: Week, zone: Tz, repo: Option<&str>) -> Result<WeeklyReport> {
     let nearby = store.issued_reports(Some(week.next().next()), TREND_WEEKS as i64 + 2).await?;
     let nearby = nearby.iter().map(WeeklyReport::read).collect::<Result<Vec<_>>>()?;
     let all = Selection { repo: repo.map(str::to_owned), ..Selection::all(store.now().await?) };

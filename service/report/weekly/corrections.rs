@@ -33,7 +33,7 @@ fn figures(report: &WeeklyReport, counts: &Counts, trials: &WeeksTrials) -> Figu
 }
 
 /// How the report's own window now differs from its figures, as amended by the `stated` changes in order.
-pub async fn changes_since(
+pub(crate) async fn changes_since(
     store: &Store,
     report: &WeeklyReport,
     stated: &[Change],

@@ -8,8 +8,8 @@ mod model;
 mod trials;
 mod wording;
 
-pub use compile::provisional;
-pub use corrections::changes_since;
+pub(crate) use compile::provisional;
+pub(crate) use corrections::changes_since;
 pub use issue::issue_due;
 pub use layout::{csv, html, html_body, markdown, render};
 pub use model::{Change, ReportFormat, ReportStatus, WeeklyReport};

@@ -150,7 +150,7 @@ pub(in crate::store) async fn connect(url: &str) -> anyhow::Result<PgConnection>
 }
 
 /// The major version of the server at `url`, if the service can use it.
-pub async fn server_version(url: &str) -> anyhow::Result<u32> {
+pub(crate) async fn server_version(url: &str) -> anyhow::Result<u32> {
     let connection = connect(url).await?;
     let version = connection.server_version_num().unwrap_or_default() / 10_000;
     connection.close().await?;

@@ -22,7 +22,7 @@ impl<T> Expected<T> for Option<T> {
 }
 
 /// Turns silence into an outage, since a connection can go silent without ever closing.
-pub async fn within<T, E: From<Error>>(
+pub(crate) async fn within<T, E: From<Error>>(
     limit: Duration,
     query: impl Future<Output = std::result::Result<T, E>>,
 ) -> std::result::Result<T, E> {

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Adds a token for the principal `admin`. No other token and no file is changed.
-pub async fn admin_token(place: &Place, progress: Progress<'_>) -> Result<TokenView> {
+pub(crate) async fn admin_token(place: &Place, progress: Progress<'_>) -> Result<TokenView> {
     let (url, started) = database(place, progress).await?;
     let token = add(&url).await;
     if let Some(private) = started {

@@ -15,11 +15,11 @@ use crate::{
 /// The ids of one archive travel in one URL.
 const PER_ARCHIVE: usize = 400;
 
-pub async fn engine() -> Result<Docker> {
+pub(crate) async fn engine() -> Result<Docker> {
     Ok(Docker::connect("backup").await?)
 }
 
-pub async fn missing(ids: &[String]) -> Result<Vec<String>> {
+pub(crate) async fn missing(ids: &[String]) -> Result<Vec<String>> {
     if ids.is_empty() { Ok(Vec::new()) } else { Ok(engine().await?.lacking(ids).await?) }
 }
 
@@ -28,7 +28,11 @@ pub fn archives(ids: &[String], missing: &[String]) -> Vec<Vec<String>> {
     held.chunks(PER_ARCHIVE).map(<[String]>::to_vec).collect()
 }
 
-pub async fn save(archives: &[Vec<String>], writer: &mut Writer<impl Write>, progress: Progress<'_>) -> Result<()> {
+pub(crate) async fn save(
+    archives: &[Vec<String>],
+    writer: &mut Writer<impl Write>,
+    progress: Progress<'_>,
+) -> Result<()> {
     for (place, ids) in archives.iter().enumerate() {
         progress(&format!("saving images, archive {} of {}", place + 1, archives.len()));
         let section = Section::Images(place);
@@ -39,7 +43,7 @@ pub async fn save(archives: &[Vec<String>], writer: &mut Writer<impl Write>, pro
 }
 
 /// Loads each archive that holds an image which the engine lacks.
-pub async fn load(archives: &[Vec<String>], reader: &mut Reader, progress: Progress<'_>) -> Result<()> {
+pub(crate) async fn load(archives: &[Vec<String>], reader: &mut Reader, progress: Progress<'_>) -> Result<()> {
     for (place, ids) in archives.iter().enumerate() {
         let (section, wanted) = (Section::Images(place), missing(ids).await?);
         if wanted.is_empty() {

@@ -35,7 +35,7 @@ pub fn staging_folder(folder: &Path) -> io::Result<(TempDir, File)> {
 }
 
 /// Removes this account's staging files and folders whose process has ended. They hold keys and hidden tests.
-pub async fn remove_leftovers(folder: &Path, progress: Progress<'_>) {
+pub(crate) async fn remove_leftovers(folder: &Path, progress: Progress<'_>) {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     for entry in entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())) {
         let path = entry.path();

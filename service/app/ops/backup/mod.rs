@@ -20,10 +20,10 @@ use crate::{
     sandbox::Progress,
     store,
 };
-pub use admin_token::admin_token;
-pub use leftovers::remove_leftovers;
-pub use restore::restore;
-pub use save::save;
+pub(crate) use admin_token::admin_token;
+pub(crate) use leftovers::remove_leftovers;
+pub(crate) use restore::restore;
+pub(crate) use save::save;
 
 /// Where an installation is.
 pub struct Place {

@@ -25,7 +25,7 @@ use crate::{
     store::Restore,
 };
 
-pub async fn restore(
+pub(crate) async fn restore(
     place: &Place,
     path: &Path,
     with_images: bool,

@@ -13,7 +13,7 @@ use crate::{
     store::Dump,
 };
 
-pub async fn save(
+pub(crate) async fn save(
     place: &Place,
     path: &Path,
     with_images: bool,
