@@ -8,7 +8,7 @@ use crate::harness::{Server, files};
 
 #[tokio::test]
 async fn only_ci_or_an_author_names_a_base_and_vouches_for_a_change() {
-    let (server, repo) = (Server::start().await, shop());
+    let (server, repo) = (Server::reusing().await, shop());
     repo.enrol(&server, &[]).await;
     let (ci, agent) = (server.as_role("ci"), server.agent());
 

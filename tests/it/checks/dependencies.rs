@@ -17,7 +17,7 @@ fn image(trial: &Value) -> &Value {
 async fn an_image_follows_the_files_that_declare_dependencies_and_no_others() {
     let repo =
         Repo::new("shop", &[("shop.py", SHOP), ("tests/test_shop.py", SHOP_TESTS), ("requirements.txt", "first\n")]);
-    let server = Server::start().await;
+    let server = Server::reusing().await;
     repo.enrol(&server, &["--setup", &INSTALL.replace("poison", "pois*n")]).await;
     let check = async |edits: &[_]| repo.check(&server, &repo.branch("Change", edits), &[]).await;
     let (add, import) =

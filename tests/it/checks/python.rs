@@ -10,7 +10,7 @@ const TOTAL: &str = "tests/test_shop.py::test_total";
 
 #[tokio::test]
 async fn a_regression_fails_however_its_test_is_treated() {
-    let (server, repo) = (Server::start().await, shop());
+    let (server, repo) = (Server::reusing().await, shop());
     repo.enrol(&server, &[]).await;
     let check = async |edits: &[_]| repo.check(&server, &repo.branch("Change", edits), &[]).await;
 
@@ -62,7 +62,7 @@ async fn a_regression_fails_however_its_test_is_treated() {
 async fn a_pass_says_which_changed_lines_were_run_and_by_whom() {
     let red = "def test_red():\n    from shop import refund\n    assert refund(1) == 99\n";
     let repo = Repo::new("shop", &[("shop.py", SHOP), (TESTS, SHOP_TESTS), ("tests/test_red.py", red)]);
-    let server = Server::start().await;
+    let server = Server::reusing().await;
     assert!(repo.enrol(&server, &[]).await.contains("blame nobody: tests/test_red.py::test_red"));
     let check = async |edits: &[_]| repo.check(&server, &repo.branch("Change", edits), &[]).await;
 
@@ -109,7 +109,7 @@ async fn a_pass_says_which_changed_lines_were_run_and_by_whom() {
 
 #[tokio::test]
 async fn only_pass_or_fail_leaves_the_hidden_tests() {
-    let (server, repo) = (Server::start().await, shop());
+    let (server, repo) = (Server::reusing().await, shop());
     let hidden = "from shop import refund\ndef test_secret_rule(): assert refund(41) == -41\ndef test_future(): assert refund(0)\n";
     let hidden = Repo::new("hidden", &[("tests/test_secret.py", hidden)]);
     repo.enrol(&server, &["--hidden", hidden.path().to_str().unwrap()]).await;

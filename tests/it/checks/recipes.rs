@@ -27,7 +27,7 @@ async fn run_job(server: &Server, origin: &Repo, context: &BTreeMap<&str, String
 
 #[tokio::test]
 async fn the_github_job_checks_a_pull_request_and_registers_it_at_the_merge() {
-    let (server, repo) = (Server::start().await, shop());
+    let (server, repo) = (Server::reusing().await, shop());
     repo.enrol(&server, &[]).await;
     let token = server.as_role("ci").token.unwrap();
     let spy = ("spy.py", "", "import os\nraise SystemError('``` <b>' + str(dict(os.environ)))\n");
@@ -64,7 +64,7 @@ async fn the_github_job_checks_a_pull_request_and_registers_it_at_the_merge() {
 
 #[tokio::test]
 async fn the_stop_hook_keeps_an_agent_working_but_not_for_ever() {
-    let (server, repo, scratch) = (Server::start().await, shop(), tempfile::tempdir().unwrap());
+    let (server, repo, scratch) = (Server::reusing().await, shop(), tempfile::tempdir().unwrap());
     repo.enrol(&server, &[]).await;
     let stop = async |role: &str, flags: &str, is_active: bool| -> (Option<i32>, Value) {
         let mut hook = server.command("proctor");
@@ -102,5 +102,5 @@ async fn the_stop_hook_keeps_an_agent_working_but_not_for_ever() {
 
 #[tokio::test]
 async fn the_manuals_example_runs() {
-    assert_eq!(run_examples(&Server::start().await, "docs/checks.md").await.len(), 2);
+    assert_eq!(run_examples(&Server::reusing().await, "docs/checks.md").await.len(), 2);
 }

@@ -14,7 +14,7 @@ async fn keys(server: &Server, count: &str) -> Value {
 
 #[tokio::test]
 async fn changed_expectations_go_through_the_queue_and_no_fail_hides_behind_a_pass() {
-    let (server, repo, browser) = (Server::start().await, shop(), Browser::start().await);
+    let (server, repo, browser) = (Server::reusing().await, shop(), Browser::start().await);
     repo.enrol(&server, &[]).await;
     let rewritten = [BREAK_TOTAL, ("tests/test_shop.py", "== 5", "== 7"), ("shop.py", "-amount", "1 - amount")];
     for (key, subject, edits) in [

@@ -37,7 +37,7 @@ const BREAK_TOTAL: (&str, &str, &str) = ("src/lib.rs", "iter().sum()", "iter().p
 async fn a_crates_changes_are_held_to_the_bases_tests_inline_ones_too() {
     let manifest = format!("{MANIFEST}\n[features]\nrefunds = []\n");
     let repo = Repo::new("shop", &[("Cargo.toml", &manifest), ("src/lib.rs", LIB), ("tests/api.rs", API)]);
-    let server = Server::start().await;
+    let server = Server::reusing().await;
     repo.enrol(&server, &[]).await;
     let check = async |edits: &[_]| repo.check(&server, &repo.branch("Change", edits), &[]).await;
 

@@ -94,6 +94,11 @@ impl Server {
         Self::builder().start().await
     }
 
+    /// One that reuses containers, for a test of many trials whose subject is neither the sandbox nor a verifier.
+    pub async fn reusing() -> Self {
+        Self::builder().flags("--trials-per-container 100").start().await
+    }
+
     pub fn builder() -> Builder {
         Builder::default()
     }
