@@ -11,7 +11,7 @@ use crate::{
         App, Result,
         wire::{AuditView, NewAudit, Wait},
     },
-    domain::id::AuditId,
+    domain::AuditId,
 };
 
 /// Audit a task's version

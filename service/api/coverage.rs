@@ -18,7 +18,7 @@ use crate::{
             NewExclusion, NewReview, Page, Paging, Registered, ReviewItem, ReviewView, WhichCount,
         },
     },
-    domain::ledger::count::Count,
+    domain::ledger::Count,
     report::coverage::Coverage,
 };
 

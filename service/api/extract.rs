@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     app::{App, Caller, Error, Fault, Result},
-    domain::role::Role,
+    domain::Role,
 };
 
 /// A caller who may hold a task token. Only routes that keep such a caller to its task take this.

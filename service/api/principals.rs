@@ -11,7 +11,7 @@ use crate::{
         App, Caller, Result,
         wire::{NewPrincipal, NewTaskToken, NewToken, Page, Paging, PrincipalView, ReadView, TaskTokenView, TokenView},
     },
-    domain::id::TokenId,
+    domain::TokenId,
 };
 
 /// Who the token belongs to

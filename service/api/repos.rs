@@ -13,7 +13,7 @@ use crate::{
         App, Result,
         wire::{BaseView, NewCheck, Page, Paging, RepoView, TrialView, Wait},
     },
-    domain::role::Role,
+    domain::Role,
 };
 
 /// List the enrolled repositories

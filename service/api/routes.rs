@@ -11,16 +11,16 @@ use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    audits, batches, coverage, experiments, gates, health, metrics, openapi, principals, repos, runs, tasks, trials,
-    verifying, webhooks, weekly,
+    audits, batches, coverage, experiments, gates, openapi, ops, principals, repos, runs, tasks, trials, verifying,
+    webhooks, weekly,
 };
 use crate::app::{App, Error, Fault};
 
 pub fn router(app: App) -> Router {
     let (router, document) = OpenApiRouter::new()
-        .routes(routes!(health::healthz))
-        .routes(routes!(health::readyz))
-        .routes(routes!(metrics::metrics))
+        .routes(routes!(ops::healthz))
+        .routes(routes!(ops::readyz))
+        .routes(routes!(ops::metrics))
         .routes(routes!(principals::me))
         .routes(routes!(principals::add_principal, principals::list_principals))
         .routes(routes!(principals::add_token, principals::list_tokens))

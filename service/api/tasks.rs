@@ -16,7 +16,7 @@ use crate::{
             WhichVersion,
         },
     },
-    domain::{id::SealId, verdict::SealState},
+    domain::{SealId, verdict::SealState},
 };
 
 fn sealing(seal: SealView) -> Response {

@@ -13,7 +13,7 @@ use crate::{
         App, Result, json_limits,
         wire::{AnnotationView, NewAnnotation, NewTrial, Page, Paging, TrialFilter, TrialView, Wait},
     },
-    domain::id::TrialId,
+    domain::TrialId,
 };
 
 /// Submit work for grading

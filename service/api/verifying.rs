@@ -17,7 +17,7 @@ use crate::{
         App, Caller, Result,
         wire::{KeyView, Page, Paging, ReplayView, Wait},
     },
-    domain::id::{ReplayId, TrialId},
+    domain::{ReplayId, TrialId},
     formats::dsse::Envelope,
 };
 

@@ -11,7 +11,7 @@ use crate::{
         App, Result,
         wire::{DeliveryView, NewWebhook, Page, Paging, WebhookView},
     },
-    domain::id::WebhookId,
+    domain::WebhookId,
 };
 
 /// Make a webhook

@@ -13,7 +13,7 @@ use super::{
     wire::Readiness,
 };
 use crate::{
-    domain::{digest::Digest, role::Role},
+    domain::{Digest, Role},
     store::{Liveness, Pool, Principal, Signals, Store},
 };
 

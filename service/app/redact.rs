@@ -11,12 +11,11 @@ use super::{
 };
 use crate::{
     domain::{
-        change::report::ChangeReport,
+        InstallationId, Role,
+        change::ChangeReport,
         experiment::{Cell, Plan, gate::Score},
-        id::InstallationId,
         ledger::chain::Link,
-        role::Role,
-        task::manifest::{Feedback, Slice},
+        task::{Feedback, Slice},
         verdict::{Outcome, SealState, TrialState, pass_rule::Required},
     },
     report::{

@@ -19,7 +19,7 @@ use super::{
     wire::{Until, Wait},
 };
 use crate::{
-    domain::id::{JobId, TrialId},
+    domain::{JobId, TrialId},
     store::{Signals, Store, TrialOutline, TrialStatus},
 };
 

@@ -17,10 +17,7 @@ use super::{
     repo::{self, check, hook},
     run, submit,
     task::{self, generate},
-    terminal::{
-        exit::{Exit, refusal},
-        output::Output,
-    },
+    terminal::{Exit, Output, refusal},
     token, trial, webhook,
 };
 use crate::app::allocator;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap_complete::Shell;
 use serde_json::json;
 
-use super::{context::Context, terminal::exit::Exit};
+use super::{context::Context, terminal::Exit};
 
 #[derive(clap::Args)]
 pub struct Args {

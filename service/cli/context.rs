@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{
     client::Client,
-    terminal::{exit::refusal, output::Output},
+    terminal::{Output, refusal},
 };
 use crate::app::ops::settings::{DEFAULT_ADDRESS, default_data_dir};
 

@@ -1,4 +1,4 @@
-//! The `proctor` command. Each subcommand has a file with its `Args` and its `run`, and a line in `commands`.
+//! The `proctor` command. Each command has a file or a folder with its arguments and its `run`, and a line in `commands`.
 
 mod client;
 mod commands;

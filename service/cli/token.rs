@@ -8,15 +8,11 @@ use super::{
     client::Client,
     context::Context,
     ops::backup,
-    terminal::{
-        exit::{Exit, refusal},
-        input::one_of,
-        output::{note, table, time},
-    },
+    terminal::{Exit, input::one_of, note, refusal, table, time},
 };
 use crate::{
     app::wire::{NewPrincipal, NewTaskToken, NewToken, PrincipalView, TokenView},
-    domain::{role::Role, text::some_of},
+    domain::{Role, text::some_of},
 };
 
 #[derive(clap::Subcommand)]

@@ -4,15 +4,11 @@ use anyhow::Result;
 
 use super::{
     context::Context,
-    terminal::{
-        exit::Exit,
-        input::one_of,
-        output::{note, table, time},
-    },
+    terminal::{Exit, input::one_of, note, table, time},
 };
 use crate::{
     app::wire::{NewWebhook, WebhookView},
-    domain::{id::WebhookId, ledger::webhook::WebhookEvent, text::some_of},
+    domain::{WebhookId, ledger::webhook::WebhookEvent, text::some_of},
 };
 
 #[derive(clap::Subcommand)]

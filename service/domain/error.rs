@@ -43,7 +43,7 @@ impl From<InvalidInput> for String {
 
 /// Makes an [`InvalidInput`] as `format!` makes a string.
 macro_rules! invalid {
-    ($($message:tt)+) => { $crate::domain::error::InvalidInput::from(format!($($message)+)) };
+    ($($message:tt)+) => { $crate::domain::InvalidInput::from(format!($($message)+)) };
 }
 
 pub(crate) use invalid;

@@ -3,21 +3,30 @@
 pub mod address;
 pub mod causes;
 pub mod change;
-pub mod digest;
-pub mod error;
+mod digest;
+mod error;
 pub mod experiment;
-pub mod globs;
-pub mod id;
+mod globs;
+mod id;
 pub mod ledger;
-pub mod role;
+mod role;
 pub mod run;
 pub mod submission;
 pub mod syntax;
 pub mod task;
 pub mod text;
 pub mod time;
-pub mod tree;
+mod tree;
 pub mod verdict;
 mod words;
 
+pub use digest::Digest;
+pub use error::InvalidInput;
+pub(crate) use error::invalid;
+pub use globs::Globs;
+pub use id::{
+    AnnotationId, AuditId, DeliveryId, InstallationId, JobId, ReplayId, ReviewId, SealId, TokenId, TrialId, WebhookId,
+};
+pub use role::Role;
+pub use tree::{Changes, File, FileKind, Tree, TreeLimit, TreePath, is_test_file, test_place};
 pub(crate) use words::words;

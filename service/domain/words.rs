@@ -29,12 +29,12 @@ macro_rules! words {
         }
 
         impl std::str::FromStr for $name {
-            type Err = $crate::domain::error::InvalidInput;
+            type Err = $crate::domain::InvalidInput;
 
             fn from_str(word: &str) -> std::result::Result<Self, Self::Err> {
                 match word {
                     $($word => Ok(Self::$variant),)+
-                    _ => Err($crate::domain::error::invalid!("`{word}` is not one of: {}", [$($word),+].join(", "))),
+                    _ => Err($crate::domain::invalid!("`{word}` is not one of: {}", [$($word),+].join(", "))),
                 }
             }
         }

@@ -10,10 +10,10 @@ use rand::seq::SliceRandom;
 use super::{executor::Executor, trial::Standard};
 use crate::{
     domain::{
+        Tree,
         task::alteration::{Alteration, Response, repeats},
         text::some_of,
-        tree::Tree,
-        verdict::{Decision, Reason, results::function_of},
+        verdict::{Decision, Reason, function_of},
     },
     sandbox::SandboxError,
     verifier::Purpose,

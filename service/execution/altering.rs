@@ -12,16 +12,12 @@ use tokio::task::block_in_place;
 use super::executor::{Executor, Run};
 use crate::{
     domain::{
+        Tree,
         task::{
+            Calibration,
             alteration::{Alteration, AlteredTests, Replacement},
-            calibration::Calibration,
         },
-        tree::Tree,
-        verdict::{
-            Decision,
-            pass_rule::Required,
-            results::{Results, Status, function_of},
-        },
+        verdict::{Decision, Results, Status, function_of, pass_rule::Required},
     },
     sandbox::SandboxError,
     verifier::{

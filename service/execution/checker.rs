@@ -5,10 +5,10 @@ use tokio::task::block_in_place;
 use super::executor::{Executor, Run};
 use crate::{
     domain::{
+        Tree,
         run::{Job, Output},
-        task::{Task, calibration::Calibration, proof::Findings},
-        tree::Tree,
-        verdict::{pass_rule::fault_of, results::Transcript},
+        task::{Calibration, Task, proof::Findings},
+        verdict::{Transcript, pass_rule::fault_of},
     },
     sandbox::{Progress, SandboxError},
     verifier::{

@@ -9,12 +9,11 @@ use super::{
 };
 use crate::{
     domain::{
-        task::calibration::Calibration,
-        tree::Tree,
+        Tree,
+        task::Calibration,
         verdict::{
-            Decision, Isolation, Reason,
+            Decision, Isolation, Reason, function_of,
             pass_rule::{Judgement, Required},
-            results::function_of,
         },
     },
     sandbox::SandboxError,

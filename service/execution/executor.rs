@@ -6,10 +6,10 @@ use tokio::task::block_in_place;
 
 use crate::{
     domain::{
+        Tree,
         run::{ContainerSpec, Ending, Job, Output},
-        task::{Task, calibration::Calibration, manifest::Slice},
-        tree::Tree,
-        verdict::{Reason, pass_rule::fault_of, results::Results},
+        task::{Calibration, Slice, Task},
+        verdict::{Reason, Results, pass_rule::fault_of},
     },
     sandbox::{Container, Sandbox, SandboxError},
     verifier::{self, Plan, Purpose, Reading, Verifier},

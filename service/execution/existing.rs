@@ -5,16 +5,15 @@ use std::collections::BTreeSet;
 use super::executor::Executor;
 use crate::{
     domain::{
+        Tree, TreePath,
         task::{
-            calibration::{Calibration, ExistingTests},
+            Calibration, ExistingTests,
             proof::{self, Findings},
         },
         text::some_of,
-        tree::{Tree, TreePath},
         verdict::{
-            Reason,
+            Reason, Results, Status, TestResult,
             pass_rule::{self, Required},
-            results::{Results, Status, TestResult},
         },
     },
     sandbox::{Progress, SandboxError},

@@ -11,21 +11,18 @@ use super::{
 };
 use crate::{
     domain::{
+        Tree, TreeLimit, TreePath,
         submission::Edit,
         task::{
-            Task,
+            Calibration, IsolationChoice, Task,
             alteration::{Alteration, AlteredTests},
-            calibration::Calibration,
-            manifest::IsolationChoice,
             proof::{self, Findings},
             resolve::{Resolved, resolve},
         },
         text::some_of,
-        tree::{Tree, TreeLimit, TreePath},
         verdict::{
-            Isolation, Reason,
+            Isolation, Reason, Results, function_of,
             pass_rule::{Judgement, Required},
-            results::{Results, function_of},
         },
     },
     sandbox::{Progress, SandboxError},

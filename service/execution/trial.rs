@@ -10,10 +10,10 @@ use super::{
 };
 use crate::{
     domain::{
+        Tree,
         run::Ending,
-        task::{calibration::Calibration, manifest::IsolationChoice},
+        task::{Calibration, IsolationChoice},
         text::some_of,
-        tree::Tree,
         verdict::{
             Decision, Isolation, Reason,
             pass_rule::{Judgement, Required},

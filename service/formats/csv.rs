@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::records::{Row, Table};
-use crate::domain::error::{InvalidInput, invalid};
+use crate::domain::{InvalidInput, invalid};
 
 /// How far down a file its header may be, below titles and notes.
 const HEADER_WITHIN_ROWS: usize = 20;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::domain::error::{InvalidInput, invalid};
+use crate::domain::{InvalidInput, invalid};
 
 pub struct Dockerfile<'a> {
     lines: Vec<&'a str>,

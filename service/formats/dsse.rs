@@ -14,7 +14,7 @@ use ed25519_dalek::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use utoipa::ToSchema;
 
-use crate::domain::{digest::Digest, error::InvalidInput};
+use crate::domain::{Digest, InvalidInput};
 
 /// JSON that can be signed. The signature covers its type, so one kind never passes for another.
 pub trait Payload: Serialize + DeserializeOwned {

@@ -14,8 +14,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{archive::is_litter, gitignore::IgnoreRules};
-use crate::domain::task::GIT_AND_CACHE_FOLDERS;
-use crate::domain::tree::{File, FileKind, Tree, TreeLimit, TreePath};
+use crate::domain::{File, FileKind, Tree, TreeLimit, TreePath, task::GIT_AND_CACHE_FOLDERS};
 
 const CACHE_TAG: &[u8; 43] = b"Signature: 8a477f597d28d172789f06886806bc55";
 /// Left out when a folder is read, though a task or a submission may hold them.

@@ -11,10 +11,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytes::Bytes;
 
-use crate::domain::{
-    task::without_caches,
-    tree::{File, FileKind, Tree, TreeLimit, TreePath},
-};
+use crate::domain::{File, FileKind, Tree, TreeLimit, TreePath, task::without_caches};
 
 /// A folder of a repository. Trees hold only what is below it.
 pub struct Git(PathBuf);

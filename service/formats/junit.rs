@@ -9,9 +9,9 @@ use quick_xml::{
 };
 
 use crate::domain::{
-    error::{InvalidInput, invalid},
+    InvalidInput, invalid,
     text::{clip, decode},
-    verdict::results::Status,
+    verdict::Status,
 };
 
 const MAX_DEPTH: usize = 64;

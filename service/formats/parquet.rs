@@ -7,10 +7,7 @@ use parquet::{
 };
 
 use super::records::Row;
-use crate::domain::{
-    error::{InvalidInput, invalid},
-    text::clip,
-};
+use crate::domain::{InvalidInput, invalid, text::clip};
 
 pub(super) const MAGIC: &[u8] = b"PAR1";
 

@@ -11,7 +11,7 @@ use serde_json::{Deserializer, Value, value::RawValue};
 
 use super::{gzip::Members, parquet};
 use crate::domain::{
-    error::{InvalidInput, invalid},
+    InvalidInput, invalid,
     text::{clip, decode},
 };
 

@@ -1,6 +1,6 @@
 //! Which module a Python or Rust file is.
 
-use crate::domain::tree::TreePath;
+use crate::domain::TreePath;
 
 /// A file's name as a module; `None` for the root of a crate or of the tree.
 pub fn module_name(path: &TreePath) -> Option<&str> {

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use toml::{Table, Value};
 
 use crate::domain::{
-    task::manifest::Verifier,
+    Tree,
+    task::Verifier,
     text::{self, shell_word},
-    tree::Tree,
 };
 
 const TEST_NAMES: [&str; 3] = ["test", "tests", "testing"];

@@ -12,7 +12,7 @@ use futures_util::{Stream, StreamExt, TryStreamExt, future::BoxFuture};
 
 use super::network::BuildNetwork;
 use crate::{
-    domain::{text::clip, tree::Tree},
+    domain::{Tree, text::clip},
     sandbox::{
         Progress, SandboxError, archive,
         docker::{client::Client, host, image::Image, login, tail::Tail},

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{derive, network::BuildNetwork};
 use crate::{
-    domain::tree::Tree,
+    domain::Tree,
     sandbox::{Docker, Progress, Sandbox, SandboxError, docker::sharing},
 };
 

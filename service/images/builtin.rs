@@ -7,7 +7,7 @@ use tokio_util::io::ReaderStream;
 
 use super::{build, network::BuildNetwork};
 use crate::{
-    domain::tree::{File, TreePath},
+    domain::{File, TreePath},
     sandbox::{
         Progress, SandboxError,
         docker::{client::Client, host, image::Image, tail::Tail},

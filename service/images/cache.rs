@@ -11,14 +11,14 @@ use super::{
     ImageBuilder,
     build::{self, Making},
 };
-use crate::sandbox::docker::pins::{MAKER_LABEL, is_command};
 use crate::{
-    domain::digest::Digest,
+    domain::Digest,
     sandbox::{
         Progress, Registry, SandboxError,
         docker::{
             client::{promptly, status},
             image::Image,
+            pins::{MAKER_LABEL, is_command},
         },
     },
 };

@@ -18,10 +18,7 @@ use super::{
     foreign, setup_lines,
 };
 use crate::{
-    domain::{
-        text::clip,
-        tree::{File, Tree, TreePath},
-    },
+    domain::{File, Tree, TreePath, text::clip},
     sandbox::{
         Progress, SandboxError, archive,
         docker::{host, image::Image, sharing},

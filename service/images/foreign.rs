@@ -6,10 +6,7 @@ use serde_json::json;
 
 use super::{BaseImage, ImageBuilder, build, build_container::BuildContainer, cache::Kind};
 use crate::{
-    domain::{
-        digest::Digest,
-        tree::{File, Tree, TreePath},
-    },
+    domain::{Digest, File, Tree, TreePath},
     formats::dockerfile::Dockerfile,
     sandbox::{
         Progress, SandboxError, archive,

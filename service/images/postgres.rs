@@ -23,7 +23,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::builtin;
 use crate::{
-    domain::digest::Digest,
+    domain::Digest,
     sandbox::{
         Progress, SandboxError,
         docker::{

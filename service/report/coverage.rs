@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use super::rate::Rate;
 pub use crate::store::Grouping;
 use crate::{
-    domain::ledger::count::{Count, Counts},
+    domain::ledger::{Count, Counts},
     store::{self, Selection, Store},
 };
 

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures_util::{Stream, stream};
 use tar::{Builder, EntryType, Header};
 
-use crate::domain::tree::{File, FileKind, Tree};
+use crate::domain::{File, FileKind, Tree};
 
 /// Streams `tree` below `folder`, one file at a time, owned by root and dated now.
 pub fn tar(tree: &Tree, folder: &str) -> impl Stream<Item = io::Result<Bytes>> + Send + use<> {

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 
 use super::{Container, container::RunResult};
 use crate::domain::{
+    Tree,
     run::{ContainerSpec, Job, Output},
-    tree::Tree,
 };
 
 /// The sandbox's own failure. Nothing a submission does is ever reported as one.

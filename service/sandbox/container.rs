@@ -12,8 +12,8 @@ use super::{
     protocol::{Break, Supervisor, Unfinished},
 };
 use crate::domain::{
+    Tree,
     run::{Ending, Job, Output},
-    tree::Tree,
 };
 
 /// A shorter run is over before anyone could look for its container.

@@ -4,10 +4,7 @@ use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
 
-use crate::domain::{
-    digest::Digest,
-    tree::{File, Tree, TreePath},
-};
+use crate::domain::{Digest, File, Tree, TreePath};
 
 static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/sandbox-images");
 

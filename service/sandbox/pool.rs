@@ -15,9 +15,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Container, Engine, Sandbox, SandboxError, container::RunResult, reuse::Reuse};
 use crate::domain::{
-    digest::Digest,
+    Digest, Tree,
     run::{ContainerSpec, Job},
-    tree::Tree,
 };
 
 /// The attempt of a container that has none yet.

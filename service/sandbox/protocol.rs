@@ -18,9 +18,8 @@ use tokio::{
 
 use super::{bytecode::Bytecode, package};
 use crate::domain::{
-    digest::Digest,
+    Digest, File, FileKind, Tree, TreePath,
     run::{ContainerSpec, Ending, Job, Limits, Output},
-    tree::{File, FileKind, Tree, TreePath},
 };
 
 /// The supervisor's exit status when its streams failed.

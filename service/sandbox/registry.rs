@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{SandboxError, docker::login, runtime::Runtime};
 use crate::{
-    domain::{digest::Digest, error::InvalidInput},
+    domain::{Digest, InvalidInput},
     http_client,
 };
 

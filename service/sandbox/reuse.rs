@@ -10,8 +10,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Container, PoolConfig, Sandbox, container::RunResult, pool::UNCLAIMED};
 use crate::domain::{
+    Tree,
     run::{ContainerSpec, Job},
-    tree::Tree,
 };
 
 /// A container's deadline is fixed when it starts, so it takes new trials only for this long, or the pool's idle time.

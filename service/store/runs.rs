@@ -5,7 +5,7 @@ use sqlx::AssertSqlSafe;
 
 use super::{Result, Store};
 use crate::domain::{
-    id::TrialId,
+    TrialId,
     verdict::{Outcome, Reason},
 };
 

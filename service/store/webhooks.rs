@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{Result, Store, db::connect::Transaction};
 use crate::domain::{
-    id::{DeliveryId, WebhookId},
+    DeliveryId, WebhookId,
     ledger::webhook::{DeliveryState, WebhookEvent},
 };
 

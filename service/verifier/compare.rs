@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use unicode_normalization::UnicodeNormalization;
 
 use super::cases::datum::Datum;
-use crate::domain::{error::InvalidInput, task::manifest::Match};
+use crate::domain::{InvalidInput, task::Match};
 
 /// The one key of the object that stands for a Python set.
 pub(super) const SET: &str = "\0set";

@@ -7,10 +7,7 @@ use serde::Deserialize;
 use crate::domain::{
     run::{Ending, Output},
     text::clip,
-    verdict::{
-        Reason,
-        results::{Results, Status, TestResult},
-    },
+    verdict::{Reason, Results, Status, TestResult},
 };
 
 const MESSAGE_BYTES: usize = 500;

@@ -20,11 +20,11 @@ pub use validation::{checked_task, validate};
 use validation::{needs_reference, needs_tests, section};
 
 use crate::domain::{
+    Tree, TreePath,
     run::Job,
     submission::Edit,
-    task::{Task, manifest::Verifier as Kind, proof::Findings},
-    tree::{Tree, TreePath},
-    verdict::{Isolation, Reason, results::Results},
+    task::{Task, Verifier as Kind, proof::Findings},
+    verdict::{Isolation, Reason, Results},
 };
 
 pub fn of(kind: Kind) -> &'static dyn Verifier {

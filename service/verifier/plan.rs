@@ -4,13 +4,12 @@ use serde::Serialize;
 
 use super::Verifier;
 use crate::domain::{
+    Tree, TreePath,
     run::{Job, Output, Params, Runner},
     task::{
-        Task,
+        Calibration, Task,
         alteration::{self, Replacement},
-        calibration::Calibration,
     },
-    tree::{Tree, TreePath},
 };
 
 /// The question that a run answers.

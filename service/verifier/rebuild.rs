@@ -3,12 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Plan, command_line::CommandLine, section};
-use crate::domain::{
-    error::{InvalidInput, invalid},
-    globs::Globs,
-    task::Task,
-    tree::TreePath,
-};
+use crate::domain::{Globs, InvalidInput, TreePath, invalid, task::Task};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -4,16 +4,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::domain::{
+    Globs, InvalidInput, Tree,
     change::repo_of,
-    error::{InvalidInput, invalid},
-    globs::Globs,
-    task::{
-        Task,
-        manifest::{IsolationChoice, Manifest, OutOfScope, Verifier as Kind},
-        proof::Findings,
-    },
+    invalid,
+    task::{IsolationChoice, Manifest, OutOfScope, Task, Verifier as Kind, proof::Findings},
     text,
-    tree::Tree,
     verdict::Isolation,
 };
 

@@ -6,7 +6,7 @@ use askama::Template;
 
 use super::show::{self, CLASSES};
 use crate::{
-    domain::ledger::{count::Count, week::Week},
+    domain::ledger::{Count, Week},
     report::coverage::{Group, Tally},
 };
 
@@ -76,7 +76,7 @@ impl Bar<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::ledger::count::Counts;
+    use crate::domain::ledger::Counts;
 
     #[test]
     fn bars_are_to_scale_and_an_empty_week_keeps_its_place() {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     app::{App, wire::CoverageQuery},
-    domain::ledger::count::Count,
+    domain::ledger::Count,
     report::{
         coverage::{Coverage, Group},
         rate::Rate,

@@ -9,7 +9,7 @@ use axum::{
 };
 
 use super::layout::Result;
-use crate::{app::Fault, domain::digest::Digest};
+use crate::{app::Fault, domain::Digest};
 
 /// Room for the longest comment with every byte percent-encoded, and for one that is too long to be handed back.
 const MAX_FORM_BYTES: usize = 1 << 20;

@@ -20,7 +20,7 @@ use crate::{
         App, Error,
         wire::{DeliverableDetail, DeliverableView, NewExclusion, NewReview, ReviewItem, WhichCount},
     },
-    domain::{change::report::ChangeReport, ledger::count::Count, verdict::Claim},
+    domain::{change::ChangeReport, ledger::Count, verdict::Claim},
 };
 
 const QUEUE: &str = "/ui/queue";

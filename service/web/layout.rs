@@ -12,7 +12,7 @@ use super::show;
 use crate::{
     api::status,
     app::{Caller, Error, Fault},
-    domain::role::Role,
+    domain::Role,
     report::{bidi, weekly::ReportFormat},
 };
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::forms::Query;
 use crate::{
-    domain::ledger::count::Count,
+    domain::ledger::Count,
     report::rate::{Rate, percent},
 };
 

@@ -14,7 +14,7 @@ use crate::{
         self, App,
         wire::{Corrections, WhichFormat},
     },
-    domain::ledger::week::Week,
+    domain::ledger::Week,
     report::weekly::{ReportFormat, html_body},
 };
 

@@ -15,20 +15,17 @@ use super::{
 };
 use crate::{
     domain::{
-        id::AuditId,
+        AuditId, Tree,
         submission::Edit,
         task::{
-            Task,
+            Task, Verifier,
             audit::{AuditFinding, AuditResult, Weakness},
-            manifest::Verifier,
             resolve::resolve,
         },
         text::clip,
-        tree::Tree,
         verdict::{
-            Reason,
+            Reason, Results,
             pass_rule::{Judgement, Required},
-            results::Results,
         },
     },
     execution::Run,

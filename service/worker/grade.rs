@@ -12,16 +12,14 @@ use super::{
 };
 use crate::{
     domain::{
-        change::layout::is_prose,
+        File, Tree, TreePath,
+        change::is_prose,
         submission::{Form, Rejection},
         task::{
-            Task,
-            calibration::Calibration,
-            manifest::Feedback,
+            Calibration, Feedback, Task,
             resolve::{Resolved, resolve},
         },
         text::clip,
-        tree::{File, Tree, TreePath},
         verdict::{Decision, Isolation, Reason},
     },
     execution::{self, Standard},

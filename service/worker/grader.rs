@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use super::{stall_detector::StallDetector, task_cache::TaskCache};
 use crate::{
-    domain::{error::InvalidInput, tree::TreeLimit},
+    domain::{InvalidInput, TreeLimit},
     images::ImageBuilder,
     sandbox::{Pool, PoolConfig, Sandbox, SandboxError},
     store::{self, Store},

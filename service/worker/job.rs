@@ -9,10 +9,7 @@ use super::{
     retry::{QUERY_TIMEOUT, TRANSFER_TIMEOUT, retrying},
 };
 use crate::{
-    domain::{
-        id::{SealId, TrialId},
-        verdict::Reason,
-    },
+    domain::{SealId, TrialId, verdict::Reason},
     sandbox::{SandboxError, runner_version},
     store::{Expected, Grade, JobKind, Lease, SealResult, within},
 };

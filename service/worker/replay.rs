@@ -7,11 +7,8 @@ use super::{
 };
 use crate::{
     domain::{
-        id::ReplayId,
-        verdict::{
-            Outcome, Reason,
-            replay::{Difference, ReplayResult},
-        },
+        ReplayId,
+        verdict::{Difference, Outcome, Reason, ReplayResult},
     },
     sandbox::runner_version,
     store::{Expected, Grade, Lease, Trial, Verdict},

@@ -2,13 +2,7 @@
 
 use super::grader::{Grader, JobError};
 use crate::{
-    domain::{
-        digest::Digest,
-        error::{InvalidInput, invalid},
-        task::Task,
-        text,
-        tree::{Tree, TreePath},
-    },
+    domain::{Digest, InvalidInput, Tree, TreePath, invalid, task::Task, text},
     execution::{self, Proof},
     images::{BaseImage, Recipe},
     sandbox::{Progress, SandboxError},

@@ -12,11 +12,9 @@ use tokio::sync::OnceCell;
 use super::grader::JobError;
 use crate::{
     domain::{
-        digest::Digest,
-        error::{InvalidInput, invalid},
+        Digest, File, InvalidInput, Tree, TreeLimit, TreePath, invalid,
         submission::{Edit, Form, Rejection},
-        task::{Task, calibration::Calibration},
-        tree::{File, Tree, TreeLimit, TreePath},
+        task::{Calibration, Task},
         verdict::pass_rule::Required,
     },
     formats::archive,

@@ -8,8 +8,8 @@ use std::{
 
 use proctor::{
     domain::{
+        Tree, TreeLimit,
         syntax::{Syntax, line, parts, walk},
-        tree::{Tree, TreeLimit},
     },
     formats::folder,
 };

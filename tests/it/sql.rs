@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use proctor::{
     domain::{
-        id::TrialId,
-        ledger::count::Count,
+        TrialId,
+        ledger::Count,
         syntax::{Syntax, line, lineage, walk},
-        task::manifest::Slice,
+        task::Slice,
         verdict::Outcome,
     },
     store::{AnnotationLimit, Grouping, Selection, Store, TrialDetail, TrialQuery, migrate},

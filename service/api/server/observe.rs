@@ -13,7 +13,7 @@ use axum::{
 use tracing::{Instrument, Span, field};
 use uuid::Uuid;
 
-use crate::{app::App, domain::id::TrialId};
+use crate::{app::App, domain::TrialId};
 
 const HEADER: HeaderName = HeaderName::from_static("x-request-id");
 /// Shorter than a token, so that one pasted into the wrong header is not logged.

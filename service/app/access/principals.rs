@@ -15,7 +15,7 @@ use crate::{
         error::check_name,
         wire::{NewPrincipal, NewToken, Page, Paging, PrincipalView, ReadView, TokenView},
     },
-    domain::{digest::Digest, id::TokenId, role::Role},
+    domain::{Digest, Role, TokenId},
     store::{Bearer, Principal, Token},
 };
 

@@ -2,7 +2,7 @@
 
 use crate::{
     app::{App, Caller, Fault, Result},
-    domain::digest::Digest,
+    domain::Digest,
 };
 
 const SESSION_SECONDS: i32 = 12 * 60 * 60;

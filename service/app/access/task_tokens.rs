@@ -6,7 +6,7 @@ use crate::{
         App, Caller, Error, Result,
         wire::{NewTaskToken, TaskTokenView},
     },
-    domain::{digest::Digest, role::Role},
+    domain::{Digest, Role},
 };
 
 const DEFAULT_SECONDS: i32 = 3600;

@@ -16,8 +16,8 @@ use super::{
 };
 use crate::{
     domain::{
-        ledger::{count::Count, week::Week},
-        role::Role,
+        Role,
+        ledger::{Count, Week},
         time,
     },
     report::coverage::{self, Coverage, Grouping},

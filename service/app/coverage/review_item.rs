@@ -6,8 +6,9 @@ use crate::{
         wire::{DeliverableDetail, ReviewItem, TrialView, Wait},
     },
     domain::{
-        task::{manifest::Slice, runner_settings},
-        tree::{TreePath, test_place},
+        TreePath,
+        task::{Slice, runner_settings},
+        test_place,
     },
 };
 

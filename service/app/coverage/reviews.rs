@@ -10,8 +10,7 @@ use crate::{
         wire::{AnnotationView, ExclusionView, NewAnnotation, NewExclusion, NewReview, Page, Paging, ReviewView},
     },
     domain::{
-        id::{AnnotationId, ReviewId, TrialId},
-        role::Role,
+        AnnotationId, ReviewId, Role, TrialId,
         verdict::{Class, Judge},
     },
     store::{Annotation, Deliverable, Exclusion, Review},

@@ -7,7 +7,7 @@ use crate::{
         App, Caller, Error, Result,
         wire::{Corrections, IssuedWeek, Page, Paging},
     },
-    domain::{ledger::week::Week, role::Role},
+    domain::{Role, ledger::Week},
     report::weekly::{self, ReportFormat, WeeklyReport},
 };
 

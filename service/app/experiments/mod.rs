@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     domain::{
+        Role,
         experiment::{Amendment, Decision, assignment},
-        role::Role,
     },
     store::{Amended, AmendmentFact, DecisionFact, Experiment, NewExperimentFact},
 };

@@ -8,7 +8,7 @@ use crate::{
     domain::{
         experiment::{Plan, Spent, assignment},
         submission::record::Record,
-        task::manifest::Slice,
+        task::Slice,
         text::some_of,
         verdict::{Outcome, Reason},
     },

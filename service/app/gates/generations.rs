@@ -12,7 +12,7 @@ use crate::{
         trials::submit::{check_form, check_labels, take_submission},
         wire::{GateSubmission, GenerationView, NewGeneration, NewTrial, Wait},
     },
-    domain::{experiment::gate::GateState, id::TrialId, role::Role, text::some_of, verdict::Class},
+    domain::{Role, TrialId, experiment::gate::GateState, text::some_of, verdict::Class},
     report::gate::GateReport,
     store::{Demand, Expected, Gate, GateTrial, Generation, Trial},
 };
@@ -85,29 +85,12 @@ impl App {
                 let forms = "`files`, `patch`, `archive`, `completion` and `answer`";
                 Error::invalid(&field, format!("give {task} exactly one of {forms}"))
             })?;
-            let version = self.store.task_version(&task, Some(pinned.version)).await?;
-            let manifest = version.expected()?.sealed.manifest;
-            check_form(&manifest, form).map_err(|error| error.at(&field))?;
-            let trial = Trial {
-                id: TrialId::generate(),
-                principal: gate.agent.clone(),
-                task,
-                version: pinned.version,
-                class: Class::Strict,
-                form,
-                submission_hash: self.store.installation.submission_hash(form, &submission).to_string(),
-                claim: None,
-                deliverable: None,
-                labels: labels.clone(),
-                record: serde_json::Map::new(),
-                feedback: manifest.feedback,
-                slice: manifest.slice,
-                change: None,
-                attempt: 0,
-                after_full_feedback: false,
-                submitted_at: Utc::now(),
-            };
-            parts.push(GateTrial { trial, demand: Demand::of(&manifest), submission });
+            let version = self.store.task_version(&task, Some(pinned.version)).await?.expected()?;
+            check_form(&version.sealed.manifest, form).map_err(|error| error.at(&field))?;
+            let hash = self.store.installation.submission_hash(form, &submission).to_string();
+            let trial =
+                Trial { labels: labels.clone(), ..Trial::new(&gate.agent, &version, Class::Strict, form, hash) };
+            parts.push(GateTrial { trial, demand: Demand::of(&version.sealed.manifest), submission });
         }
         Ok(parts)
     }

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     domain::{
-        role::Role,
-        task::manifest::{Slice, Verifier},
+        Role,
+        task::{Slice, Verifier},
         text::some_of,
     },
     report::gate::{GateReport, Round},

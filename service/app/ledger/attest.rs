@@ -9,7 +9,7 @@ use crate::{
         wire::{KeyView, Page, Paging},
     },
     domain::{
-        id::TrialId,
+        TrialId,
         ledger::chain::{Entry, Finding},
     },
     formats::dsse::Envelope,

@@ -9,7 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::signer::Witnessed;
 use crate::{
     app::{App, Caller, Error, Fault, Result, Share},
-    domain::{ledger::chain::Finding, role::Role},
+    domain::{Role, ledger::chain::Finding},
     formats::export::{FORMAT, Line, Trailer, Transcript},
     store::Stored,
 };

@@ -16,7 +16,7 @@ use tokio::sync::Mutex;
 
 use crate::{
     app::{App, Caller, Error, Result},
-    domain::role::Role,
+    domain::Role,
 };
 
 /// The last reaches the longest `?wait=`.

@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use clap::{Args, value_parser};
 
 use crate::{
-    domain::{error::InvalidInput, tree::TreeLimit},
+    domain::{InvalidInput, TreeLimit},
     sandbox::PoolConfig,
     worker::WorkerConfig,
 };

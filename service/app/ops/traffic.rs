@@ -17,7 +17,7 @@ use tokio::{sync::Semaphore, time::timeout};
 use super::{rate_limit::RateLimit, settings::ClientSettings};
 use crate::{
     app::{Caller, Result, error::database_unavailable},
-    domain::digest::Digest,
+    domain::Digest,
 };
 
 /// One principal's requests that work at once. Each can keep a core busy, and holds a database connection.

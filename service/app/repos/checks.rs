@@ -1,7 +1,5 @@
 //! Accepting a change to check.
 
-use chrono::Utc;
-
 use super::{SENDERS, check_commit};
 use crate::{
     app::{
@@ -12,7 +10,6 @@ use crate::{
     },
     domain::{
         change::{Change, Submission},
-        id::TrialId,
         submission::Form,
         verdict::Class,
     },
@@ -60,24 +57,11 @@ impl App {
         let is_outside = caller.name() != agent && roles.iter().all(|role| role.stands_alone());
         let first_attempt = !self.store.has_checked(&task, &base, &agent).await?;
         let change = Change { repo, agent, base, head, own: caller.is_agent(), first_attempt };
+        let class = if is_outside { Class::Strict } else { Class::SelfReported };
         let trial = Trial {
-            id: TrialId::generate(),
-            principal: caller.name().to_owned(),
-            task,
-            version: version.version,
-            class: if is_outside { Class::Strict } else { Class::SelfReported },
-            form: Form::Change,
-            submission_hash: hash,
-            claim: None,
             deliverable: deliverable.as_ref().map(|work| work.key.clone()),
-            labels: Default::default(),
-            record: Default::default(),
-            feedback: version.sealed.manifest.feedback,
-            slice: version.sealed.manifest.slice,
             change: Some(change.clone()),
-            attempt: 0,
-            after_full_feedback: false,
-            submitted_at: Utc::now(),
+            ..Trial::new(caller.name(), &version, class, Form::Change, hash)
         };
         if let Some(work) = deliverable {
             self.register_merged(caller, work, &change, &trial.submission_hash).await?;

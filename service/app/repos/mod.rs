@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     domain::{
+        Role,
         change::{repo_of, task_of},
-        role::Role,
         task::without_caches,
     },
     formats::archive::{self, ArchiveError},

@@ -8,7 +8,7 @@ use crate::{
         ops::retention::expired,
         wire::{MAX_IN_REGRADE, NewRegrades, NewTrial, RUN_LABEL, TrialView, Wait},
     },
-    domain::{id::TrialId, submission::Form},
+    domain::{TrialId, submission::Form},
     store::{NamedRun, Trial, TrialFile},
 };
 

@@ -5,7 +5,7 @@ use crate::{
         App, Caller, Error, Fault, Result, redact,
         wire::{AuditView, NewAudit, Wait},
     },
-    domain::{id::AuditId, role::Role, task::audit::AuditOptions},
+    domain::{AuditId, Role, task::audit::AuditOptions},
     store::Audit,
 };
 

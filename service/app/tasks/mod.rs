@@ -16,15 +16,9 @@ use super::{
 };
 use crate::{
     domain::{
-        digest::Digest,
-        id::SealId,
-        role::Role,
-        task::{
-            self, Task,
-            manifest::{Manifest, Verifier},
-        },
+        Digest, Role, SealId, Tree,
+        task::{self, Manifest, Task, Verifier},
         text,
-        tree::Tree,
         verdict::SealState,
     },
     formats::archive::{self, ArchiveError},

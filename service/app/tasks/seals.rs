@@ -5,7 +5,7 @@ use crate::{
         App, Caller, Fault, Result,
         wire::{Page, Paging, SealFilter, SealSummary, SealView, Wait},
     },
-    domain::{id::SealId, role::Role},
+    domain::{Role, SealId},
     store::ListedSeal,
 };
 

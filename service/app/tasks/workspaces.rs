@@ -10,7 +10,7 @@ use quick_cache::{Weighter, sync::Cache};
 
 use crate::{
     app::{App, Caller, Result, Share, error::no_room},
-    domain::{digest::Digest, tree::TreePath},
+    domain::{Digest, TreePath},
     formats::archive,
 };
 

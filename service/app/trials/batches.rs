@@ -12,7 +12,7 @@ use crate::{
         redact,
         wire::{Awaited, MAX_IN_BATCH, NewTrial, TrialView, Until, Wait},
     },
-    domain::{digest::Digest, id::TrialId},
+    domain::{Digest, TrialId},
     store::TrialStatus,
 };
 

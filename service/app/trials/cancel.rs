@@ -6,7 +6,7 @@ use crate::{
         redact::{self, Sight},
         wire::{TrialView, Wait},
     },
-    domain::{id::TrialId, verdict::Reason},
+    domain::{TrialId, verdict::Reason},
     store::{Cancellation, Expected, Grade},
 };
 

@@ -16,7 +16,7 @@ use super::{
     wire::{Page, Paging, TrialFilter, TrialView, Until, Wait},
 };
 use crate::{
-    domain::{id::TrialId, task::manifest::Slice, verdict::pass_rule::Required},
+    domain::{TrialId, task::Slice, verdict::pass_rule::Required},
     store::{Expected, Material, StoredResults, Trial, TrialDetail, TrialFile, TrialQuery, TrialStatus},
 };
 

@@ -7,11 +7,7 @@ use crate::{
         redact,
         wire::{ReplayView, Wait},
     },
-    domain::{
-        id::{ReplayId, TrialId},
-        role::Role,
-        verdict::Outcome,
-    },
+    domain::{ReplayId, Role, TrialId, verdict::Outcome},
     store::{Demand, Expected, Replay, ReplayAdmission, TrialFile},
 };
 

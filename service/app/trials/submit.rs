@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use chrono::Utc;
 use serde_json::{Map, Value};
 
 use super::records;
@@ -15,11 +14,9 @@ use crate::{
         wire::{NewTrial, TrialView, Wait},
     },
     domain::{
-        digest::Digest,
-        globs::Globs,
-        id::TrialId,
+        Digest, Globs, TrialId,
         submission::{FileEdits, Form, decode_base64},
-        task::manifest::{Manifest, Verifier},
+        task::{Manifest, Verifier},
         text::holds_nul,
         verdict::Class,
     },
@@ -85,25 +82,9 @@ impl App {
         let manifest = &version.sealed.manifest;
         check_form(manifest, form)?;
         request.deliverable.as_deref().map(|key| check_covered(manifest, key)).transpose()?;
-        let trial = Trial {
-            id: TrialId::generate(),
-            principal: caller.name().to_owned(),
-            task: request.task.clone(),
-            version: version.version,
-            class: if caller.is_agent() { Class::Strict } else { Class::SelfReported },
-            form,
-            submission_hash: submission_hash.to_string(),
-            claim: request.claim,
-            deliverable: request.deliverable,
-            labels,
-            record,
-            feedback: manifest.feedback,
-            slice: manifest.slice,
-            change: None,
-            attempt: 0,
-            after_full_feedback: false,
-            submitted_at: Utc::now(),
-        };
+        let class = if caller.is_agent() { Class::Strict } else { Class::SelfReported };
+        let trial = Trial::new(caller.name(), &version, class, form, submission_hash.to_string());
+        let trial = Trial { claim: request.claim, deliverable: request.deliverable, labels, record, ..trial };
         let allowance = Allowance {
             // In an assigned cell the plan's attempts take the place of the task's, or one agent could not run two arms.
             attempts: manifest

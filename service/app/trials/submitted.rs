@@ -5,12 +5,10 @@ use bytes::Bytes;
 use crate::{
     app::{App, Caller, Error, Result},
     domain::{
+        Role, TreeLimit, TreePath, TrialId,
         change::Submission,
-        id::TrialId,
-        role::Role,
         submission::{Form, changes_of, patch},
         task::{Task, resolve::resolve},
-        tree::{TreeLimit, TreePath},
     },
     store::{Material, TrialFile},
     worker::read_edit,

@@ -9,7 +9,7 @@ use super::{
     wire::{DeliveryView, NewWebhook, Page, Paging, WebhookView},
 };
 use crate::{
-    domain::{id::WebhookId, ledger::webhook::shown_secret, role::Role},
+    domain::{Role, WebhookId, ledger::webhook::shown_secret},
     store::Webhook,
 };
 

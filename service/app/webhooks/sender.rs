@@ -17,8 +17,8 @@ use tokio::sync::OnceCell;
 use crate::{
     app::{App, redact},
     domain::{
+        WebhookId,
         address::is_this_machine,
-        id::WebhookId,
         ledger::webhook::{WebhookEvent, backoff, retry_after, signature},
         text::clip,
     },

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::{
-    id::AuditId,
+    AuditId,
     task::audit::{AuditOptions, AuditResult},
     verdict::TrialState,
 };

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{NewTrial, Problem, TrialView};
-use crate::domain::id::TrialId;
+use crate::domain::TrialId;
 
 pub const MAX_IN_BATCH: usize = 1000;
 

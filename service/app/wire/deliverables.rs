@@ -7,8 +7,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::TrialView;
 use crate::domain::{
-    id::{AnnotationId, ReviewId, TrialId},
-    ledger::count::Count,
+    AnnotationId, ReviewId, TrialId,
+    ledger::Count,
     time::DateOrder,
     verdict::{Basis, Claim, Class, Judge},
 };

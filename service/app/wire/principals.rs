@@ -2,10 +2,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::{
-    id::{TokenId, TrialId},
-    role::Role,
-};
+use crate::domain::{Role, TokenId, TrialId};
 
 /// Who a token belongs to. Roles are fixed when the principal is made.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

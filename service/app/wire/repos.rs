@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::FileChange;
-use crate::domain::{submission::FileEdits, task::manifest::Verifier};
+use crate::domain::{submission::FileEdits, task::Verifier};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct RepoView {

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::{
-    id::TrialId,
+    TrialId,
     verdict::{Outcome, Reason},
 };
 pub use crate::{

@@ -5,9 +5,9 @@ use utoipa::ToSchema;
 use super::VerdictView;
 use crate::{
     domain::{
-        id::{InstallationId, ReplayId, TrialId},
+        InstallationId, ReplayId, TrialId,
         ledger::chain::Link,
-        verdict::{Claim, TrialState, replay::ReplayResult},
+        verdict::{Claim, ReplayResult, TrialState},
     },
     formats::dsse::Payload,
 };

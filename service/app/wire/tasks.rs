@@ -6,10 +6,10 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::AuditView;
 use crate::domain::{
-    id::SealId,
+    SealId,
     run::Limits,
-    task::manifest::{Completion, Feedback, Slice, Verifier},
-    verdict::{Isolation, SealState, results::Status},
+    task::{Completion, Feedback, Slice, Verifier},
+    verdict::{Isolation, SealState, Status},
 };
 
 /// One request to seal a task.

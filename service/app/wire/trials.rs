@@ -9,10 +9,10 @@ use super::AnnotationView;
 use crate::{
     app::json_limits,
     domain::{
-        change::{Change, report::ChangeReport},
-        id::TrialId,
+        TrialId,
+        change::{Change, ChangeReport},
         submission::{FileEdit, FileEdits, Form},
-        verdict::{Claim, Class, Isolation, Outcome, Reason, TrialState, provenance::Provenance, results::Status},
+        verdict::{Claim, Class, Isolation, Outcome, Provenance, Reason, Status, TrialState},
     },
 };
 

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::{
-    id::{DeliveryId, WebhookId},
+    DeliveryId, WebhookId,
     ledger::webhook::{DeliveryState, WebhookEvent},
 };
 

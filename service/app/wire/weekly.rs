@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
-    domain::ledger::week::Week,
+    domain::ledger::Week,
     report::weekly::{Change, ReportFormat},
 };
 

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Client;
 use crate::{
     app::wire::{AnnotationView, NewAnnotation},
-    domain::id::TrialId,
+    domain::TrialId,
 };
 
 impl Client {

@@ -24,8 +24,7 @@ use crate::{
         RevocationView, SealView, TaskTokenView, TaskView, TokenView, TrialFilter, TrialView, WhichVersion,
     },
     domain::{
-        id::{TokenId, TrialId},
-        tree::Tree,
+        TokenId, Tree, TrialId,
         verdict::{SealState, TrialState},
     },
     formats::archive,

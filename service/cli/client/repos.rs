@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::{Client, POLL};
 use crate::{
     app::wire::{BaseView, NewCheck, PrincipalView, RepoView, TrialView},
-    cli::terminal::exit::Declined,
-    domain::tree::Tree,
+    cli::terminal::Declined,
+    domain::Tree,
     formats::archive,
 };
 

@@ -3,10 +3,13 @@
 use anyhow::Result;
 
 use super::{Client, POLL};
-use crate::app::wire::{
-    Awaited, BatchItem, BatchView, NewBatch, NewRegrades, NewRun, NewTrial, RunComparison, RunTrialView, RunView, Until,
+use crate::{
+    app::wire::{
+        Awaited, BatchItem, BatchView, NewBatch, NewRegrades, NewRun, NewTrial, RunComparison, RunTrialView, RunView,
+        Until,
+    },
+    domain::TrialId,
 };
-use crate::domain::id::TrialId;
 
 impl Client {
     /// Each trial needs an idempotency key of its own.

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Client;
 use crate::{
     app::wire::{SealFilter, SealSummary, SealView},
-    domain::{id::SealId, verdict::SealState},
+    domain::{SealId, verdict::SealState},
 };
 
 impl Client {

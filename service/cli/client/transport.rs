@@ -18,10 +18,7 @@ use tokio::time::timeout;
 use uuid::Uuid;
 
 use crate::{
-    cli::terminal::{
-        exit::{Declined, refusal},
-        output::note,
-    },
+    cli::terminal::{Declined, note, refusal},
     domain::{address::is_this_machine, text::clip},
     http_client,
 };

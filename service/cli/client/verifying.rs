@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::{Client, LONG_POLL, POLL};
-use crate::{app::wire::ReplayView, domain::id::TrialId, formats::dsse::Envelope};
+use crate::{app::wire::ReplayView, domain::TrialId, formats::dsse::Envelope};
 
 impl Client {
     pub async fn attestation(&self, trial: TrialId) -> Result<Envelope> {

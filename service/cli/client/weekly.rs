@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use super::Client;
 use crate::{
     app::wire::{Corrections, NewWebhook, WebhookView, WhichRepo},
-    domain::{id::WebhookId, ledger::week::Week},
+    domain::{WebhookId, ledger::Week},
 };
 
 impl Client {

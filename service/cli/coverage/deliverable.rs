@@ -8,13 +8,12 @@ use crate::{
     cli::{
         context::Context,
         terminal::{
-            exit::Exit,
+            Exit, Limit,
             input::{self, one_of},
-            limit::Limit,
-            output::{table, time},
+            table, time,
         },
     },
-    domain::{ledger::count::Count, verdict::Claim},
+    domain::{ledger::Count, verdict::Claim},
 };
 
 #[derive(clap::Subcommand)]

@@ -7,14 +7,11 @@ use anyhow::Result;
 
 use super::{
     context::Context,
-    terminal::{
-        exit::Exit,
-        output::{Fields, table, time},
-    },
+    terminal::{Exit, Fields, table, time},
 };
 use crate::{
     app::wire::{CoverageQuery, GroupBy},
-    domain::ledger::count::Count,
+    domain::ledger::Count,
     report::coverage::Coverage,
 };
 

@@ -7,13 +7,9 @@ use anyhow::Result;
 use crate::{
     cli::{
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            input::one_of,
-            output::note,
-        },
+        terminal::{Exit, input::one_of, note, refusal},
     },
-    domain::ledger::week::Week,
+    domain::ledger::Week,
     report::weekly::{ReportFormat, WeeklyReport, render},
 };
 

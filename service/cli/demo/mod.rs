@@ -19,18 +19,14 @@ use super::{
         examples,
         sealing::{self, Candidate, Jobs},
     },
-    terminal::{
-        exit::Exit,
-        output::{note, table},
-        progress::Progress,
-    },
+    terminal::{Exit, Progress, note, table},
     trial::view,
 };
 use crate::{
     app::wire::{NewTrial, TrialView},
     domain::{
-        task::manifest::{Manifest, Verifier},
-        tree::Tree,
+        Tree,
+        task::{Manifest, Verifier},
         verdict::{Class, Outcome},
     },
 };

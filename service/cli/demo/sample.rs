@@ -9,11 +9,10 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use super::{client, right_and_wrong};
 use crate::{
     app::wire::{NewDeliverable, NewExclusion, NewPrincipal, NewReview, NewToken, NewTrial},
-    cli::{client::Client, task::examples, terminal::output::note},
+    cli::{client::Client, task::examples, terminal::note},
     domain::{
-        role::Role,
-        task::{MANIFEST, manifest::Verifier},
-        tree::{File, TreePath},
+        File, Role, TreePath,
+        task::{MANIFEST, Verifier},
         verdict::{Claim, SealState},
     },
     formats::archive,

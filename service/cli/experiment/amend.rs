@@ -8,7 +8,7 @@ use crate::{
     app::wire::NewAmendment,
     cli::{
         context::Context,
-        terminal::{exit::refusal, input},
+        terminal::{input, refusal},
     },
     domain::{
         experiment::{Budget, Changes},

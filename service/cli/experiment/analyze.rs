@@ -12,8 +12,9 @@ use crate::{
     cli::{
         context::Context,
         terminal::{
-            exit::{Exit, refusal},
+            Exit,
             input::{self, one_of},
+            refusal,
         },
     },
     domain::{experiment::Budget, text::some_of},

@@ -8,13 +8,9 @@ use crate::{
     app::wire::{GateTaskView, GateView, GenerationView, NewGate, NewGeneration},
     cli::{
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            input,
-            output::{Fields, note, table, time},
-        },
+        terminal::{Exit, Fields, input, note, refusal, table, time},
     },
-    domain::{error::InvalidInput, experiment::gate::Bit, text::some_of},
+    domain::{InvalidInput, experiment::gate::Bit, text::some_of},
 };
 
 #[derive(clap::Subcommand)]

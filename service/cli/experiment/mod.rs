@@ -15,8 +15,9 @@ use serde_json::{json, value::RawValue};
 use super::{
     context::Context,
     terminal::{
-        exit::{Exit, refusal},
+        Exit,
         input::{self, one_of},
+        refusal,
     },
 };
 use crate::{

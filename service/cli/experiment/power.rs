@@ -6,12 +6,9 @@ use serde_json::json;
 use crate::{
     cli::{
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            output::Fields,
-        },
+        terminal::{Exit, Fields, refusal},
     },
-    domain::error::InvalidInput,
+    domain::InvalidInput,
     stats::{detectable_gain, paired_tasks, tasks_per_arm},
 };
 

@@ -2,7 +2,7 @@
 
 use crate::{
     app::wire::{CellView, ExperimentView},
-    cli::terminal::output::{Fields, count, table, time},
+    cli::terminal::{Fields, count, table, time},
     domain::{
         experiment::{Amendment, Decision},
         text::some_of,

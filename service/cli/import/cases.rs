@@ -8,11 +8,7 @@ use super::destination::Item;
 use crate::{
     cli::{
         context::Context,
-        terminal::{
-            exit::Exit,
-            input,
-            output::{count, note},
-        },
+        terminal::{Exit, count, input, note},
     },
     formats::records::{self, Row},
     importers::cases::{self, Dataset, SEVERAL_ANSWERS_LABEL, Settings},

@@ -10,7 +10,7 @@ use crate::{
     cli::{
         context::Context,
         ops::stopping::StopSignals,
-        terminal::{exit::Exit, input},
+        terminal::{Exit, input},
     },
     formats::records::{self, Row},
     importers::evalplus::{Problem, ReferenceRunner, SOURCE_LABEL},

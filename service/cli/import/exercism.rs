@@ -11,10 +11,7 @@ use super::destination::{Destination, Item};
 use crate::{
     cli::{
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            input,
-        },
+        terminal::{Exit, input, refusal},
     },
     formats::folder,
     importers::exercism::{CONFIG, Config, Exercise},

@@ -14,16 +14,9 @@ use crate::{
         context::Context,
         ops::stopping::StopSignals,
         task::seal,
-        terminal::{
-            exit::{Exit, refusal},
-            input,
-        },
+        terminal::{Exit, input, refusal},
     },
-    domain::{
-        error::{InvalidInput, invalid},
-        task::MANIFEST,
-        tree::{File, Tree, TreePath},
-    },
+    domain::{File, InvalidInput, Tree, TreePath, invalid, task::MANIFEST},
     formats::{archive, folder},
     importers::harbor::{self, Source, rehearsal},
     sandbox::{Docker, Sandbox},

@@ -9,9 +9,9 @@ use crate::{
     cli::{
         context::Context,
         terminal::{
-            exit::Exit,
+            Exit, count,
             input::{self, one_of},
-            output::{count, note},
+            note,
         },
     },
     domain::{time::DateOrder, verdict::Class},

@@ -15,14 +15,10 @@ use anyhow::Result;
 use self::destination::{Destination, Item};
 use super::{
     context::Context,
-    terminal::{
-        exit::{Exit, refusal},
-        input,
-        output::quoted,
-    },
+    terminal::{Exit, input, quoted, refusal},
 };
 use crate::{
-    domain::task::manifest::Manifest,
+    domain::task::Manifest,
     formats::records::{self, Row},
     importers::{evalplus::has_plus_inputs, humaneval, mbpp},
 };

@@ -9,14 +9,14 @@ use crate::{
     cli::{
         context::Context,
         terminal::{
-            exit::{Exit, refusal},
+            Exit,
             input::{self, one_of},
+            refusal,
         },
     },
     domain::{
-        error::{InvalidInput, invalid},
-        task::manifest::{Feedback, IsolationChoice},
-        tree::Tree,
+        InvalidInput, Tree, invalid,
+        task::{Feedback, IsolationChoice},
     },
     formats::{archive, records::Row},
     images::ImageBuilder,

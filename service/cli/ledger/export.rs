@@ -12,10 +12,7 @@ use tempfile::NamedTempFile;
 
 use crate::cli::{
     context::Context,
-    terminal::{
-        exit::{Exit, refusal},
-        output::{Escaping, quoted},
-    },
+    terminal::{Escaping, Exit, quoted, refusal},
 };
 
 #[derive(clap::Args)]

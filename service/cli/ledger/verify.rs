@@ -13,11 +13,7 @@ use crate::{
     app::wire::Attestation,
     cli::{
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            input,
-            output::{Fields, one_line, time},
-        },
+        terminal::{Exit, Fields, input, one_line, refusal, time},
         trial::view::score,
     },
     domain::ledger::chain::{Finding, Link},

@@ -10,10 +10,7 @@ use crate::{
     app::ops::backup::{self, Place, Refused, Summary},
     cli::{
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            output::{Fields, note, time},
-        },
+        terminal::{Exit, Fields, note, refusal, time},
     },
     formats::backup::Unreadable,
 };

@@ -5,7 +5,7 @@ use std::{net::SocketAddr, sync::Arc};
 use anyhow::Result;
 
 use crate::{
-    cli::terminal::exit::refusal,
+    cli::terminal::refusal,
     images::ImageBuilder,
     sandbox::{Docker, Registry, Sandbox},
 };

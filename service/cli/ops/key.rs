@@ -12,10 +12,7 @@ use crate::{
     },
     cli::{
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            output::Fields,
-        },
+        terminal::{Exit, Fields, refusal},
     },
 };
 

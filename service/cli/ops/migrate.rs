@@ -5,11 +5,7 @@ use anyhow::Result;
 use crate::{
     cli::{
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            logging,
-            output::{Fields, count},
-        },
+        terminal::{Exit, Fields, count, logging, refusal},
     },
     store::{self, UnfitRole},
 };

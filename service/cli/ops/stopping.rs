@@ -2,7 +2,7 @@
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::cli::terminal::exit::Exit;
+use crate::cli::terminal::Exit;
 
 /// SIGTERM and SIGINT, which no longer end the process once this exists.
 pub struct StopSignals(Signal, Signal);

@@ -11,13 +11,9 @@ use crate::{
             project::ProjectArgs,
             sealing::{self, Candidate, Jobs},
         },
-        terminal::{
-            exit::{Exit, refusal},
-            input,
-            output::{note, quoted},
-        },
+        terminal::{Exit, input, note, quoted, refusal},
     },
-    domain::{change::task_of, task::MANIFEST, text::some_of, tree::Tree},
+    domain::{Tree, change::task_of, task::MANIFEST, text::some_of},
     formats::{folder, git::Git},
     generate::setup,
 };

@@ -9,10 +9,7 @@ use crate::{
     app::wire::MergedWork,
     cli::{
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            input,
-        },
+        terminal::{Exit, input, refusal},
         trial::{show, view},
     },
     formats::git::Git,

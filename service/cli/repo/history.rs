@@ -10,11 +10,7 @@ use crate::{
     app::wire::TrialView,
     cli::{
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            output::{Fields, count, table},
-            progress::Progress,
-        },
+        terminal::{Exit, Fields, Progress, count, refusal, table},
         trial::view,
     },
     domain::{

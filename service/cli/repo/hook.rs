@@ -14,11 +14,11 @@ use crate::{
     app::wire::TrialView,
     cli::{
         context::Context,
-        terminal::{exit::Exit, input, output::Output},
+        terminal::{Exit, Output, input},
         trial::view,
     },
     domain::{
-        digest::Digest,
+        Digest,
         text::clip,
         verdict::{Outcome, Reason},
     },

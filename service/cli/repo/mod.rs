@@ -10,10 +10,7 @@ use anyhow::Result;
 
 use super::{
     context::Context,
-    terminal::{
-        exit::Exit,
-        output::{table, time},
-    },
+    terminal::{Exit, table, time},
 };
 
 #[derive(clap::Subcommand)]

@@ -7,9 +7,9 @@ use crate::{
     cli::{
         client::Client,
         submit::file_edits,
-        terminal::{exit::refusal, input},
+        terminal::{input, refusal},
     },
-    domain::{role::Role, tree::Tree},
+    domain::{Role, Tree},
     formats::git::Git,
 };
 

@@ -6,11 +6,7 @@ use anyhow::Result;
 
 use super::{
     context::Context,
-    terminal::{
-        exit::Exit,
-        limit::Limit,
-        output::{one_line, table, time},
-    },
+    terminal::{Exit, Limit, one_line, table, time},
 };
 use crate::{
     app::wire::{RunComparison, RunView},

@@ -11,10 +11,7 @@ use crate::{
     cli::{
         context::Context,
         submit::bulk::{self, Options},
-        terminal::{
-            exit::{Exit, refusal},
-            output::{Fields, count, table},
-        },
+        terminal::{Exit, Fields, count, refusal, table},
     },
     domain::verdict::Outcome,
 };

@@ -13,13 +13,9 @@ use crate::{
     app::wire::{BatchItem, MAX_IN_REGRADE, NewTrial, RUN_LABEL, TrialView},
     cli::{
         client::Client,
-        terminal::{
-            exit::{Declined, refusal},
-            output::count,
-            progress::Progress,
-        },
+        terminal::{Declined, Progress, count, refusal},
     },
-    domain::{id::TrialId, verdict::TrialState},
+    domain::{TrialId, verdict::TrialState},
 };
 
 const FAULTS_SHOWN: usize = 20;

@@ -11,17 +11,13 @@ use crate::{
     cli::{
         client::Client,
         task::checkout::{Checkout, beside},
-        terminal::{
-            exit::refusal,
-            input,
-            output::{note, quoted},
-        },
+        terminal::{input, note, quoted, refusal},
     },
     domain::{
+        Changes, File, FileKind, Tree, TreePath,
         submission::{FileEdit, FileEdits, patch},
-        task::{MANIFEST, manifest::Verifier},
+        task::{MANIFEST, Verifier},
         text::some_of,
-        tree::{Changes, File, FileKind, Tree, TreePath},
     },
     formats::{archive, folder, gitignore::IgnoreRules},
 };

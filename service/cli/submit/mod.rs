@@ -18,8 +18,9 @@ use serde_json::{Map, Value};
 use super::{
     context::Context,
     terminal::{
-        exit::{Exit, refusal},
+        Exit,
         input::{self, one_of},
+        refusal,
     },
     trial::{show, view},
 };

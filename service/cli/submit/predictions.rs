@@ -14,15 +14,10 @@ use crate::{
     app::wire::{NewTrial, TrialView},
     cli::{
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            input,
-            output::{Fields, count, note},
-        },
+        terminal::{Exit, Fields, count, input, note, refusal},
     },
     domain::{
-        digest::Digest,
-        error::invalid,
+        Digest, invalid,
         text::{clip, some_of},
     },
     formats::records::Row,

@@ -19,15 +19,11 @@ use crate::{
     cli::{
         client::Client,
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            input,
-            output::{count, note},
-        },
+        terminal::{Exit, count, input, note, refusal},
     },
     domain::{
         submission::FileEdit,
-        task::manifest::{Feedback, Verifier},
+        task::{Feedback, Verifier},
         text::nearest,
         verdict::SealState,
     },

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     app::wire::{TrialView, VerdictView},
-    cli::terminal::output::{Fields, count},
+    cli::terminal::{Fields, count},
     domain::verdict::{Class, Isolation, Outcome, Reason},
     importers::evalplus::SUITES,
     stats::pass_at_k,

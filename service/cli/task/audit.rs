@@ -9,11 +9,7 @@ use crate::{
     app::wire::NewAudit,
     cli::{
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            output::{Fields, count, one_line},
-            progress::Progress,
-        },
+        terminal::{Exit, Fields, Progress, count, one_line, refusal},
     },
     domain::task::{
         MANIFEST,

@@ -12,13 +12,9 @@ use serde_json::json;
 use crate::{
     cli::{
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            input,
-            output::{count, quoted},
-        },
+        terminal::{Exit, count, input, quoted, refusal},
     },
-    domain::{digest::Digest, task::manifest::Verifier, tree::Tree},
+    domain::{Digest, Tree, task::Verifier},
     formats::folder,
 };
 

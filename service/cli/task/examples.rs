@@ -2,10 +2,7 @@
 
 use include_dir::{Dir, DirEntry, include_dir};
 
-use crate::domain::{
-    task::manifest::Verifier,
-    tree::{File, Tree, TreePath},
-};
+use crate::domain::{File, Tree, TreePath, task::Verifier};
 
 static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples");
 

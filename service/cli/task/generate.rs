@@ -18,12 +18,7 @@ use crate::{
     cli::{
         context::Context,
         ops::stopping::StopSignals,
-        terminal::{
-            exit::{Exit, refusal},
-            input,
-            output::{Fields, count, quoted},
-            progress::Progress,
-        },
+        terminal::{Exit, Fields, Progress, count, input, quoted, refusal},
     },
     generate::pool::{self, Options, Order, Overlap, PoolError, PoolRecord, Step, Stratum},
     images::ImageBuilder,

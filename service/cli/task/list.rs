@@ -4,10 +4,7 @@ use anyhow::Result;
 
 use crate::cli::{
     context::Context,
-    terminal::{
-        exit::Exit,
-        output::{table, time},
-    },
+    terminal::{Exit, table, time},
 };
 
 pub(crate) async fn run(context: &Context) -> Result<Exit> {

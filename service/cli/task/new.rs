@@ -10,14 +10,14 @@ use crate::{
     cli::{
         context::Context,
         terminal::{
-            exit::{Exit, refusal},
+            Exit, count,
             input::{self, one_of},
-            output::{count, quoted},
+            quoted, refusal,
         },
     },
     domain::{
-        task::{MANIFEST, Task, manifest::Verifier},
-        tree::Tree,
+        Tree,
+        task::{MANIFEST, Task, Verifier},
     },
     formats::folder,
 };

@@ -2,7 +2,7 @@
 
 use clap::value_parser;
 
-use crate::domain::task::manifest::Verifier;
+use crate::domain::task::Verifier;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Overriding what is detected")]

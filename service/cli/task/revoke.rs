@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::{
     app::wire::NewRevocation,
-    cli::{context::Context, terminal::exit::Exit},
+    cli::{context::Context, terminal::Exit},
 };
 
 #[derive(clap::Args)]

@@ -12,7 +12,7 @@ use super::sealing::{self, Candidate, Jobs};
 use crate::{
     cli::{
         context::Context,
-        terminal::exit::{Exit, refusal},
+        terminal::{Exit, refusal},
     },
     domain::task::MANIFEST,
 };

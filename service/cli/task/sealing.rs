@@ -10,17 +10,11 @@ use tokio::task::{block_in_place, spawn_blocking};
 use crate::{
     cli::{
         client::Client,
-        terminal::{
-            exit::{Declined, Exit, refusal},
-            input,
-            output::{Fields, Output, count},
-            progress::Progress,
-        },
+        terminal::{Declined, Exit, Fields, Output, Progress, count, input, refusal},
     },
     domain::{
-        error::{InvalidInput, invalid},
-        task::{MANIFEST, manifest::Manifest},
-        tree::Tree,
+        InvalidInput, Tree, invalid,
+        task::{MANIFEST, Manifest},
         verdict::{Isolation, SealState},
     },
     formats::{archive, folder},

@@ -6,14 +6,9 @@ use crate::{
     app::wire::SealSummary,
     cli::{
         context::Context,
-        terminal::{
-            exit::{Declined, Exit},
-            input::one_of,
-            limit::Limit,
-            output::{count, note, table, time},
-        },
+        terminal::{Declined, Exit, Limit, count, input::one_of, note, table, time},
     },
-    domain::{id::SealId, verdict::SealState},
+    domain::{SealId, verdict::SealState},
 };
 
 const STATES: &[SealState] = &[SealState::Sealing, SealState::Sealed, SealState::Refused];

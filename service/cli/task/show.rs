@@ -6,12 +6,9 @@ use crate::{
     app::wire::TaskView,
     cli::{
         context::Context,
-        terminal::{
-            exit::Exit,
-            output::{Fields, limits, time},
-        },
+        terminal::{Exit, Fields, limits, time},
     },
-    domain::{task::manifest::Verifier, text::some_of},
+    domain::{task::Verifier, text::some_of},
 };
 
 #[derive(clap::Args)]

@@ -13,11 +13,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{exit::refusal, output::note};
 use crate::{
-    domain::{
-        error::InvalidInput,
-        text,
-        tree::{Tree, TreeLimit},
-    },
+    domain::{InvalidInput, Tree, TreeLimit, text},
     formats::{
         folder,
         records::{self, Row},

@@ -1,8 +1,13 @@
 //! Reading arguments and files, printing, and exit statuses.
 
-pub(super) mod exit;
+mod exit;
 pub(super) mod input;
-pub(super) mod limit;
+mod limit;
 pub(super) mod logging;
-pub(super) mod output;
-pub(super) mod progress;
+mod output;
+mod progress;
+
+pub use exit::{Declined, Exit, refusal};
+pub use limit::Limit;
+pub use output::{Escaping, Fields, Output, count, escaped_json, limits, note, one_line, quoted, table, time};
+pub use progress::Progress;

@@ -7,12 +7,9 @@ use crate::{
     app::wire::NewAnnotation,
     cli::{
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            input,
-        },
+        terminal::{Exit, input, refusal},
     },
-    domain::id::TrialId,
+    domain::TrialId,
 };
 
 #[derive(clap::Args)]

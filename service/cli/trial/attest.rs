@@ -5,9 +5,9 @@ use anyhow::Result;
 use crate::{
     cli::{
         context::Context,
-        terminal::{exit::Exit, output::Output},
+        terminal::{Exit, Output},
     },
-    domain::id::TrialId,
+    domain::TrialId,
 };
 
 #[derive(clap::Args)]

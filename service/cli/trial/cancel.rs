@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use crate::{
-    cli::{context::Context, terminal::exit::Exit},
-    domain::id::TrialId,
+    cli::{context::Context, terminal::Exit},
+    domain::TrialId,
 };
 
 #[derive(clap::Args)]

@@ -1,9 +1,9 @@
 //! A check's report in words.
 
 use crate::{
-    cli::terminal::output::Fields,
+    cli::terminal::Fields,
     domain::{
-        change::report::{ChangeReport, ChangedExpectation, ExpectationChange, FailedTest, LineCoverage},
+        change::{ChangeReport, ChangedExpectation, ExpectationChange, FailedTest, LineCoverage},
         text::some_of,
     },
 };

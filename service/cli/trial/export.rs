@@ -20,10 +20,7 @@ use crate::{
     cli::{
         client::Client,
         context::Context,
-        terminal::{
-            exit::{Exit, refusal},
-            output::{count, escaped_json},
-        },
+        terminal::{Exit, count, escaped_json, refusal},
     },
     domain::verdict::{Class, Outcome, Reason},
     formats::junit_report::{self, Case},

@@ -7,11 +7,7 @@ use crate::{
     app::wire::TrialView,
     cli::{
         context::Context,
-        terminal::{
-            exit::Exit,
-            limit::Limit,
-            output::{table, time},
-        },
+        terminal::{Exit, Limit, table, time},
     },
 };
 

@@ -6,9 +6,9 @@ use super::view::score;
 use crate::{
     cli::{
         context::Context,
-        terminal::{exit::Exit, output::Fields, progress::Progress},
+        terminal::{Exit, Fields, Progress},
     },
-    domain::{id::TrialId, verdict::replay::Difference},
+    domain::{TrialId, verdict::Difference},
 };
 
 #[derive(clap::Args)]

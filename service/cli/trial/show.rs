@@ -9,9 +9,9 @@ use crate::{
     cli::{
         client::Client,
         context::Context,
-        terminal::{exit::Exit, progress::Progress},
+        terminal::{Exit, Progress},
     },
-    domain::id::TrialId,
+    domain::TrialId,
 };
 
 #[derive(clap::Args)]

@@ -3,11 +3,11 @@
 use super::change;
 use crate::{
     app::wire::{AnnotationView, TestView, TrialView, VerdictView},
-    cli::terminal::output::{Fields, limits, time},
+    cli::terminal::{Fields, limits, time},
     domain::{
         change::Change,
         text::some_of,
-        verdict::{Outcome, Reason, TrialState, provenance::Provenance},
+        verdict::{Outcome, Provenance, Reason, TrialState},
     },
 };
 

@@ -6,7 +6,7 @@ use super::inline_tests::{self, InlineTests};
 use crate::domain::{
     globs::Globs,
     syntax::Language,
-    task::{Task, manifest::Verifier, runner_settings, scope::Access},
+    task::{Task, Verifier, runner_settings, scope::Access},
     tree::{File, FileKind, Tree, TreePath, test_place},
 };
 

@@ -1,22 +1,27 @@
 //! A change to an enrolled repository, and the rules by which it is checked.
 
 mod changed_lines;
-pub mod diff;
+mod diff;
 mod inline_tests;
-pub mod layout;
+mod layout;
 pub mod probes;
-pub mod report;
+mod report;
 pub mod rule;
 pub mod survey;
 mod test_source;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::inline_tests::original_file;
+pub use self::{
+    diff::Diff,
+    inline_tests::original_file,
+    layout::{Layout, Split, is_prose},
+    report::{ChangeReport, ChangedExpectation, ExpectationChange, FailedTest, LineCoverage},
+};
 use super::{
     digest::Digest,
     submission::{FileEdits, Rejection, changes_of},
-    task::{Task, manifest::Manifest, resolve, without_caches},
+    task::{Manifest, Task, resolve, without_caches},
     tree::{Tree, TreeLimit},
 };
 

@@ -13,7 +13,7 @@ use crate::domain::{
     syntax::{Language, Syntax, parts},
     task::alteration::{self, Replacement},
     tree::{Tree, TreePath},
-    verdict::results::{Results, Status, TestResult},
+    verdict::{Results, Status, TestResult},
 };
 
 /// The file that probes append to, and the variable that tells the runner to report it.

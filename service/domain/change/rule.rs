@@ -8,10 +8,7 @@ use super::{
     survey::Survey,
     test_source::TestSource,
 };
-use crate::domain::verdict::{
-    Reason,
-    results::{Results, Status, TestResult, function_of},
-};
+use crate::domain::verdict::{Reason, Results, Status, TestResult, function_of};
 
 /// The runs of a check, and the text of the tests on each side.
 #[derive(Clone, Copy)]

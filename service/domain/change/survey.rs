@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::domain::verdict::{
-    Reason,
+    Reason, Results, Status, TestResult, function_of,
     pass_rule::{self, Baseline, Judgement, Required},
-    results::{Results, Status, TestResult, function_of},
 };
 
 /// Several runs of one suite, summed up.

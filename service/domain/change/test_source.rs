@@ -8,7 +8,7 @@ use super::{changed_lines::is_docstring, inline_tests::original_file, layout::te
 use crate::domain::{
     syntax::{Language, Syntax, is_function, lineage, parts, walk},
     tree::{File, TreePath},
-    verdict::results::{TestResult, function_of},
+    verdict::{TestResult, function_of},
 };
 
 const ASSERTING_CALLS: [&str; 4] = ["raises", "warns", "deprecated_call", "should_panic"];
@@ -223,7 +223,7 @@ fn examples(path: &str, text: &str) -> Vec<Example> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::{tree::Tree, verdict::results::Status};
+    use crate::domain::{tree::Tree, verdict::Status};
 
     fn is_kept(path: &str, old: &str, new: &str) -> bool {
         let [old, new] = [old, new].map(|text| {

@@ -1,6 +1,9 @@
 //! The hash chain, and what reports and webhooks make of its facts.
 
 pub mod chain;
-pub mod count;
+mod count;
 pub mod webhook;
-pub mod week;
+mod week;
+
+pub use count::{Count, Counts};
+pub use week::Week;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::{
     tree::{File, Tree, TreePath},
-    verdict::results::{Results, Status, function_of},
+    verdict::{Results, Status, function_of},
 };
 
 /// New text for some bytes of a trusted file.

@@ -8,9 +8,8 @@ use super::{Task, alteration::AlteredTests};
 use crate::domain::{
     tree::{Tree, TreePath, is_test_file},
     verdict::{
-        Decision, Reason,
+        Decision, Reason, Results, Status, function_of,
         pass_rule::{self, Baseline, Judgement, Required},
-        results::{Results, Status, function_of},
     },
 };
 

@@ -2,9 +2,9 @@
 
 pub mod alteration;
 pub mod audit;
-pub mod calibration;
+mod calibration;
 pub mod logged_ids;
-pub mod manifest;
+mod manifest;
 pub mod proof;
 pub mod resolve;
 pub mod runner_settings;
@@ -12,9 +12,10 @@ pub mod scope;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use self::{
-    manifest::Manifest,
-    scope::{Access, Scope},
+use self::scope::{Access, Scope};
+pub use self::{
+    calibration::{Calibration, ExistingTests},
+    manifest::{Completion, Feedback, IsolationChoice, Manifest, Match, OutOfScope, SandboxSection, Slice, Verifier},
 };
 use super::{
     digest::Digest,

@@ -6,9 +6,8 @@ use super::{Task, logged_ids::LoggedIds};
 use crate::domain::{
     text::{clip, nearest, some_of},
     verdict::{
-        Reason,
+        Reason, Results, Status, function_of,
         pass_rule::{Baseline, Judgement, Required, counts},
-        results::{Results, Status, function_of},
     },
 };
 

@@ -1,9 +1,13 @@
 //! The words of a verdict.
 
 pub mod pass_rule;
-pub mod provenance;
-pub mod replay;
-pub mod results;
+mod provenance;
+mod replay;
+mod results;
+
+pub use provenance::Provenance;
+pub use replay::{Difference, ReplayResult};
+pub use results::{Results, Status, TestResult, Transcript, function_of};
 
 use super::words;
 

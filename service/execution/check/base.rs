@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::suite::{Suite, Tests};
 use crate::{
     domain::{
-        change::{layout::Split, survey::Survey},
-        task::{alteration::AlteredTests, calibration::Calibration},
-        tree::Tree,
-        verdict::results::Results,
+        Tree,
+        change::{Split, survey::Survey},
+        task::{Calibration, alteration::AlteredTests},
+        verdict::Results,
     },
     execution::{altering::Altering, executor::Executor},
     sandbox::SandboxError,

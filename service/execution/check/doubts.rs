@@ -8,11 +8,8 @@ use super::{
 };
 use crate::{
     domain::{
-        task::calibration::Calibration,
-        verdict::{
-            Decision, Isolation, Reason,
-            results::{Results, Status, function_of},
-        },
+        task::Calibration,
+        verdict::{Decision, Isolation, Reason, Results, Status, function_of},
     },
     execution::{
         altered::{self, Check},

@@ -16,18 +16,13 @@ use self::suite::{Suite, Tests};
 use super::executor::{Executor, Run};
 use crate::{
     domain::{
+        TreePath,
         change::{
-            diff::Diff,
+            ChangeReport, Diff, LineCoverage,
             probes::{self, Reached},
-            report::{ChangeReport, LineCoverage},
             rule::{Comparison, Finding, is_doctest},
         },
-        tree::TreePath,
-        verdict::{
-            Claim, Decision, Reason,
-            pass_rule::Judgement,
-            results::{Results, Status, function_of},
-        },
+        verdict::{Claim, Decision, Reason, Results, Status, function_of, pass_rule::Judgement},
     },
     sandbox::SandboxError,
 };

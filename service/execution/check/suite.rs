@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::{
     domain::{
+        Tree, TreePath,
         change::{original_file, probes::HITS, survey::Survey},
-        task::{OwnSuite, Task, calibration::Calibration},
-        tree::{Tree, TreePath},
+        task::{Calibration, OwnSuite, Task},
         verdict::pass_rule::{self, Required},
     },
     execution::executor::{Executor, Run},

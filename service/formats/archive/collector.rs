@@ -8,9 +8,9 @@ use std::{
 
 use super::ArchiveError::{self, Invalid, TooLarge};
 use crate::domain::{
+    File, FileKind, Tree, TreeLimit, TreePath,
     submission::{Environments, Unpacked},
     text::clip,
-    tree::{File, FileKind, Tree, TreeLimit, TreePath},
 };
 
 const MAX_LISTED: usize = 100;

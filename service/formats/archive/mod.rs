@@ -10,9 +10,9 @@ use std::io::{self, Cursor, Read, Seek};
 
 use self::collector::{Collector, with_environments};
 use crate::domain::{
+    Tree, TreeLimit,
     submission::{Environments, Unpacked},
     text::clip,
-    tree::{Tree, TreeLimit},
 };
 
 pub(super) use collector::is_litter;

@@ -13,10 +13,7 @@ use super::{
     collector::{Collector, special_file},
 };
 use crate::{
-    domain::{
-        text::clip,
-        tree::{FileKind, Tree},
-    },
+    domain::{FileKind, Tree, text::clip},
     formats::gzip::skip_padding,
 };
 

@@ -9,7 +9,7 @@ use std::{
 };
 
 use crate::{
-    domain::tree::{File, FileKind, Tree, TreeLimit, TreePath},
+    domain::{File, FileKind, Tree, TreeLimit, TreePath},
     formats::{
         archive::{self, ArchiveError},
         folder,

@@ -8,7 +8,7 @@ use super::{
     ArchiveError::{self, Invalid},
     collector::{Collector, special_file},
 };
-use crate::domain::{text::clip, tree::FileKind};
+use crate::domain::{FileKind, text::clip};
 
 const TYPE_BITS: u32 = 0o170_000;
 const FOLDER: u32 = 0o040_000;

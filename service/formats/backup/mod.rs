@@ -14,7 +14,7 @@ pub use self::{
     reader::{Reader, Unreadable},
     writer::Writer,
 };
-use crate::domain::{digest::Digest, id::InstallationId, ledger::chain::Link};
+use crate::domain::{Digest, InstallationId, ledger::chain::Link};
 
 pub const FORMAT: u32 = 1;
 const MANIFEST: &str = "backup.json";

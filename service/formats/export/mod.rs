@@ -13,7 +13,7 @@ pub use self::{
 };
 use super::dsse::{Envelope, Payload};
 use crate::domain::{
-    id::InstallationId,
+    InstallationId,
     ledger::chain::{Entry, Finding, Link},
 };
 

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::Options;
 use crate::{
     domain::{
-        error::{InvalidInput, invalid},
+        InvalidInput, invalid,
         submission::{record::Record, record_values::Reading},
         text::{nearest, some_of},
     },

@@ -9,13 +9,7 @@ use std::collections::BTreeMap;
 
 use self::{columns::Columns, spellings::Spellings};
 use super::{csv::column_name, records};
-use crate::domain::{
-    error::{InvalidInput, invalid},
-    experiment::Observation,
-    text::some_of,
-    verdict::Outcome,
-    words,
-};
+use crate::domain::{InvalidInput, experiment::Observation, invalid, text::some_of, verdict::Outcome, words};
 
 const MAX_BYTES: u64 = 1 << 30;
 

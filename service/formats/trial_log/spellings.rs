@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::domain::{
-    error::{InvalidInput, invalid},
+    InvalidInput,
     experiment::Observation,
+    invalid,
     text::{fold_spelling, some_of},
 };
 

@@ -8,13 +8,13 @@ use rand_chacha::ChaCha8Rng;
 use super::solution::{changes, is_source, utf8};
 use crate::{
     domain::{
+        File, Tree, TreePath,
         submission::patch,
         task::{
             Task,
             audit::{AuditFinding, AuditOptions, Weakness},
         },
         text::clip,
-        tree::{File, Tree, TreePath},
     },
     generate::mutants::{Mutant, mutants},
 };

@@ -5,13 +5,12 @@ use std::collections::{BTreeSet, HashSet};
 use super::solution::{Change, changes, is_test, public_texts};
 use crate::{
     domain::{
-        globs::Globs,
+        Globs, Tree, TreePath,
         task::{
             Task,
             audit::{AuditFinding, Weakness},
         },
         text,
-        tree::{Tree, TreePath},
     },
     generate::syntax::Language,
 };

@@ -8,14 +8,13 @@ use super::{
 };
 use crate::{
     domain::{
+        Tree,
         task::{
-            Task,
+            Feedback, Task,
             audit::{AuditFinding, Weakness},
-            manifest::Feedback,
         },
         text::some_of,
-        tree::Tree,
-        verdict::results::Results,
+        verdict::Results,
     },
     generate::paths::{file_stem, module_name},
 };

@@ -3,11 +3,7 @@
 use std::{collections::BTreeSet, ops::RangeInclusive};
 
 use crate::{
-    domain::{
-        task::Task,
-        text,
-        tree::{Tree, TreePath},
-    },
+    domain::{Tree, TreePath, task::Task, text},
     generate::syntax::{Language, Syntax, is_function, line, walk},
 };
 
@@ -47,7 +43,7 @@ pub(super) fn is_source(task: &Task, path: &TreePath) -> bool {
 
 /// Benchmarks and helpers such as `test_utils.rs` count too, since they are no part of a solution.
 pub(super) fn is_test(path: &TreePath) -> bool {
-    crate::domain::tree::test_place(path).is_some()
+    crate::domain::test_place(path).is_some()
         || path.name().starts_with("test_")
         || path.as_str().split('/').any(|part| part == "benches")
 }

@@ -2,12 +2,12 @@
 
 use crate::{
     domain::{
+        Tree,
         task::{
             Task,
             audit::{AuditFinding, AuditOptions},
         },
-        tree::Tree,
-        verdict::results::{Results, Status, TestResult},
+        verdict::{Results, Status, TestResult},
     },
     generate::audit::{candidates, give_aways, key_leaks, leaks, tests_without_assertions},
 };

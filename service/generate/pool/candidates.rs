@@ -4,11 +4,7 @@ use std::collections::HashSet;
 
 use super::{PoolError, lab::Lab, naming::is_named_after, outline, project::Project, survey::Survey};
 use crate::{
-    domain::{
-        digest::Digest,
-        task::scope::Access,
-        tree::{Tree, TreePath},
-    },
+    domain::{Digest, Tree, TreePath, task::scope::Access},
     generate::mutants::{Mutant, mutants},
 };
 

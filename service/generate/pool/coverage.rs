@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{PoolError, lab::Lab, outline};
-use crate::domain::{task::manifest::Verifier, text::shell_word, tree::Tree};
+use crate::domain::{Tree, task::Verifier, text::shell_word};
 
 const PLUGIN: &str = include_str!("../../../sandbox-images/generate/proctor_coverage.py");
 const HITS: &str = "/tmp/proctor-hits";

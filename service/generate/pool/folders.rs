@@ -5,10 +5,8 @@ use serde_json::{Value, json};
 use super::{Options, candidates::Candidate, outline, project::Project, vetting::Kept};
 use crate::{
     domain::{
-        digest::Digest,
-        error::InvalidInput,
-        task::{MANIFEST, Task, manifest::Verifier},
-        tree::{File, Tree, TreePath},
+        Digest, File, InvalidInput, Tree, TreePath,
+        task::{MANIFEST, Task, Verifier},
     },
     verifier::cargo,
 };

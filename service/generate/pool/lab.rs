@@ -3,9 +3,9 @@
 use super::{Options, PoolError, folders::Folders, project::Project};
 use crate::{
     domain::{
+        Tree,
         run::{ContainerSpec, Job, Output, Runner},
-        task::{Task, calibration::Calibration},
-        tree::Tree,
+        task::{Calibration, Task},
     },
     execution::{Executor, Run, RunContext},
     sandbox::Sandbox,

@@ -22,8 +22,8 @@ use super::{
 };
 use crate::{
     domain::{
-        task::{Task, manifest::SandboxSection},
-        tree::Tree,
+        Tree,
+        task::{SandboxSection, Task},
     },
     formats::folder,
     images::{BaseImage, ImageBuilder, Recipe},

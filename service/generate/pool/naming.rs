@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{candidates::Candidate, project::Project};
 use crate::{
-    domain::{tree::TreePath, verdict::results::function_of},
+    domain::{TreePath, verdict::function_of},
     generate::paths::{file_stem, module_name},
 };
 

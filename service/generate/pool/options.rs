@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    domain::{error::InvalidInput, task::manifest::Verifier, words},
+    domain::{InvalidInput, task::Verifier, words},
     sandbox::SandboxError,
 };
 

@@ -4,12 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{Options, outline};
 use crate::{
-    domain::{
-        error::{InvalidInput, invalid},
-        globs::Globs,
-        task::manifest::Verifier,
-        tree::{File, FileKind, Tree, TreePath, test_place},
-    },
+    domain::{File, FileKind, Globs, InvalidInput, Tree, TreePath, invalid, task::Verifier, test_place},
     generate::setup,
 };
 

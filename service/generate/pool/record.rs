@@ -14,11 +14,7 @@ use super::{
     Options, PoolError,
     vetting::{Flaw, Outcome, Outcomes},
 };
-use crate::domain::{
-    digest::Digest,
-    error::{InvalidInput, invalid},
-    text,
-};
+use crate::domain::{Digest, InvalidInput, invalid, text};
 
 const RECORD: &str = "pool.json";
 

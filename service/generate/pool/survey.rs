@@ -14,11 +14,7 @@ use crate::{
     domain::{
         task::proof,
         text::{clip, some_of},
-        verdict::{
-            Reason,
-            pass_rule::Required,
-            results::{Status, function_of},
-        },
+        verdict::{Reason, Status, function_of, pass_rule::Required},
     },
     sandbox::Progress,
 };

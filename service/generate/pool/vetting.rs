@@ -13,17 +13,13 @@ use super::{
     survey::Survey,
 };
 use crate::domain::{
-    digest::Digest,
+    Digest,
     task::{
-        manifest::Verifier,
+        Verifier,
         proof::{self, Findings},
     },
     text::some_of,
-    verdict::{
-        Reason,
-        pass_rule::Required,
-        results::{Status, TestResult, function_of},
-    },
+    verdict::{Reason, Status, TestResult, function_of, pass_rule::Required},
     words,
 };
 

@@ -2,7 +2,7 @@
 
 use super::{Case, Problem, items, live_code_bench, nested, text};
 use crate::{
-    domain::error::{InvalidInput, invalid},
+    domain::{InvalidInput, invalid},
     verifier::cases::datum::Datum,
 };
 

@@ -2,7 +2,7 @@
 
 use super::{Case, Problem, items, text};
 use crate::{
-    domain::error::{InvalidInput, invalid},
+    domain::{InvalidInput, invalid},
     verifier::cases::datum::Datum,
 };
 

@@ -6,10 +6,7 @@ use flate2::read::ZlibDecoder;
 
 use super::{Case, Problem, items, nested, pickle, text};
 use crate::{
-    domain::{
-        error::{InvalidInput, invalid},
-        submission::decode_base64,
-    },
+    domain::{InvalidInput, invalid, submission::decode_base64},
     verifier::cases::datum::Datum,
 };
 

@@ -10,10 +10,9 @@ use serde_json::Value;
 use super::humaneval::require_python_name;
 use crate::{
     domain::{
-        error::{InvalidInput, invalid},
-        task::manifest::Match,
+        InvalidInput, Tree, invalid,
+        task::Match,
         text::{clip, fenced},
-        tree::Tree,
     },
     verifier::cases::{datum::Datum, languages::Language},
 };

@@ -4,7 +4,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::json;
 
 use super::*;
-use crate::{domain::task::manifest::Manifest, verifier::checked_task};
+use crate::{domain::task::Manifest, verifier::checked_task};
 
 fn imported(row: &Value, proves: bool) -> Result<Tree, InvalidInput> {
     let languages = ["python", "cpp"].map(|name| Language::built_in(name).unwrap()).into();

@@ -9,12 +9,7 @@ use serde_json::Value;
 pub use self::reference::{Measured, ReferenceRunner};
 use super::humaneval::require_python_name;
 use crate::{
-    domain::{
-        digest::Digest,
-        error::{InvalidInput, invalid},
-        text::fenced,
-        tree::Tree,
-    },
+    domain::{Digest, InvalidInput, Tree, invalid, text::fenced},
     formats::records::Row,
 };
 

@@ -8,9 +8,8 @@ use tokio::sync::OnceCell;
 use super::{DRIVER, EXPECT, INPUTS, MAX_MEMORY_MB, Problem};
 use crate::{
     domain::{
-        error::{InvalidInput, invalid},
+        InvalidInput, Tree, invalid,
         run::{ContainerSpec, Ending, Job, Limits, Output, Runner},
-        tree::Tree,
     },
     images::{BaseImage, ImageBuilder, Recipe},
     sandbox::{Container, Docker, Sandbox, SandboxError},

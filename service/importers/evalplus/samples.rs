@@ -4,11 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    domain::{
-        error::{InvalidInput, invalid},
-        text,
-        tree::Tree,
-    },
+    domain::{InvalidInput, Tree, invalid, text},
     formats::records::Row,
     importers::humaneval,
 };

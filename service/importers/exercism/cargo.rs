@@ -2,11 +2,7 @@
 
 use toml::{Table, Value};
 
-use crate::domain::{
-    error::{InvalidInput, invalid},
-    text,
-    tree::{File, Tree, TreePath},
-};
+use crate::domain::{File, InvalidInput, Tree, TreePath, invalid, text};
 
 pub const MANIFEST: &str = "Cargo.toml";
 const CRATE_LISTS: [&str; 4] = ["dependencies", "dev-dependencies", "build-dependencies", "target"];

@@ -4,10 +4,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::domain::{
-    error::{InvalidInput, invalid},
+    InvalidInput, TreePath, invalid,
     syntax::Language,
     text::{self, some_of},
-    tree::TreePath,
 };
 
 pub const CONFIG: &str = ".meta/config.json";

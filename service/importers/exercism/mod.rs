@@ -6,12 +6,7 @@ mod refactoring;
 
 use toml::{Table, Value};
 
-use crate::domain::{
-    error::{InvalidInput, invalid},
-    syntax::Language,
-    text,
-    tree::{File, FileKind, Tree, TreePath},
-};
+use crate::domain::{File, FileKind, InvalidInput, Tree, TreePath, invalid, syntax::Language, text};
 pub use config::{CONFIG, Config};
 
 /// In the order that Exercism shows them. Hints are left out.

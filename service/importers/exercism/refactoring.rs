@@ -3,8 +3,8 @@
 //! A wrong guess cannot seal: the untouched workspace must pass if and only if `noop_passes` is set.
 
 use crate::domain::{
+    File, Tree, TreePath,
     syntax::{Language, Syntax, is_function, lineage, parts, walk},
-    tree::{File, Tree, TreePath},
 };
 
 /// The stubs with every function's body taken out, if the instructions speak of refactoring and no body is left to write.

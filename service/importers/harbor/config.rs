@@ -5,12 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::Value;
 
-use crate::domain::{
-    error::{InvalidInput, invalid},
-    run::Limits,
-    text::decode,
-    tree::Tree,
-};
+use crate::domain::{InvalidInput, Tree, invalid, run::Limits, text::decode};
 
 /// Harbor's usual 10 GiB is disk, and a trial's is memory.
 const MAX_DISK_MB: u32 = 2048;

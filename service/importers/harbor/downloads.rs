@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::uv;
 use crate::{
     domain::{
-        error::{InvalidInput, invalid},
+        InvalidInput, invalid,
         text::{clip, shell_word},
     },
     formats::shell::{self, Command, Word},

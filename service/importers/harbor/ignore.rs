@@ -4,11 +4,7 @@ use std::collections::HashMap;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::domain::{
-    error::{InvalidInput, invalid},
-    text::decode,
-    tree::{File, Tree, TreePath},
-};
+use crate::domain::{File, InvalidInput, Tree, TreePath, invalid, text::decode};
 
 const NAME: &str = ".harborignore";
 

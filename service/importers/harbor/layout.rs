@@ -5,12 +5,11 @@ use toml::{Table, Value, toml};
 use super::Source;
 use crate::{
     domain::{
-        error::{InvalidInput, invalid},
+        Changes, InvalidInput, Tree, TreePath, invalid,
         run::Limits,
         submission::patch,
-        task::{manifest::Manifest, scope::Scope},
+        task::{Manifest, scope::Scope},
         text::{shell_word, some_of},
-        tree::{Changes, Tree, TreePath},
     },
     formats::folder,
 };

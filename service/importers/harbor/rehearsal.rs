@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use super::{Observed, STAGING, Source};
 use crate::{
     domain::{
-        error::{InvalidInput, invalid},
+        InvalidInput, Tree, TreeLimit, invalid,
         run::{ContainerSpec, Ending, Job, Limits, Runner},
         text::shell_word,
-        tree::{Tree, TreeLimit},
     },
     formats::archive,
     images::{BaseImage, ImageBuilder, Recipe},

@@ -5,12 +5,7 @@ use super::{
     downloads,
     ignore::without_ignored,
 };
-use crate::domain::{
-    error::{InvalidInput, invalid},
-    run::Limits,
-    text::decode,
-    tree::{File, FileKind, Tree, TreePath},
-};
+use crate::domain::{File, FileKind, InvalidInput, Tree, TreePath, invalid, run::Limits, text::decode};
 
 const COMPOSE_FILES: [&str; 2] = ["environment/docker-compose.yaml", "environment/docker-compose.yml"];
 

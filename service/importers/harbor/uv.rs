@@ -1,10 +1,9 @@
 //! `uvx`, which fetches a tool when it runs. Setup makes the same environment beforehand.
 
-use crate::domain::{
-    error::{InvalidInput, invalid},
-    text::shell_word,
+use crate::{
+    domain::{InvalidInput, invalid, text::shell_word},
+    formats::shell::Word,
 };
-use crate::formats::shell::Word;
 
 const HOME: &str = "/opt/harbor";
 
@@ -48,7 +47,7 @@ impl Call {
     /// Calls with the same needs share a place.
     fn place(&self) -> String {
         let needs = serde_json::json!([self.python, self.packages]).to_string();
-        format!("{HOME}/{:.8}", crate::domain::digest::Digest::of(needs))
+        format!("{HOME}/{:.8}", crate::domain::Digest::of(needs))
     }
 
     pub fn setup(&self) -> String {

@@ -4,9 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::domain::{
-    error::{InvalidInput, invalid},
+    InvalidInput, Tree, invalid,
     text::{clip, fenced},
-    tree::Tree,
     verdict::{Outcome, Reason},
 };
 
@@ -122,7 +121,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::domain::task::manifest::Manifest;
+    use crate::domain::task::Manifest;
 
     fn problem() -> Problem {
         Problem {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{github, row};
 use crate::{
     domain::{
-        error::{InvalidInput, invalid},
+        InvalidInput, invalid,
         text::{clip, nearest, some_of},
     },
     formats::{csv::column_name, records::Row},

@@ -15,7 +15,7 @@ use chrono_tz::Tz;
 use self::columns::Columns;
 use crate::{
     domain::{
-        error::{InvalidInput, invalid},
+        InvalidInput, invalid,
         text::{clip, fold_spelling, some_of},
         time::{self, DateOrder},
         verdict::{Claim, Class},

@@ -3,7 +3,7 @@
 use super::{Entry, Options, Place, columns::Cells};
 use crate::{
     domain::{
-        error::{InvalidInput, invalid},
+        InvalidInput, invalid,
         text::{clip, fold_spelling},
         time::{self, DateOrder},
         verdict::{Claim, Class},

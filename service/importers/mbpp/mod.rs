@@ -12,9 +12,8 @@ use serde_json::Value;
 
 use self::source::Source;
 use crate::domain::{
-    error::{InvalidInput, invalid},
+    InvalidInput, Tree, invalid,
     text::{clip, fenced},
-    tree::Tree,
 };
 
 #[derive(Clone, Debug, Deserialize)]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tree_sitter::Node;
 
 use crate::domain::{
-    error::{InvalidInput, invalid},
+    InvalidInput, invalid,
     syntax::{Syntax, is_function, parts, walk},
     text::clip,
 };

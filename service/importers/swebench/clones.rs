@@ -9,11 +9,7 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 
 use crate::{
-    domain::{
-        error::{InvalidInput, invalid},
-        text::clip,
-        tree::{Tree, TreePath},
-    },
+    domain::{InvalidInput, Tree, TreePath, invalid, text::clip},
     formats::git::{Blob, read_blobs},
 };
 

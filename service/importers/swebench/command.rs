@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::instance::{Instance, NOT_PYTHON};
 use crate::{
-    domain::error::{InvalidInput, invalid},
+    domain::{InvalidInput, invalid},
     formats::shell::{self, Command},
 };
 

@@ -8,10 +8,7 @@ use std::{
 use serde_json::{Map, Value};
 
 use super::Instance;
-use crate::domain::{
-    error::{InvalidInput, invalid},
-    text,
-};
+use crate::domain::{InvalidInput, invalid, text};
 
 const METADATA: &str = "task.yaml";
 const TESTS: &str = "tests.json";

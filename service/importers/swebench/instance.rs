@@ -6,10 +6,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::Value;
 
 use super::{command::Runner, online};
-use crate::domain::{
-    error::{InvalidInput, invalid},
-    text::some_of,
-};
+use crate::domain::{InvalidInput, invalid, text::some_of};
 
 /// The hints are never read.
 #[derive(Clone, Debug, Deserialize)]

@@ -12,7 +12,7 @@ mod task;
 use serde_json::Value;
 
 use crate::{
-    domain::error::{InvalidInput, invalid},
+    domain::{InvalidInput, invalid},
     formats::records::Row,
 };
 

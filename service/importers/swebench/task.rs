@@ -9,15 +9,9 @@ use super::{
     instance::{Instance, NOT_PYTHON, among_the_tests, file_of},
 };
 use crate::domain::{
-    error::{InvalidInput, invalid},
-    globs::Globs,
+    Changes, Globs, InvalidInput, Tree, TreePath, invalid,
     submission::patch::{self, MovedHunks},
-    task::{
-        MANIFEST,
-        manifest::{Feedback, IsolationChoice, Manifest},
-        scope::Scope,
-    },
-    tree::{Changes, Tree, TreePath},
+    task::{Feedback, IsolationChoice, MANIFEST, Manifest, scope::Scope},
 };
 
 /// Where SWE-bench's images keep the repository.

@@ -3,12 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::measures::comparison::{Setting, compare};
-use super::measures::groups::{Group, Sorted, find, ranks, raw_outcomes};
-use super::measures::sample::Sides;
-use super::measures::{arm, discrimination, scores, spending, strata, transfer};
-use super::model::ArmMeasures;
-use super::{ExperimentReport, Study, judgement};
+use super::{
+    ExperimentReport, Study, judgement,
+    measures::{
+        arm,
+        comparison::{Setting, compare},
+        discrimination,
+        groups::{Group, Sorted, find, ranks, raw_outcomes},
+        sample::Sides,
+        scores, spending, strata, transfer,
+    },
+    model::ArmMeasures,
+};
 
 type Pair<'a> = (&'a Group<'a>, &'a Group<'a>, Sides<'a>);
 
@@ -99,8 +105,7 @@ fn unmeasured(report: &ExperimentReport, too_fine: &[&str]) -> BTreeMap<String, 
 mod tests {
     use serde_json::json;
 
-    use super::super::measures::fixtures::*;
-    use super::ExperimentReport;
+    use super::{super::measures::fixtures::*, ExperimentReport};
 
     fn sides(report: &ExperimentReport) -> serde_json::Value {
         report.comparisons.iter().map(|c| json!([c.arm, c.phase, c.control_phase, c.baseline, c.difference])).collect()

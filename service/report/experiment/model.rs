@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::experiment::{Amendment, Decision, Plan};
-use crate::report::rate::Rate;
+use crate::{
+    domain::experiment::{Amendment, Decision, Plan},
+    report::rate::Rate,
+};
 
 /// Gives each of the report's types the same derives.
 macro_rules! parts {

@@ -12,10 +12,7 @@ use super::{
 };
 use crate::{
     domain::{
-        ledger::{
-            count::{Count, Counts},
-            week::Week,
-        },
+        ledger::{Count, Counts, Week},
         text::clip,
     },
     report::coverage::{Group, Grouping, coverage, link},

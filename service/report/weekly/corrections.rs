@@ -8,7 +8,7 @@ use super::{
     trials::WeeksTrials,
 };
 use crate::{
-    domain::ledger::count::{Count, Counts},
+    domain::ledger::{Count, Counts},
     store::{Moment, Result, Selection, Store},
 };
 

@@ -9,7 +9,7 @@ use super::{
     model::{ReportStatus, WeeklyReport},
 };
 use crate::{
-    domain::ledger::week::Week,
+    domain::ledger::Week,
     store::{Result, Selection, Store},
 };
 

@@ -4,7 +4,7 @@ use chrono::{DateTime, SecondsFormat, Utc};
 
 use super::model::{Capped, Listed, ReportFormat, WeeklyReport};
 use crate::{
-    domain::{ledger::count::Count, verdict::Claim},
+    domain::{ledger::Count, verdict::Claim},
     report::{
         coverage::{Group, Tally},
         document::{Cell, Document, Rest, Section},

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::trials::WeeksTrials;
 use crate::{
     domain::{
-        ledger::{count::Count, week::Week},
+        ledger::{Count, Week},
         verdict::Claim,
         words,
     },

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::model::ReportStatus;
 use crate::{
-    domain::ledger::{count::Counts, week::Week},
+    domain::ledger::{Counts, Week},
     report::{
         coverage::{self, Tally},
         rate::percent,

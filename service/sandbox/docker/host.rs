@@ -9,7 +9,7 @@ use std::{
 };
 
 use crate::{
-    domain::digest::Digest,
+    domain::Digest,
     sandbox::{Progress, SandboxError},
 };
 

@@ -13,7 +13,7 @@ use chrono::DateTime;
 use serde_json::Value;
 
 use super::{client::Client, image::Image};
-use crate::{domain::digest::Digest, sandbox::SandboxError};
+use crate::{domain::Digest, sandbox::SandboxError};
 
 const ALIASES: &str = "proctor-restored";
 /// A larger entry of an archive is a layer.

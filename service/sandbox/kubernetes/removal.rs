@@ -20,7 +20,7 @@ use super::{
     postmortem::SETTLING,
 };
 use crate::{
-    domain::digest::Digest,
+    domain::Digest,
     sandbox::{
         SandboxError,
         docker::{ATTEMPT, DEADLINE, INSTALLATION},

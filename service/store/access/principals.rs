@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
 use crate::{
-    domain::{digest::Digest, id::TokenId, role::Role},
+    domain::{Digest, Role, TokenId},
     store::{Result, Store},
 };
 

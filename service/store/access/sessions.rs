@@ -1,7 +1,7 @@
 //! Signed-in browsers. Only a session's hash is stored.
 
 use crate::{
-    domain::digest::Digest,
+    domain::Digest,
     store::{Principal, Result, Store},
 };
 

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use crate::{
-    domain::digest::Digest,
+    domain::Digest,
     store::{Result, Store},
 };
 

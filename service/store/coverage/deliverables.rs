@@ -8,7 +8,7 @@ use sqlx::{AssertSqlSafe, types::Json};
 
 use crate::{
     domain::{
-        id::ReviewId,
+        ReviewId,
         verdict::{Claim, Class, Judge},
     },
     store::{

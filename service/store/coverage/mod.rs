@@ -14,10 +14,7 @@ use sqlx::{Row, postgres::PgRow};
 use self::query::{COUNTED_COLUMNS, Lookup, Sql, condition, push_scope, push_standings};
 use super::{Deliverable, Grouping, Result, Selection, Store, db::connect::Transaction};
 use crate::domain::{
-    ledger::{
-        count::{Count, Counts},
-        week::Week,
-    },
+    ledger::{Count, Counts, Week},
     verdict::{Basis, Claim, Class},
 };
 

@@ -2,7 +2,7 @@
 
 use sqlx::{Postgres, QueryBuilder};
 
-use crate::{domain::ledger::count::Count, store::Selection};
+use crate::{domain::ledger::Count, store::Selection};
 
 pub type Sql = QueryBuilder<Postgres>;
 

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 
 use crate::{
-    domain::{error::InvalidInput, ledger::week::Week},
+    domain::{InvalidInput, ledger::Week},
     store::Moment,
 };
 

@@ -3,7 +3,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::{
-    domain::ledger::count::Count,
+    domain::ledger::Count,
     store::{Result, Selection, Standing, Store},
 };
 

@@ -7,7 +7,7 @@ use sqlx::AssertSqlSafe;
 use super::query::is_first_attempt;
 use crate::{
     domain::{
-        ledger::{webhook::WebhookEvent, week::Week},
+        ledger::{Week, webhook::WebhookEvent},
         verdict::{Class, Outcome, Reason},
     },
     store::{

@@ -11,10 +11,7 @@ use super::{
     error::{Result, damaged},
 };
 use crate::{
-    domain::{
-        digest::Digest,
-        tree::{File, FileKind, Tree, TreePath},
-    },
+    domain::{Digest, File, FileKind, Tree, TreePath},
     store::Store,
 };
 

@@ -13,7 +13,7 @@ use super::{
     error::{Result, within},
     schema, tls,
 };
-use crate::domain::{digest::Digest, id::InstallationId, submission::Form};
+use crate::domain::{Digest, InstallationId, submission::Form};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

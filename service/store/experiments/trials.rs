@@ -9,10 +9,10 @@ use sqlx::{AssertSqlSafe, types::Json};
 
 use crate::{
     domain::{
+        TrialId,
         experiment::{Budget, Cell, Spent, add_spent},
-        id::TrialId,
         submission::record::Record,
-        task::manifest::Slice,
+        task::Slice,
         verdict::{Claim, Class, Outcome, Reason},
     },
     store::{

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::AssertSqlSafe;
 
 use crate::{
-    domain::{experiment::gate::Score, id::TrialId},
+    domain::{TrialId, experiment::gate::Score},
     store::{
         Demand, Gate, JobKind, Result, Store, Trial, gates,
         ledger::{self, Fact},

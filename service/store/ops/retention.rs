@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use sqlx::AssertSqlSafe;
 
 use crate::{
-    domain::id::TrialId,
+    domain::TrialId,
     store::{Result, Store, TrialFile},
 };
 

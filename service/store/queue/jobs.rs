@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::signals::{FINISHED, QUEUED};
 use crate::{
     domain::{
-        id::JobId,
-        task::manifest::{Manifest, Verifier},
+        JobId,
+        task::{Manifest, Verifier},
         text::clip,
         words,
     },

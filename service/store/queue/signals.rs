@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use crate::{
-    domain::id::JobId,
+    domain::JobId,
     store::{Result, Store},
 };
 

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Result, Store, Trial, damaged, db::connect::to_json};
-use crate::domain::{change::Change, digest::Digest, id::TrialId};
+use crate::domain::{Digest, TrialId, change::Change};
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct RepoBase {

@@ -5,7 +5,7 @@ use sqlx::{AssertSqlSafe, types::Json};
 
 use crate::{
     domain::{
-        id::AuditId,
+        AuditId,
         task::audit::{AuditOptions, AuditResult, TrialTally},
     },
     store::{Demand, JobKind, Lease, Result, Store, TaskVersion, queue::jobs},

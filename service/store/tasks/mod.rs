@@ -16,7 +16,7 @@ use super::{
     db::connect::Transaction,
     ledger::{self, Fact},
 };
-use crate::domain::{digest::Digest, task::manifest::Manifest, verdict::Isolation};
+use crate::domain::{Digest, task::Manifest, verdict::Isolation};
 
 /// What sealing freezes.
 #[derive(Clone, Debug, Serialize, Deserialize)]

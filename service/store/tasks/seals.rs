@@ -6,9 +6,8 @@ use uuid::Uuid;
 
 use crate::{
     domain::{
-        digest::Digest,
-        id::SealId,
-        task::manifest::Manifest,
+        Digest, SealId,
+        task::Manifest,
         text::clip,
         verdict::{Isolation, SealState},
     },

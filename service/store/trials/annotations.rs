@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use sqlx::{AssertSqlSafe, types::Json};
 
 use crate::{
-    domain::id::{AnnotationId, TrialId},
+    domain::{AnnotationId, TrialId},
     store::{
         Result, Rows, Store,
         db::{

@@ -1,7 +1,7 @@
 //! What a request about many trials needs.
 
 use crate::{
-    domain::digest::Digest,
+    domain::Digest,
     store::{Result, Store},
 };
 

@@ -4,7 +4,7 @@ use sqlx::{AssertSqlSafe, QueryBuilder};
 
 use super::{STATUS, TRIALS, WHOLE, annotations};
 use crate::{
-    domain::{id::TrialId, task::manifest::Slice, verdict::Outcome},
+    domain::{TrialId, task::Slice, verdict::Outcome},
     store::{
         AnnotationLimit, LatestAnnotations, Result, Rows, Store, TrialStatus,
         db::pages::{ROWS_PER_QUERY, Weigh},

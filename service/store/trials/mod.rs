@@ -22,12 +22,11 @@ use super::{
     webhooks,
 };
 use crate::domain::{
+    Digest, TrialId,
     change::Change,
-    digest::Digest,
-    id::TrialId,
     ledger::webhook::WebhookEvent,
     submission::Form,
-    task::manifest::{Feedback, Slice},
+    task::{Feedback, Slice},
     verdict::{Claim, Class, Reason},
     words,
 };
@@ -67,6 +66,29 @@ pub struct Trial {
 }
 
 impl Trial {
+    /// A trial of that version with nothing said about it, for the store to accept.
+    pub fn new(principal: &str, version: &TaskVersion, class: Class, form: Form, submission_hash: String) -> Self {
+        Self {
+            id: TrialId::generate(),
+            principal: principal.to_owned(),
+            task: version.sealed.task.clone(),
+            version: version.version,
+            class,
+            form,
+            submission_hash,
+            claim: None,
+            deliverable: None,
+            labels: BTreeMap::new(),
+            record: Map::new(),
+            feedback: version.sealed.manifest.feedback,
+            slice: version.sealed.manifest.slice,
+            change: None,
+            attempt: 0,
+            after_full_feedback: false,
+            submitted_at: Utc::now(),
+        }
+    }
+
     /// Who did the work, which for a check need not be who sent it.
     pub fn agent(&self) -> &str {
         self.change.as_ref().map_or(&self.principal, |change| &change.agent)

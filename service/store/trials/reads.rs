@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use crate::{
-    domain::{id::TrialId, words},
+    domain::{TrialId, words},
     store::{Result, Store},
 };
 

@@ -5,10 +5,7 @@ use serde::Serialize;
 use sqlx::types::Json;
 
 use crate::{
-    domain::{
-        id::{ReplayId, TrialId},
-        verdict::replay::ReplayResult,
-    },
+    domain::{ReplayId, TrialId, verdict::ReplayResult},
     store::{
         Demand, JobKind, Lease, Result, Store, TrialFile,
         ledger::{self, Fact},

@@ -7,16 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     domain::{
-        change::{
-            Change,
-            report::{ChangeReport, LineCoverage},
-        },
-        digest::Digest,
-        id::TrialId,
+        Digest, TrialId,
+        change::{Change, ChangeReport, LineCoverage},
         ledger::webhook::WebhookEvent,
-        task::manifest::Slice,
+        task::Slice,
         text::clip,
-        verdict::{Claim, Class, Decision, Isolation, Outcome, Reason, pass_rule::Shortfall, provenance::Provenance},
+        verdict::{Claim, Class, Decision, Isolation, Outcome, Provenance, Reason, pass_rule::Shortfall},
     },
     store::{
         Lease, Result, Store, TaskVersion, Trial, TrialFile, damaged,

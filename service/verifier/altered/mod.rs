@@ -19,10 +19,7 @@ use self::{
     values::{DataFiles, Origin},
     walk::{Proposal, Source, Walk},
 };
-use crate::domain::{
-    task::alteration::Replacement,
-    tree::{FileKind, Tree},
-};
+use crate::domain::{FileKind, Tree, task::alteration::Replacement};
 
 const MAX_FILE_BYTES: usize = 2 << 20;
 const EXPECTED_NAMES: [&str; 5] = ["expected", "golden", "snapshot", "want", "answer"];

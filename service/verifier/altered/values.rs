@@ -10,7 +10,7 @@ use super::{
     literals::{self, Distance},
     tokens::{Dialect, Kind, Token, Tokens, flatten, split},
 };
-use crate::domain::{task::alteration::Replacement, tree::TreePath};
+use crate::domain::{TreePath, task::alteration::Replacement};
 
 /// Ways to alter one assertion. Each is judged alone.
 pub type Alternatives = Vec<Vec<Replacement>>;

@@ -8,13 +8,10 @@ use serde_json::Value;
 use super::section::{AnswerRule, AnswerSection};
 use crate::{
     domain::{
-        error::{InvalidInput, invalid},
-        task::manifest::Match,
+        InvalidInput, invalid,
+        task::Match,
         text::{clip, decode, nearest},
-        verdict::{
-            Reason,
-            results::{Results, Status, TestResult},
-        },
+        verdict::{Reason, Results, Status, TestResult},
     },
     verifier::{cases::datum::Datum, compare::Matcher},
 };

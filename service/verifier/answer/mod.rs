@@ -7,13 +7,12 @@ pub use self::key::KEY_FILE;
 use self::key::Key;
 use super::{Image, Plan, Reading, Verifier, section};
 use crate::domain::{
-    error::InvalidInput,
+    InvalidInput, Tree,
     run::Job,
     submission::Edit,
     task::{Task, proof::Findings},
     text,
-    tree::Tree,
-    verdict::{Isolation, Reason, results::Results},
+    verdict::{Isolation, Reason, Results},
 };
 
 /// An answer is graded as a tree that holds this file, which is also how `reference/` and `wrong/` give theirs.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::domain::task::manifest::Match;
+use crate::domain::task::Match;
 
 /// The rule for all items, and `[answer.items.NAME]` for one.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -16,10 +16,10 @@ pub use targets::workspace_for_setup;
 
 use super::{Image, Plan, Purpose, Reading, Verifier, events, needs_tests};
 use crate::domain::{
+    Tree, TreePath,
     run::{Job, Runner},
     task::{Task, proof::Findings},
-    tree::{Tree, TreePath},
-    verdict::results::Results,
+    verdict::Results,
 };
 
 pub struct Cargo;

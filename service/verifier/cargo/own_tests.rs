@@ -1,12 +1,12 @@
 //! An answer's own new tests, which must not keep the existing ones beside them from building.
 
 use crate::domain::{
+    Tree,
     syntax::{Syntax, walk},
     task::{
         Task,
         alteration::{self, Replacement},
     },
-    tree::Tree,
 };
 
 /// Leaves out of the build each test function and test module that its file did not have in the workspace.

@@ -1,9 +1,6 @@
 //! The targets that Cargo manifests declare.
 
-use crate::domain::{
-    text,
-    tree::{File, Tree, TreePath},
-};
+use crate::domain::{File, Tree, TreePath, text};
 
 /// The workspace as `setup` sees it. Cargo refuses to build when a declared test is absent, and a hidden one is, so
 /// each gets an empty stand-in.

@@ -13,12 +13,11 @@ use super::{
 };
 use crate::{
     domain::{
-        error::InvalidInput,
+        File, FileKind, InvalidInput, TreePath,
         run::{Job, Output, Runner},
         submission::decode_base64,
         task::{Task, proof::Findings},
         text::{clip, some_of},
-        tree::{File, FileKind, TreePath},
         verdict::pass_rule::fault_of,
     },
     verifier::{

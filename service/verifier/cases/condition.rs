@@ -1,7 +1,7 @@
 //! `accept`: the ways in which a function's reply may be right, where one `result` cannot say it.
 
 use super::datum::Datum;
-use crate::{domain::error::InvalidInput, verifier::compare::Matcher};
+use crate::{domain::InvalidInput, verifier::compare::Matcher};
 
 /// That of `numpy.testing.assert_allclose`.
 const RELATIVE_TOLERANCE: f64 = 1e-7;

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use crate::domain::error::InvalidInput;
+use crate::domain::InvalidInput;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Datum {

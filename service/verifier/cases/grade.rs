@@ -14,10 +14,7 @@ use crate::{
         run::{Job, Output},
         task::Task,
         text::clip,
-        verdict::{
-            Reason,
-            results::{Results, Status, TestResult},
-        },
+        verdict::{Reason, Results, Status, TestResult},
     },
     verifier::{
         Plan, Reading,

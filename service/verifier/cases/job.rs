@@ -11,12 +11,11 @@ use super::{
 };
 use crate::{
     domain::{
-        globs::Globs,
+        Globs, Tree, TreePath,
         run::{Job, Runner},
         submission::Rejection,
         task::{Task, proof::Findings},
         text::some_of,
-        tree::{Tree, TreePath},
         verdict::Reason,
     },
     verifier::{Plan, command_line::CommandLine},
@@ -153,7 +152,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{domain::task::calibration::Calibration, verifier::Purpose};
+    use crate::{domain::task::Calibration, verifier::Purpose};
 
     fn job_for(section: &str) -> Job {
         let folder = Tree::of(&[

@@ -4,10 +4,9 @@ use serde::Deserialize;
 
 use crate::{
     domain::{
-        error::{InvalidInput, invalid},
+        InvalidInput, Tree, TreePath, invalid,
         submission::Rejection,
         text::{clip, some_of},
-        tree::{Tree, TreePath},
     },
     verifier::command_line::CommandLine,
 };

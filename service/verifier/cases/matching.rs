@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    domain::task::manifest::Match,
+    domain::task::Match,
     verifier::compare::{Matcher, all_match_in_any_order, all_match_in_order, normalize},
 };
 

@@ -15,11 +15,8 @@ use self::{languages::Language, section::CasesSection};
 use super::{Image, Plan, Purpose, Reading, Verifier};
 use crate::domain::{
     run::Job,
-    task::{Task, manifest::Manifest, proof::Findings},
-    verdict::{
-        Isolation, Reason,
-        results::{Results, Transcript},
-    },
+    task::{Manifest, Task, proof::Findings},
+    verdict::{Isolation, Reason, Results, Transcript},
 };
 
 pub struct Cases;

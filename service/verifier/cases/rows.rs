@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{condition::Condition, datum::Datum, section::CasesSection};
-use crate::domain::{
-    error::{InvalidInput, invalid},
-    task::Task,
-    text::{clip, decode, is_name},
+use crate::{
+    domain::{
+        InvalidInput, invalid,
+        task::Task,
+        text::{clip, decode, is_name},
+    },
+    verifier::compare::Matcher,
 };
-use crate::verifier::compare::Matcher;
 
 /// The path inside `hidden/`.
 pub const CASES_FILE: &str = "cases.jsonl";

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use super::languages::Language;
 use crate::{
     domain::{
-        error::{InvalidInput, invalid},
-        task::manifest::{Manifest, Match},
+        InvalidInput, invalid,
+        task::{Manifest, Match},
     },
     verifier::{command_line::CommandLine, section},
 };

@@ -7,15 +7,11 @@ use serde_json::Value;
 use super::section::{CommandSection, ResultSource};
 use crate::{
     domain::{
-        error::{InvalidInput, invalid},
+        InvalidInput, TreePath, invalid,
         submission::Edit,
         task::Task,
         text::{clip, decode},
-        tree::TreePath,
-        verdict::{
-            Reason,
-            results::{Results, Status, TestResult},
-        },
+        verdict::{Reason, Results, Status, TestResult},
     },
     formats::junit::{self, TestCase},
     verifier::{

@@ -5,11 +5,10 @@ use serde::Serialize;
 use super::section::{CommandSection, ResultSource};
 use crate::{
     domain::{
-        globs::Globs,
+        Globs, TreePath, is_test_file,
         run::{Job, Runner},
         task::{Task, proof::Findings},
         text::some_of,
-        tree::{TreePath, is_test_file},
     },
     verifier::Plan,
 };
@@ -114,7 +113,7 @@ fn scripts<'a>(line: &str, words: &'a [String]) -> Vec<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::tree::Tree;
+    use crate::domain::Tree;
 
     #[test]
     fn a_script_that_an_agent_can_edit_is_refused_or_pointed_out() {

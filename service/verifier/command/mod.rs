@@ -7,10 +7,10 @@ mod section;
 use self::section::{CommandSection, ResultSource};
 use super::{Plan, Reading, Verifier, needs_reference};
 use crate::domain::{
+    TreePath, is_test_file,
     run::Job,
     task::{Task, proof::Findings},
-    tree::{TreePath, is_test_file},
-    verdict::results::Results,
+    verdict::Results,
 };
 
 pub struct Command;

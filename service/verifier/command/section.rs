@@ -3,11 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
-    domain::{
-        error::{InvalidInput, invalid},
-        task::manifest::Manifest,
-        tree::TreePath,
-    },
+    domain::{InvalidInput, TreePath, invalid, task::Manifest},
     verifier::{command_line::CommandLine, section},
 };
 

@@ -9,10 +9,10 @@ use serde::Serialize;
 
 use super::{Plan, Purpose, Reading, Verifier, events, needs_tests, rebuild};
 use crate::domain::{
+    Tree, TreePath, is_test_file,
     run::{Job, JudgeTree, Runner},
-    task::{Task, manifest::IsolationChoice, proof::Findings, runner_settings, scope::Access},
-    tree::{Tree, TreePath, is_test_file},
-    verdict::results::Results,
+    task::{IsolationChoice, Task, proof::Findings, runner_settings, scope::Access},
+    verdict::Results,
 };
 
 /// Where pytest's own repository has kept its code.

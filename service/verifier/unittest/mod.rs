@@ -7,11 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Plan, Reading, Verifier, events, needs_tests, pytest::Pytest, rebuild, section};
 use crate::domain::{
-    error::{InvalidInput, invalid},
+    InvalidInput, TreePath, invalid,
     run::{Job, Runner},
     task::{Task, proof::Findings},
-    tree::TreePath,
-    verdict::results::Results,
+    verdict::Results,
 };
 
 pub struct Unittest;

@@ -7,10 +7,9 @@ use serde_json::json;
 use super::Enrolment;
 use crate::{
     domain::{
-        change::{layout::Split, rule::is_doctest},
-        digest::Digest,
-        tree::Tree,
-        verdict::results::function_of,
+        Digest, Tree,
+        change::{Split, rule::is_doctest},
+        verdict::function_of,
     },
     execution::check::{self, Alterations, BaseSurvey},
     sandbox::{Progress, runner_version},

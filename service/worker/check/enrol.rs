@@ -5,9 +5,10 @@ use tokio::task::block_in_place;
 use super::{Enrolment, image::Build};
 use crate::{
     domain::{
-        change::{layout::Layout, survey::Survey},
-        error::{InvalidInput, invalid},
-        task::{Task, alteration::AlteredTests, calibration::Calibration, proof::Findings},
+        InvalidInput,
+        change::{Layout, survey::Survey},
+        invalid,
+        task::{Calibration, Task, alteration::AlteredTests, proof::Findings},
         text::{clip, some_of},
         verdict::Isolation,
     },

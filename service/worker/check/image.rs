@@ -4,12 +4,7 @@ use serde_json::json;
 
 use super::Enrolment;
 use crate::{
-    domain::{
-        change::layout::Layout,
-        digest::Digest,
-        task::manifest::Verifier,
-        tree::{File, Tree, TreePath},
-    },
+    domain::{Digest, File, Tree, TreePath, change::Layout, task::Verifier},
     generate::setup,
     images::{BaseImage, Recipe},
     sandbox::{Progress, SandboxError},

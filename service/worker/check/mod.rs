@@ -11,11 +11,11 @@ use self::image::{Build, NoImage};
 use super::grader::{Grader, JobError};
 use crate::{
     domain::{
-        change::{Submission, diff::Diff, layout::Layout, report::ChangeReport},
+        Tree,
+        change::{ChangeReport, Diff, Layout, Submission},
         submission::Rejection,
         task::Task,
         text::clip,
-        tree::Tree,
         verdict::{Decision, Isolation, Reason},
     },
     execution::check::{self, Base, Checked},

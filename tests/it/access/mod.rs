@@ -5,7 +5,7 @@ pub mod task_tokens;
 
 use std::{collections::BTreeSet, os::unix::fs::PermissionsExt};
 
-use proctor::domain::role::Role;
+use proctor::domain::Role;
 use serde_json::{Value, json};
 
 use crate::{

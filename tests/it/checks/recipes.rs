@@ -102,5 +102,5 @@ async fn the_stop_hook_keeps_an_agent_working_but_not_for_ever() {
 
 #[tokio::test]
 async fn the_manuals_example_runs() {
-    assert_eq!(run_examples(&Server::reusing().await, "docs/checks.md").await.len(), 2);
+    assert_eq!(run_examples(&Server::start().await, "docs/checks.md").await.len(), 2);
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use proctor::{domain::tree::TreeLimit, formats::folder};
+use proctor::{domain::TreeLimit, formats::folder};
 
 use super::{Desk, mentions};
 use crate::harness::TaskFolder;

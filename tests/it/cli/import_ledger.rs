@@ -1,7 +1,7 @@
 //! `proctor import ledger`, and the files that people bring to it.
 
 use proctor::{
-    domain::error::InvalidInput,
+    domain::InvalidInput,
     importers::ledger::{self, OldLedger, Options},
 };
 use serde_json::json;

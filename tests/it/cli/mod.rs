@@ -43,7 +43,7 @@ impl Desk {
     }
 
     pub async fn with_server() -> Self {
-        Self { server: Some(Server::start().await), ..Self::alone() }
+        Self { server: Some(Server::reusing().await), ..Self::alone() }
     }
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {

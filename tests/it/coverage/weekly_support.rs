@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
-use proctor::{domain::ledger::week::Week, report::weekly::issue_due, store::Store};
+use proctor::{domain::ledger::Week, report::weekly::issue_due, store::Store};
 
 use crate::harness::Server;
 

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use proctor::{
-    domain::{error::InvalidInput, submission::record::Distance, verdict::Outcome},
+    domain::{InvalidInput, submission::record::Distance, verdict::Outcome},
     formats::trial_log::{self, Missing, Options, TrialLog},
 };
 use serde_json::{Value, json};

@@ -26,12 +26,15 @@ impl Compose {
             strip.arg("-o").arg(context.join("proctor")).arg(env!("CARGO_BIN_EXE_proctor")).status().unwrap().success()
         );
         let file = format!("--file={DEPLOY}/Dockerfile");
-        let mut build = vec!["build", &file, "--target=ready", "--network=host", "--force-rm", "--tag", &name];
+        let mut build = vec!["build", &file, "--network=host", "--force-rm"];
         if docker(&["image", "inspect", "proctor-base:bookworm"]).is_ok() {
             build.push("--build-arg=BASE=proctor-base:bookworm");
         }
         build.extend(["--build-arg=http_proxy", "--build-arg=https_proxy", context.to_str().unwrap()]);
-        docker(&build).unwrap();
+        // The stage under the binary is slow to build. Like a built-in image, it is kept for later runs.
+        for (stage, tag) in [("runtime", "proctor-test-runtime"), ("ready", &name)] {
+            docker(&[&build[..], &["--target", stage, "--tag", tag]].concat()).unwrap();
+        }
         let group = fs::metadata("/var/run/docker.sock").unwrap().gid();
         let own =
             format!("PROCTOR_IMAGE={name}\nPROCTOR_DATABASE_IMAGE={database}\nPROCTOR_PORT=0\nDOCKER_GID={group}");

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use proctor::{
-    domain::{digest::Digest, tree::Tree},
+    domain::{Digest, Tree},
     images::{BaseImage, ImageBuilder, Recipe},
     sandbox::Docker,
 };

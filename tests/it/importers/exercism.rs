@@ -1,6 +1,6 @@
 //! Exercism's exercises, as task folders and sealed.
 
-use proctor::domain::{task::manifest::Manifest, tree::TreePath};
+use proctor::domain::{TreePath, task::Manifest};
 use serde_json::json;
 
 use super::written;

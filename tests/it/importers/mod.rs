@@ -10,7 +10,7 @@ pub mod swebench;
 use std::io::Read;
 
 use proctor::{
-    domain::tree::{Tree, TreeLimit},
+    domain::{Tree, TreeLimit},
     formats::folder,
 };
 use serde_json::{Value, json};

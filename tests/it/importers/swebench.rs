@@ -9,11 +9,7 @@ use parquet::{
     schema::parser::parse_message_type,
 };
 use proctor::{
-    domain::{
-        task::manifest::Manifest,
-        tree::{Tree, TreeLimit},
-        verdict::Reason,
-    },
+    domain::{Tree, TreeLimit, task::Manifest, verdict::Reason},
     formats::{folder, records},
     importers::swebench::{Finding, Prediction, Summary, instance_report, unkeyed},
 };
@@ -165,7 +161,7 @@ fn rows_and_predictions_read_the_same_however_they_are_saved() {
 
 #[tokio::test]
 async fn a_row_that_cannot_be_graded_as_listed_is_refused_by_name_and_the_rest_go_on() {
-    let (sample, server) = (Sample::new(), Server::start().await);
+    let (sample, server) = (Sample::new(), Server::reusing().await);
     let cases = [
         (json!({"FAIL_TO_PASS": ["adds two"], "PASS_TO_PASS": []}), "`command` task"),
         (json!({"FAIL_TO_PASS": "[]"}), "FAIL_TO_PASS"),
@@ -196,7 +192,7 @@ async fn a_row_that_cannot_be_graded_as_listed_is_refused_by_name_and_the_rest_g
 
 #[tokio::test]
 async fn predictions_are_all_accounted_for_and_stay_inside_their_folder() {
-    let (sample, server) = (Sample::new(), Server::start().await);
+    let (sample, server) = (Sample::new(), Server::reusing().await);
     assert_eq!(sample.cli(&server, "author", "import swebench rows.jsonl --repo clones --only *-1").await.0, 0);
     let prediction = |id: &str| json!({"instance_id": id, "model_name_or_path": "..", "model_patch": "not a patch"});
     let (known, unsealed) = (prediction("example__words-1"), prediction("example__words-2"));
@@ -249,7 +245,7 @@ fn what_can_be_refused_from_the_row_alone_is_refused_before_its_image_is_pulled(
 
 #[tokio::test]
 async fn a_task_folder_is_graded_by_the_projects_own_runner_under_the_names_that_its_log_has() {
-    let (sample, server) = (Sample::new(), Server::start().await);
+    let (sample, server) = (Sample::new(), Server::reusing().await);
     // As Windows saves them.
     sample.sh("cd repository/tasks/*; sed -i '1s/^/\\xef\\xbb\\xbf/; s/$/\\r/' task.yaml tests.json eval.sh");
     let (_, sealed) = sample.cli(&server, "author", "import swebench repository --repo clones --feedback tests").await;

@@ -1,7 +1,7 @@
 //! What nothing needs is deleted, and nothing else is.
 
 use proctor::{
-    domain::{digest::Digest, tree::Tree},
+    domain::{Digest, Tree},
     store::{Store, migrate},
 };
 use serde_json::json;

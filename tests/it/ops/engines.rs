@@ -2,7 +2,7 @@
 
 use std::{env, fs, os::unix::fs::PermissionsExt, path::Path};
 
-use proctor::domain::digest::Digest;
+use proctor::domain::Digest;
 use rustix::process::Signal;
 use serde_json::json;
 use tokio::process::Child;

@@ -1,8 +1,8 @@
 //! What goes into a run, and how it can end.
 
 use proctor::domain::{
+    File, FileKind, TreePath,
     run::{Ending, Limits},
-    tree::{File, FileKind, TreePath},
 };
 
 use super::support::{Rig, job, log};

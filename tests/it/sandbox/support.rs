@@ -5,8 +5,8 @@ use std::sync::Arc;
 use bollard::query_parameters::ListContainersOptions;
 use proctor::{
     domain::{
+        Tree,
         run::{ContainerSpec, Job, Limits, Output, Runner},
-        tree::Tree,
     },
     images::{BaseImage, ImageBuilder, Recipe},
     sandbox::{Docker, Sandbox, SandboxError},

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use proctor::domain::tree::Tree;
+use proctor::domain::Tree;
 use serde_json::Value;
 
 use super::support::{Rig, eventually, job, log};

@@ -4,12 +4,12 @@ use std::process::Command;
 
 use proctor::{
     domain::{
+        Tree, TreeLimit,
         submission::Form,
         task::{
             Task,
             resolve::{Resolved, resolve},
         },
-        tree::{Tree, TreeLimit},
     },
     worker::read_edit,
 };
@@ -78,7 +78,7 @@ async fn damaged_patches_are_repaired_or_refused_but_never_guessed_at() {
         invalid("misplaced, with two homes", FIX.to_owned() + &misplaced(&fix_of("twice.py"))),
         invalid("out of the tree", FIX.to_owned() + &adding("a/../../b.py", 1, "pass")),
     ];
-    Server::start().await.check(&task, cases).await;
+    Server::reusing().await.check(&task, cases).await;
 }
 
 /// An agent's working tree: the fix, and what collects around one.

@@ -4,8 +4,8 @@ use std::{fs, path::Path, process::Command};
 
 use proctor::{
     domain::{
+        File, FileKind, Tree, TreeLimit, TreePath,
         submission::patch::{self, MovedHunks, PatchError},
-        tree::{File, FileKind, Tree, TreeLimit, TreePath},
     },
     formats::folder,
 };

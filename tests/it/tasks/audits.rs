@@ -45,7 +45,7 @@ async fn a_sound_task_is_audited_from_its_folder_and_nothing_is_found() {
 
 #[tokio::test]
 async fn a_weak_suite_and_a_leak_are_found_and_shown_to_staff_alone() {
-    let server = Server::start().await;
+    let server = Server::reusing().await;
     let weak = "from fees import fee\n\ndef test_heavy():\n    assert fee(30) == 90\n\ndef test_light():\n    fee(1)\n";
     server.seal(&fees("weak", weak).file("workspace/fees.py.orig", FIX)).await;
     let printed = server.expect_cli(&["task", "audit", "weak", "--repeats=1"], 1, "3 caught, 3 survived").await;
@@ -63,7 +63,7 @@ async fn a_weak_suite_and_a_leak_are_found_and_shown_to_staff_alone() {
 
 #[tokio::test]
 async fn a_flaky_test_is_found_and_catches_no_mutant() {
-    let server = Server::start().await;
+    let server = Server::reusing().await;
     let tests = "import os\nfrom fees import fee\n\ndef test_heavy():\n    assert fee(30) > 0\n\n\
                  def test_luck():\n    assert os.urandom(1)[0] < 128 and fee(1) == 0\n";
     let task = fees("flaky", tests).keys("require = ['test_fees.py::test_heavy', 'test_fees.py::test_luck']");
@@ -80,7 +80,7 @@ async fn a_flaky_test_is_found_and_catches_no_mutant() {
 
 #[tokio::test]
 async fn a_rust_mutant_that_does_not_build_is_not_caught() {
-    let server = Server::start().await;
+    let server = Server::reusing().await;
     let source = |body: &str| format!("pub fn join(a: String, b: &str) -> String {{\n    {body}\n}}\n");
     let tests = "#[test]\nfn joins() { assert_eq!(halves::join(\"a\".into(), \"b\"), \"ab\"); }\n\
                  #[test]\nfn runs() { halves::join(String::new(), \"\"); }\n";

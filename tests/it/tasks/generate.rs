@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use proctor::{
-    domain::tree::{Tree, TreeLimit},
+    domain::{Tree, TreeLimit},
     formats::folder,
 };
 use serde_json::Value;

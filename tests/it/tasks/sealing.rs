@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
-use proctor::domain::{digest::Digest, task::Task, tree::Tree};
+use proctor::domain::{Digest, Tree, task::Task};
 use serde_json::json;
 
 use crate::harness::{Case, Server, TaskFolder, fixtures::*, outcome, untar, zip};

@@ -1,6 +1,6 @@
 //! Trials as JUnit XML.
 
-use proctor::{domain::verdict::results::Status, formats::junit};
+use proctor::{domain::verdict::Status, formats::junit};
 use serde_json::json;
 
 use crate::harness::{Server, aborted, fixtures, run_examples};

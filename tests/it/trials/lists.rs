@@ -1,6 +1,6 @@
 //! A page of a list reads about as many rows as it shows.
 
-use proctor::{domain::ledger::count::Count, store::Selection};
+use proctor::{domain::ledger::Count, store::Selection};
 use serde_json::json;
 use sqlx::Executor;
 

@@ -1,7 +1,7 @@
 //! Altered tests catch code that cheats, in any language, and leave no trace for the next run.
 
 use futures_util::future::join_all;
-use proctor::domain::digest::Digest;
+use proctor::domain::Digest;
 use serde_json::json;
 use sqlx::AssertSqlSafe;
 

@@ -2,15 +2,9 @@
 
 use proctor::{
     domain::{
-        task::{
-            self,
-            manifest::{Manifest, Verifier},
-        },
-        tree::Tree,
-        verdict::{
-            Reason,
-            results::{Results, Status},
-        },
+        Tree,
+        task::{self, Manifest, Verifier},
+        verdict::{Reason, Results, Status},
     },
     execution::{Executor, RunContext},
     images::{BaseImage, ImageBuilder, Recipe},

@@ -9,7 +9,7 @@ use crate::{
         error::{check_name, check_text},
         wire::{ImportOptions, NewDeliverable, Registered},
     },
-    domain::{digest::Digest, role::Role, verdict::Class},
+    domain::{Digest, Role, verdict::Class},
     importers::ledger::{self, Entry, OldLedger, Place},
     store::{Exclusion, ImportedVerdict},
 };

@@ -13,7 +13,7 @@ use crate::{
         trials::submit::check_labels,
         wire::{MergedWork, NewDeliverable, Registered},
     },
-    domain::{change::Change, digest::Digest, text::clip, time},
+    domain::{Digest, change::Change, text::clip, time},
     store::{Deliverable, Registration},
 };
 

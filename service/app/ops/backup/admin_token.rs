@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::{Place, database, refused, require_known_schema};
 use crate::{
     app::{access::principals::new_secret, wire::TokenView},
-    domain::{digest::Digest, role::Role},
+    domain::{Digest, Role},
     sandbox::Progress,
     store::{self, Dump, Store},
 };

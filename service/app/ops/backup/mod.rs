@@ -14,7 +14,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use crate::{
-    domain::{id::InstallationId, ledger::chain::Link},
+    domain::{InstallationId, ledger::chain::Link},
     formats::backup::Manifest,
     images::PrivatePostgres,
     sandbox::Progress,

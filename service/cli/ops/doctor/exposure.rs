@@ -15,7 +15,7 @@ use super::{
     Health::{Failed, Warning},
 };
 use crate::{
-    cli::terminal::{exit::refusal, output::quoted},
+    cli::terminal::{quoted, refusal},
     domain::text::some_of,
     sandbox::engine_address,
 };

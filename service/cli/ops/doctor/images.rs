@@ -9,7 +9,7 @@ use super::{
     Health::{Failed, Warning},
 };
 use crate::{
-    cli::terminal::output::count,
+    cli::terminal::count,
     domain::text::some_of,
     images::PrivatePostgres,
     sandbox::{Docker, Registry},

@@ -14,7 +14,7 @@ use crate::{
     app::ops::settings::default_data_dir,
     cli::{
         context::Context,
-        terminal::{exit::Exit, output::Fields},
+        terminal::{Exit, Fields},
     },
 };
 

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use crate::{
     app::ledger::key_files::{CHECKPOINT, CheckpointFile},
-    cli::terminal::exit::refusal,
-    domain::{id::InstallationId, role::Role},
+    cli::terminal::refusal,
+    domain::{InstallationId, Role},
     formats::export::Checkpoint,
     images::PrivatePostgres,
 };

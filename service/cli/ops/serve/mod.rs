@@ -23,7 +23,7 @@ use crate::{
             settings::{DEFAULT_ADDRESS, Settings, default_data_dir},
         },
     },
-    cli::terminal::{logging, output::note},
+    cli::terminal::{logging, note},
     images::PrivatePostgres,
     sandbox::Docker,
     store::Store,

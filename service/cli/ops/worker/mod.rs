@@ -10,7 +10,7 @@ use self::image_collector::ImageCollector;
 use super::{engine::EngineArgs, stopping::StopSignals};
 use crate::{
     app::ops::settings::Settings,
-    cli::terminal::{exit::refusal, logging},
+    cli::terminal::{logging, refusal},
     store::{Signals, Store},
     worker::{self, Grader},
 };

@@ -77,8 +77,10 @@ mod tests {
     use serde_json::json;
 
     use super::super::fixtures::*;
-    use crate::domain::{experiment::Cell, verdict::Class};
-    use crate::report::experiment::{Study, analyse};
+    use crate::{
+        domain::{experiment::Cell, verdict::Class},
+        report::experiment::{Study, analyse},
+    };
 
     fn register(study: &mut Study, tasks: usize) {
         let cell = |task| Cell { task: format!("t{task}"), version: 1, arm: "a".to_owned(), phase: None };

@@ -2,13 +2,19 @@
 
 use std::collections::HashMap;
 
-use super::groups::Group;
-use super::run::Run;
-use super::sample::{Sides, by_task, partition, task_mean, task_means};
-use super::spending;
-use crate::report::experiment::Study;
-use crate::report::experiment::model::{ArmComparison, BatchDifference, Figure};
-use crate::stats::{fisher, mcnemar, newcombe, paired_interval, tasks_per_arm};
+use super::{
+    groups::Group,
+    run::Run,
+    sample::{Sides, by_task, partition, task_mean, task_means},
+    spending,
+};
+use crate::{
+    report::experiment::{
+        Study,
+        model::{ArmComparison, BatchDifference, Figure},
+    },
+    stats::{fisher, mcnemar, newcombe, paired_interval, tasks_per_arm},
+};
 
 const ALPHA: f64 = 0.05;
 const POWER: f64 = 0.8;

@@ -1,11 +1,15 @@
 //! Whether a metric tells two arms apart across seeds.
 
-use super::groups::Group;
-use super::run::Run;
-use super::sample::{Runs, Sides, TINY, partition, task_mean};
-use super::scores::{metrics, title, value};
-use crate::report::experiment::model::{Discrimination, Separation};
-use crate::stats::t_interval;
+use super::{
+    groups::Group,
+    run::Run,
+    sample::{Runs, Sides, TINY, partition, task_mean},
+    scores::{metrics, title, value},
+};
+use crate::{
+    report::experiment::model::{Discrimination, Separation},
+    stats::t_interval,
+};
 
 const MIN_SEEDS: usize = 5;
 
@@ -42,8 +46,7 @@ fn seed_means(runs: &Runs, metric: Option<&str>) -> Vec<f64> {
 mod tests {
     use serde_json::json;
 
-    use super::super::fixtures::*;
-    use super::Separation::*;
+    use super::{super::fixtures::*, Separation::*};
 
     #[test]
     fn five_seeds_are_needed_to_discriminate_or_to_measure_a_null() {

@@ -2,10 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::run::{DISTANCE, NEVER_SENT, Run};
-use super::sample::by_task;
-use crate::report::experiment::model::{CellOutcomes, StrayTrial, TaskOutcomes};
-use crate::report::experiment::{Observation, Study};
+use super::{
+    run::{DISTANCE, NEVER_SENT, Run},
+    sample::by_task,
+};
+use crate::report::experiment::{
+    Observation, Study,
+    model::{CellOutcomes, StrayTrial, TaskOutcomes},
+};
 
 const NAMES_OF_BEFORE: [&str; 6] = ["before", "baseline", "pre", "pretest", "pre_test", "pre-test"];
 

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::run::{PASS, Run};
-use crate::report::{experiment::Observation, rate::Rate};
-use crate::stats::{Z_95, mean};
+use crate::{
+    report::{experiment::Observation, rate::Rate},
+    stats::{Z_95, mean},
+};
 
 /// Below this, a difference between means is rounding.
 pub const TINY: f64 = 1e-9;

@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::run::{RESOURCES, used};
-use super::sample::{Runs, Sides, TINY, average, task_means, trials};
-use crate::report::experiment::Observation;
-use crate::report::experiment::model::{ComputeRatio, Figure, Spending};
+use super::{
+    run::{RESOURCES, used},
+    sample::{Runs, Sides, TINY, average, task_means, trials},
+};
+use crate::report::experiment::{
+    Observation,
+    model::{ComputeRatio, Figure, Spending},
+};
 
 const CLEARLY_MORE: f64 = 1.25;
 

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::groups::Group;
-use super::run::Run;
-use super::sample::{Runs, Sides, TINY, by_task, partition, snap, solved, task_means};
+use super::{
+    groups::Group,
+    run::Run,
+    sample::{Runs, Sides, TINY, by_task, partition, snap, solved, task_means},
+};
 use crate::report::experiment::model::{Figure, StrataCheck, Stratification, StratumRate};
 
 /// A label with more values is an id, not a grouping.

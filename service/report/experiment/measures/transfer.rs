@@ -77,8 +77,7 @@ fn contrast<'a>(distance: Option<&str>, runs: [Vec<&'a Run<'a>>; 4], seed: u64) 
 mod tests {
     use serde_json::json;
 
-    use super::super::fixtures::*;
-    use super::Transfer;
+    use super::{super::fixtures::*, Transfer};
 
     /// Four taught tasks, then four far ones. The control gains one taught task by itself.
     fn transfer(after: &str) -> Transfer {

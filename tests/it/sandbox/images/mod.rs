@@ -6,8 +6,8 @@ mod network;
 
 use proctor::{
     domain::{
+        Tree,
         run::{Job, Runner},
-        tree::Tree,
     },
     images::BaseImage,
     sandbox::SandboxError,

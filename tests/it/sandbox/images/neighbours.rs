@@ -2,15 +2,15 @@
 
 use chrono::{TimeDelta, Utc};
 use proctor::{
-    domain::{digest::Digest, tree::Tree},
+    domain::{Digest, Tree},
     formats::archive,
 };
 use serde_json::json;
 
 use super::remove_images_of;
 use crate::{
-    harness::{Server, TaskFolder, docker, eventually},
-    sandbox::support::{Rig, labelled},
+    harness::{Server, TaskFolder, docker, eventually, small_image},
+    sandbox::support::labelled,
 };
 
 #[tokio::test]
@@ -25,7 +25,7 @@ async fn a_build_cannot_reach_the_private_database() {
          print('reached', not s.connect_ex(('{address}', 5432)))\"; false"
     );
     let task = TaskFolder::new("t", "command").keys("command.run = 'test -e done'").file("reference/done", "");
-    let dockerfile = format!("FROM {}\nRUN {probe}\n", Rig::on_docker().await.spec.image_id);
+    let dockerfile = format!("FROM {}\nRUN {probe}\n", small_image().await);
     for task in [
         task.clone().keys(&format!("sandbox.setup = ['''{probe}''']")),
         task.keys("sandbox.dockerfile = 'Dockerfile'").file("Dockerfile", dockerfile),
