@@ -134,19 +134,27 @@ pub(in crate::store) async fn connect(url: &str) -> anyhow::Result<PgConnection>
     let (options, unreachable) = options(url)?;
     let open = async || {
         let mut connection = PgConnection::connect_with(&options).await?;
-        configure(&mut connection).await?;
-        let session: i32 = connection.fetch_one("SELECT pg_backend_pid()").await?.try_get(0)?;
-        Result::Ok((connection, session))
+        configure(&mut connection).await.map(|()| connection)
     };
-    let both = async { Result::Ok((open().await?, open().await?)) };
-    let ((connection, session), (other, other_session)) = within(CONNECT_TIMEOUT, both).await.context(unreachable)?;
-    other.close().await.ok();
+    let probe = async {
+        let (mut own, mut other) = (open().await?, open().await?);
+        // In this order, a pooler shows itself whether it gives out its latest session or its sessions in turn.
+        let seen = [session(&mut own).await?, session(&mut other).await?];
+        let [other_again, own_again] = [session(&mut other).await?, session(&mut own).await?];
+        other.close().await.ok();
+        Result::Ok((own, seen[0] != seen[1] && seen == [own_again, other_again]))
+    };
+    let (connection, has_own_session) = within(CONNECT_TIMEOUT, probe).await.context(unreachable)?;
     ensure!(
-        session != other_session,
+        has_own_session,
         "DATABASE_URL leads to a pooler that shares sessions, and Proctor needs its own for locks and notifications: \
          use session pooling, or PostgreSQL's own port"
     );
     Ok(connection)
+}
+
+async fn session(connection: &mut PgConnection) -> Result<i32> {
+    connection.fetch_one("SELECT pg_backend_pid()").await?.try_get(0)
 }
 
 /// The major version of the server at `url`, if the service can use it.
