@@ -25,6 +25,7 @@ async fn each_run_gets_exactly_its_tree_whatever_the_last_did_to_the_files_in_pl
         ("echo >> a/edited; mkdir a/new; touch a/new/file left; chmod 0 a", true),
         (maps, false),
         ("true", true),
+        ("chmod 0 .", false),
         ("chmod 600 a/kept", false),
         ("ln a/kept a/twin", false),
         ("mv a moved; ln -s moved a", false),
