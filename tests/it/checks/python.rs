@@ -109,7 +109,7 @@ async fn a_pass_says_which_changed_lines_were_run_and_by_whom() {
 
 #[tokio::test]
 async fn only_pass_or_fail_leaves_the_hidden_tests() {
-    let (server, repo) = (Server::reusing().await, shop());
+    let (server, repo) = (Server::start().await, shop());
     let hidden = "from shop import refund\ndef test_secret_rule(): assert refund(41) == -41\ndef test_future(): assert refund(0)\n";
     let hidden = Repo::new("hidden", &[("tests/test_secret.py", hidden)]);
     repo.enrol(&server, &["--hidden", hidden.path().to_str().unwrap()]).await;

@@ -97,7 +97,7 @@ async fn a_right_cpu_heavy_submission_passes_alone_and_on_a_crowded_worker_and_a
     };
     let reason = async |submission| server.agent().submit("leap", &submission).await["verdict"]["reason"].clone();
     assert!(reason(burning(1.6, 1)).await.is_null());
-    let crowd = join_all((0..4).map(|n| reason(burning(1.6 + f64::from(n) / 1e4, 1)))).await;
+    let crowd = join_all((0..6).map(|n| reason(burning(1.6 + f64::from(n) / 1e4, 1)))).await;
     assert!(crowd.iter().all(|reason| reason.is_null()), "{crowd:?}");
     // Crowding its own CPU buys a submission no time, and neither does sleep.
     let sleeping = leap_fix_after("time.sleep(30)");
