@@ -69,6 +69,9 @@ fn each_layer_imports_only_from_those_below_it() {
 fn no_modules_of_the_domain_or_the_command_line_form_a_cycle() {
     let mut uses = BTreeMap::<String, BTreeSet<String>>::new();
     for (from, to) in IMPORTS.iter().filter(|(from, _)| ["domain", "cli"].contains(&from[0].as_str())) {
+        let is_reexport = |name: &String| name.starts_with(char::is_uppercase);
+        let hides_its_module = from[0] == "domain" && to[0] == "domain" && to.get(1).is_some_and(is_reexport);
+        assert!(!hides_its_module, "{from:?} must name the module that {to:?} is in, or a cycle could go unseen");
         // An import counts between the two modules that stand side by side where the paths part.
         if let Some(depth) = from.iter().zip(to).position(|(from, to)| from != to) {
             uses.entry(from[..=depth].join("::")).or_default().insert(to[..=depth].join("::"));
